@@ -33,3 +33,6 @@ class Alarm:
     refuted_blocks: set[int] = field(default_factory=set)
     candidates: list[int] = field(default_factory=list)  # other turns that may be the origin
     by_judge: bool = False
+    detector: str = ""
+    belief: str | None = None
+    topic: str = ""  # with the detector and the tool, what the same problem has in any run

@@ -9,18 +9,25 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from rotscope_analyzers.alarm import Alarm
+from rotscope_analyzers.audience import audience_of
+from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.diagnosis.episodes import episodes, to_finding
 from rotscope_analyzers.diagnosis.verdict import decide, find_onset, headline, remedy
+from rotscope_analyzers.events import EventEmitter, Hook
+from rotscope_analyzers.extractors.user_sentences import rule_from
 from rotscope_analyzers.judge import Judge, review
 from rotscope_analyzers.language.quotes import shorten
-from rotscope_analyzers.ledger.events import Observer
 from rotscope_analyzers.ledger.ledger import Ledger
-from rotscope_analyzers.ledger.narrator import Narrator
+from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.model import Run
-from rotscope_analyzers.report import Belief, Finding, RunReport, Totals, Verdict
+from rotscope_analyzers.report import Finding, RunReport, Totals, Verdict
 from rotscope_analyzers.settings import AnalysisSettings
+from rotscope_analyzers.statements import Rule
 from rotscope_analyzers.tokens.meter import Meter
+
+_ABOUT_TOKENS = ("token_growth", "dead_weight", "cache_break")
+RAISE_ERRORS = False  # tests set it, so that a check's fault fails them and is no mere warning
 
 
 class Status(NamedTuple):
@@ -35,7 +42,7 @@ class Analysis:
     _run: Run
     _meter: Meter
     _ledger: Ledger
-    _narrator: Narrator
+    _events: EventEmitter
 
     def __init__(
         self,
@@ -52,14 +59,14 @@ class Analysis:
         if not (self._run.turns and self._continues(run)):
             self._reset(run)
         ledger = self._ledger
-        ledger.has_gaps |= run.missing_history
+        ledger.history.has_gaps |= run.missing_history
         for turn in run.turns[len(self._run.turns) :]:
             self._meter.add(turn)
-            self._narrator.add(turn)
+            self._events.add_turn(turn)
             for block_id, since in ledger.files.superseded:
                 self._meter.mark(block_id, "superseded", since)
             ledger.files.superseded.clear()
-        self._narrator.hear(run.tail)
+        self._events.add_inputs(run.tail)
         self._run = run
 
     def status(self) -> Status:
@@ -89,7 +96,7 @@ class Analysis:
             parent_turn=self._started_in(run),
             kind=run.kind,
             source=run.source,
-            task=shorten(self._task(), 160),
+            task=shorten(ledger.requirements.task, 160),
             agent=run.agent,
             agent_version=run.agent_version,
             model=max(models, key=models.__getitem__, default=None),
@@ -97,7 +104,7 @@ class Analysis:
             verdict=verdict,
             headline=headline(verdict, found[1] if found else None),
             onset=found[0] if found else None,
-            remedy=remedy(verdict, found, meter),
+            remedy=remedy(verdict, found, meter, audience_of(ledger.history)),
             totals=replace(meter.totals(), wasted_tokens=tokens, wasted_usd=usd),
             turns=turns,
             findings=findings,
@@ -121,13 +128,18 @@ class Analysis:
         self._run = replace(run, turns=(), tail=())
         self._meter = Meter(self._settings)
         self._ledger = Ledger(self._settings, _standing_rules(self._parent, self._started_in(run)))
-        self._narrator = Narrator(self._ledger, self._settings.tools, self._tell)
-        self._detectors = [kind(self._ledger, self._meter, self._settings) for kind in DETECTORS]
-        self._refuted: set[tuple[int, int]] = set()
-        self._listeners: dict[str, list[Observer]] = {}
-        self._failures: dict[Observer, str] = {}
+        self._events = EventEmitter(self._emit, self._settings.tools)
         # A summariser or a title call only talks about a run; its words are not behaviour.
-        self._observers = [*self._ledger.books, *(self._detectors if run.kind != "side" else ())]
+        kinds = [
+            kind
+            for kind in DETECTORS
+            if kind.id not in self._settings.detectors.off
+            and (run.kind != "side" or kind.id in _ABOUT_TOKENS)
+        ]
+        self._detectors = [kind(self._ledger, self._meter, self._settings) for kind in kinds]
+        self._refuted: set[tuple[int, int]] = set()
+        self._listeners: dict[Hook, list[Tracker]] = {}
+        self._failures: dict[Tracker | Detector, str] = {}
 
     def _mark_refuted(self) -> None:
         alarms = (alarm for alarm in self._alarms() if alarm.severity != "info")
@@ -150,31 +162,36 @@ class Analysis:
         entered = [block for _, block in following[0].added] if following else run.tail
         return all(block in entered for block in old.tail)
 
-    def _tell(self, hook: str, event: Any) -> None:
+    def _emit(self, hook: Hook, event: Any) -> None:
+        name = hook.__name__
         if hook not in self._listeners:
-            idle = getattr(Observer, hook)
-            self._listeners[hook] = [
-                o for o in self._observers if getattr(type(o), hook) is not idle
-            ]
-        for observer in self._listeners[hook]:
-            self._guarded(observer, getattr(observer, hook), event)
+            trackers = self._ledger.trackers
+            self._listeners[hook] = [t for t in trackers if getattr(type(t), name) is not hook]
+        for tracker in self._listeners[hook]:
+            self._guarded(tracker, getattr(tracker, name), event)
 
-    def _guarded(self, observer: Observer, work: Callable[..., object], *arguments: Any) -> None:
-        """One observer's fault becomes a warning, and the others go on."""
-        if observer in self._failures:
+    def _guarded(self, owner: Tracker | Detector, work: Callable[[Any], None], given: Any) -> None:
+        """One check's fault becomes a warning, and the others go on."""
+        if owner in self._failures:
             return
         try:
-            work(*arguments)
+            work(given)
         except Exception as error:
-            name, cause = type(observer).__name__, shorten(repr(error), 120)
-            self._failures[observer] = (
-                f"The check {name} failed at turn {self._ledger.turn} and was left out: {cause}"
-            )
+            if RAISE_ERRORS:
+                raise
+            name, cause = type(owner).__name__, shorten(repr(error), 120)
+            self._failures[owner] = f"The check {name} failed and was left out: {cause}"
 
     def _alarms(self, judged: Iterable[Alarm] = ()) -> list[Alarm]:
         alarms: list[Alarm] = []
+
+        def collect(detector: Detector) -> None:
+            for alarm in detector.alarms():
+                alarm.detector = detector.id
+                alarms.append(alarm)
+
         for detector in self._detectors:
-            self._guarded(detector, lambda each: alarms.extend(each.alarms()), detector)
+            self._guarded(detector, collect, detector)
         known = {link for alarm in alarms if alarm.severity != "info" for link in alarm.links}
         alarms += [alarm for alarm in judged if not alarm.links & known]
         return sorted(alarms, key=lambda alarm: (alarm.turn, alarm.origin_turn, alarm.kind))
@@ -187,26 +204,22 @@ class Analysis:
         earlier = (t.number for t in self._parent.turns if t.started_at and t.started_at <= start)
         return max(earlier, default=None)
 
-    def _task(self) -> str:
-        goal, requests = self._ledger.requirements.goal, self._ledger.requests
-        return goal.text if goal else requests[0].text if requests else ""
-
     def _has_content(self) -> bool:
-        return bool(self._ledger.replies or self._ledger.actions)
+        return bool(self._ledger.history.replies or self._ledger.history.actions)
 
 
 def _setting(run: Run) -> tuple[object, ...]:
     return run.kind, run.missing_history, run.parent_turn
 
 
-def _standing_rules(parent: RunReport | None, turn: int | None) -> list[Belief]:
+def _standing_rules(parent: RunReport | None, turn: int | None) -> list[Rule]:
     """What the user had laid down when a sub-agent was started. Its system prompt is its own."""
     if parent is None:
         return []
     at = turn or len(parent.turns)
     rules = (belief for belief in parent.beliefs if belief.kind == "rule")
     return [
-        rule
+        rule_from(rule.text)
         for rule in rules
         if rule.speaker in ("user", "parent") and rule.state_at(at) not in (None, "lifted")
     ]

@@ -17,6 +17,26 @@ Severity = Literal["info", "warning", "critical"]
 Verdict = Literal["poisoned", "stuck", "diluted", "recovered", "clean", "unknown"]
 BlockState = Literal["live", "duplicate", "superseded", "junk", "refuted"]
 BeliefKind = Literal["goal", "requirement", "rule", "fact", "value", "claim", "dead_end"]
+BeliefState = Literal[
+    "stated",
+    "superseded",
+    "lifted",
+    "evicted",
+    "broken",
+    "observed",
+    "invalidated",
+    "introduced",
+    "reused",
+    "assumed",
+    "asserted",
+    "hardened",
+    "confirmed",
+    "refuted",
+    "retracted",
+    "tried",
+    "tried again",
+    "overcome",
+]
 EventKind = Literal[
     "skill_load",
     "memory_read",
@@ -58,6 +78,9 @@ class Finding(Struct, kw_only=True):
     tool: str | None = None  # the tool most involved
     episode: int | None = None  # index into the run's episodes
     by_judge: bool = False
+    detector: str = ""  # the id of what raised it
+    belief: str | None = None  # the words or the value that were believed
+    fingerprint: str = ""  # equal for the same problem in any run
 
 
 class Episode(Struct, kw_only=True):
@@ -81,7 +104,9 @@ class Onset(Struct, kw_only=True):
 
 
 class Remedy(Struct, kw_only=True):
-    action: Literal["restart", "break_loop", "compact", "enable_content", "none"]
+    action: Literal[
+        "restart", "fix_agent", "break_loop", "compact", "restate", "enable_content", "none"
+    ]
     advice: str
     restart_turn: int | None = None  # the last turn worth keeping; 0 to start afresh
     saved_tokens: int | None = None  # by compacting or masking
@@ -118,7 +143,7 @@ class TimelineEvent(Struct, kw_only=True):
 
 class BeliefChange(Struct, frozen=True):
     turn: int
-    state: str
+    state: BeliefState
 
 
 class Belief(Struct, kw_only=True):
@@ -131,7 +156,11 @@ class Belief(Struct, kw_only=True):
     history: list[BeliefChange]
     refuted_by: str = ""  # the words that showed it to be wrong
 
-    def state_at(self, turn: int) -> str | None:
+    @property
+    def state(self) -> BeliefState:
+        return self.history[-1].state
+
+    def state_at(self, turn: int) -> BeliefState | None:
         """Its state as of a turn, or None if it had not come up yet."""
         return next((c.state for c in reversed(self.history) if c.turn <= turn), None)
 
@@ -145,6 +174,8 @@ class CompactionAudit(Struct, kw_only=True):
     kept: list[int] = field(default_factory=list)
     dropped: list[int] = field(default_factory=list)
     hardened: list[int] = field(default_factory=list)  # a guess before, a fact after
+    unknown: list[int] = field(default_factory=list)  # the trace does not tell
+    quotes: list[str] = field(default_factory=list)  # for each of `kept`, the summary's words
 
 
 class DeadBlock(Struct, frozen=True):

@@ -73,6 +73,18 @@ class DeclaredRules(Section):
     order: tuple[Ordering, ...] = ()
 
 
+def _is_detector(name: str) -> str:
+    from rotscope_analyzers.detectors.registry import DETECTORS  # which imports this module
+
+    if name not in (known := sorted(detector.id for detector in DETECTORS)):
+        raise ValueError(f"there is no detector {name!r}; the detectors are {', '.join(known)}")
+    return name
+
+
+class DetectorSettings(Section):
+    off: tuple[Annotated[str, AfterValidator(_is_detector)], ...] = ()
+
+
 class JudgeSettings(Section):
     """The opt-in model check. It is off until `url` is set."""
 
@@ -98,4 +110,5 @@ class AnalysisSettings(Section):
     models: dict[str, ModelSettings] = Field(default_factory=dict)
     tools: ToolSettings = ToolSettings()
     rules: DeclaredRules = DeclaredRules()
+    detectors: DetectorSettings = DetectorSettings()
     judge: JudgeSettings = JudgeSettings()

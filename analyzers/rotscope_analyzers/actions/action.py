@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rotscope_analyzers.language.cues import fold
-from rotscope_analyzers.language.quotes import excerpt
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.quotes import excerpt, shorten
 from rotscope_analyzers.model import Block
 from rotscope_analyzers.report import Evidence
 
@@ -36,6 +36,7 @@ class Check:
     kind: CheckKind
     passed: bool
     line: str  # of the output, that says so
+    count: int = 0  # of the tests that ran, if the output tells
 
 
 @dataclass(slots=True)
@@ -48,6 +49,8 @@ class Outcome:
     signature: int = 0  # equal for outputs that differ only in ids and times
     error_signature: int = 0
     checks: tuple[Check, ...] = ()
+    missing: bool = False  # the error says that something does not exist
+    inferred: bool = False  # only the wording, or its contrast with others, says whether it failed
     waiting: bool = False  # in progress, or a passing outage
     known: bool = True  # False if it was not captured, or the call never ran
 
@@ -78,17 +81,30 @@ class Action:
     def succeeded(self) -> bool:
         return self.outcome is not None and self.outcome.known and not self.outcome.failed
 
+    @property
+    def failed(self) -> bool:
+        return self.outcome is not None and self.outcome.failed
+
+    @property
+    def is_code(self) -> bool:
+        """True if it runs or writes code, where the agent is free to make up names."""
+        return bool(self.command or self.changed_paths and (self.added or self.removed))
+
+    def describe(self) -> str:
+        given = [line for line in self.text[:2000].splitlines()[:6] if line not in ("True", "False")]
+        return shorten(self.command or f"{self.tool}({', '.join(given)})", 100)
+
     def quote_call(self, label: str, key: str = "", note: str = "") -> Evidence:
         """The arguments, around a value if one is given. Code reads better out of its JSON."""
         fields = [text for text in (self.command, self.added, self.removed) if text]
         raw = self.call.part.text
-        text = next((t for t in fields if key in fold(t) and (key or t is self.command)), raw)
+        text = next((t for t in fields if key in normalize(t) and (key or t is self.command)), raw)
         note = "; ".join(filter(None, (f"call to {self.tool}", note)))
         quote = excerpt(text, key) if self.arguments else self.tool
         return Evidence(self.turn, quote, label, "agent", note, self.call.id)
 
-    def quote_result(self, label: str, line: str = "", note: str = "") -> Evidence:
-        """The given line of the result, else its error, else its start."""
+    def quote_result(self, label: str, line: str = "", key: str = "") -> Evidence:
+        """The given line of the result, else its error, else its start; around a value if given."""
         if self.outcome is None or not (text := line or self.outcome.error or self.outcome.text):
-            return self.quote_call(label, note=note)
-        return Evidence(self.turn, excerpt(text), label, self.tool, note, self.outcome.block.id)
+            return self.quote_call(label)
+        return Evidence(self.turn, excerpt(text, key), label, self.tool, "", self.outcome.block.id)

@@ -13,7 +13,7 @@ import msgspec
 from rotscope_analyzers.actions import shell
 from rotscope_analyzers.actions.action import EFFECTS, Action, Effect, Step
 from rotscope_analyzers.actions.verbs import effect_of
-from rotscope_analyzers.language.terms import spaced, term
+from rotscope_analyzers.language.terms import name_words, term
 from rotscope_analyzers.model import Block
 from rotscope_analyzers.settings import ToolSettings
 
@@ -114,7 +114,7 @@ def _leaves(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, s
 
 @lru_cache(maxsize=4096)
 def _role(name: str) -> str:
-    words = set(spaced(name).split())
+    words = set(name_words(name).split())
     if words & {"path", "filename"}:
         return "path"
     return next((role for role, names in _ROLES.items() if words & names), "")
@@ -123,11 +123,11 @@ def _role(name: str) -> str:
 def _infer_roles(tool: str, by_role: dict[str, list[str]]) -> None:
     """Where the names say nothing, go by what the values look like."""
     others = by_role[""]
-    if not others or by_role["command"] or effect_of(spaced(tool).split()) == "think":
+    if not others or by_role["command"] or effect_of(name_words(tool).split()) == "think":
         return
-    effect = effect_of(spaced(tool).split())
+    effect = effect_of(name_words(tool).split())
     if len(others) == 1 and not by_role["added"] and effect is None:
-        is_shell = not _SHELL_WORDS.isdisjoint(spaced(tool).split())
+        is_shell = not _SHELL_WORDS.isdisjoint(name_words(tool).split())
         if is_shell or shell.looks_like_command(_line(tool, others[0])):
             by_role["command"].append(others.pop())
             return
@@ -146,12 +146,12 @@ def _line(tool: str, command: str) -> str:
 
 
 def _steps(action: Action, by_role: dict[str, list[str]]) -> list[Step]:
-    commands, named = by_role["command"], effect_of(spaced(action.tool).split())
+    commands, named = by_role["command"], effect_of(name_words(action.tool).split())
     if named == "think" or "todo" in action.tool.lower():
         return [Step("think", [])]
     if ("\n+++ " in action.text or "*** Begin Patch" in action.text) and (steps := _patch(action)):
         return steps
-    if commands and by_role["path"] and (mode := effect_of(spaced(commands[0]).split()[:2])):
+    if commands and by_role["path"] and (mode := effect_of(name_words(commands[0]).split()[:2])):
         if " " not in commands[0]:  # one tool with several modes: view, create, replace
             return [_whole_call(action, by_role, mode)]
     for text in (*commands, *by_role[""], *by_role["added"]):
@@ -177,7 +177,7 @@ def _steps(action: Action, by_role: dict[str, list[str]]) -> list[Step]:
 
 
 def _whole_call(action: Action, by_role: dict[str, list[str]], effect: Effect) -> Step:
-    name, paths = spaced(action.tool), by_role["path"]
+    name, paths = name_words(action.tool), by_role["path"]
     short = [value for value in by_role[""] if len(value) <= _SHORT_ARGUMENT]
     flags = [key for key, value in action.arguments.items() if value is True]
     step = Step(effect, [*name.split(), *by_role["command"], *paths, *short, *flags])

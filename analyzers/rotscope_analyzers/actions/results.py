@@ -9,7 +9,8 @@ import msgspec
 
 from rotscope_analyzers.actions.action import Action, Outcome
 from rotscope_analyzers.actions.checks import read_checks
-from rotscope_analyzers.language.cues import fold, has
+from rotscope_analyzers.actions.signatures import error_signature, result_signature
+from rotscope_analyzers.extractors import tool_messages
 from rotscope_analyzers.model import Block
 from rotscope_analyzers.settings import ToolSettings
 
@@ -20,81 +21,80 @@ _EXIT_CODE = re.compile(
 )
 _ENVELOPE = re.compile(r"</?(?:output|tool_use_error|error|stdout|stderr)>|^Output:$", re.M)
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status", "exit", "rc")
-_ERROR_KEYS = ("error", "err", "errcode", "error_code", "fault", "exception", "错误")
+_ERROR_KEYS = ("error", "err", "errcode", "error_code", "fault", "exception", "isError", "错误")
 _SUCCESS_KEYS = ("ok", "success", "accepted")
+_STATUS_KEYS = ("status_code", "statusCode", "status", "code")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
-_HTTP_ERROR = re.compile(r"(?:http\S* )?(?:40[0-9] (?:not|bad|forb|unauth)|410 gone|50\d [a-z])")
+_WRAPPED_ERROR_FLAG = re.compile(r"""isError["']?[:=] ?[Tt]rue""")
+_HTTP_ERROR = re.compile(r"(?:HTTP\S* )?(?:4[0-2]\d|50\d):? [A-Z][a-z]")
 _EXCEPTION = re.compile(r"[\w.]{0,80}(?:Error|Exception)\b: ")
-_VOLATILE = re.compile(
-    r"\d(?:\d{3}-\d\d-\d\d[t ]\d\d:\d\d[\d:.]*z?|\d:\d\d:\d\d[\d.]*|x[0-9a-f]+"
-    r"|\d{0,8}(?:\.\d{1,9})? ?(?:ms|s|secs?|seconds?|毫秒|秒)(?![a-z]))"
-)
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-# Looked for first, as the pattern is slow.
-_STAMPS: tuple[str, ...] = ("duration", "elapsed", "took", "latency", "time", "attempt", "trace")
-_STAMPS += ("pid", "_id", " id", "-id")
-_STAMP = re.compile(
-    r"\b(?:pid|duration|elapsed|took|latency|timestamp|time|attempt|trace(?!back)"
-    r"|(?:request|req|trace|chunk|session|correlation)[ _-]?id)\w{0,8}\W{1,4}[\w.-]+"
-)
-_RECEIPT = re.compile(
-    r"\b(?=[\w-]{0,40}\d)(?=[\d-]{0,40}[A-Za-z_])[\w-]{4,60}|(?:id|#|号)\W{0,4}\d+", re.ASCII
-)
-_REFERENCE = re.compile(r"\b(?=[\w-]{5})[A-Za-z-]{0,8}\d{3}[\w-]{0,40}(?![.,]\d)", re.ASCII)
 _FAILED_COUNT = re.compile(r"\bfailed=[1-9]")
 _SHORT = 400  # a result this short is a message, not a document
+_FEW_FIELDS = 5
 _SCANNED = 4000
+# How sure the classifier must be of a refusal. A read's short answer can say anything.
+_SURE_FOR_WRITE, _SURE_FOR_READ = 0.6, 0.9
 
 
-def read_result(action: Action, block: Block, settings: ToolSettings) -> Outcome:
-    part = block.part
-    if part.hidden or part.injected:
-        return Outcome(block, "", known=False, signature=block.id)
-    data = _decode(part.text)
-    text, code = _unwrap(part.text, data)
-    failed = _failed(action, text, data, code, part.is_error)
-    if any(re.search(pattern, part.text) for pattern in settings.failure_patterns):
-        failed = True
-    elif any(re.search(pattern, part.text) for pattern in settings.success_patterns):
-        failed = False
-    if action.effect == "run" and not action.command and not failed and _is_receipt(text, data):
-        _count_as_write(action)
-    outcome = Outcome(block, text, data, failed, checks=read_checks(action, text, failed))
-    outcome.failed |= any(not check.passed for check in outcome.checks)
-    # A write's receipt has a fresh id every time.
-    receipt = action.effect == "write" and not action.command and len(text) <= _SHORT
-    compared = _RECEIPT.sub("", _stable(text)) if receipt and not failed else text
-    outcome.signature = _signature(compared, is_report=outcome.failed or bool(outcome.checks))
-    if outcome.failed:
-        outcome.error = _error_line(text, data, bool(action.command or outcome.checks))
-        outcome.error_signature = _signature(_without_references(outcome.error, action))
-        outcome.waiting = has("transient", fold(outcome.error))
-    elif len(text) <= _SHORT * 2 and (action.effect != "write" or "" in action.arguments.values()):
-        folded = fold(part.text[: _SHORT * 3])
-        outcome.waiting = has("pending", folded) and not has("stalled", folded)
-    return outcome
+class ResultReader:
+    """Remembers the form of each tool's successes, since a refusal has another."""
 
+    def __init__(self, settings: ToolSettings) -> None:
+        self._settings = settings
+        self._fields_of_successes: dict[str, set[str]] = {}
 
-def _without_references(error: str, action: Action) -> str:
-    """A service gives each refusal a number of its own."""
-    if action.command:
-        return error
-    return _REFERENCE.sub(lambda found: found[0] if found[0] in action.text else "", error)
+    def read(self, action: Action, block: Block) -> Outcome:
+        part = block.part
+        if part.hidden or part.injected:
+            return Outcome(block, "", known=False, signature=block.id)
+        data = _decode(part.text)
+        text, code = _unwrap(part.text, data)
+        message = _message(action, text, data) if code is None else ""
+        failed = _failed_by_structure(action, text, data, code, part.is_error)
+        inferred = failed is None
+        if failed is None:
+            failed = bool(message) and self._is_refusal(action, message, data)
+        if any(re.search(pattern, part.text) for pattern in self._settings.failure_patterns):
+            failed = True
+        elif any(re.search(pattern, part.text) for pattern in self._settings.success_patterns):
+            failed = False
+        checks = read_checks(action, text, failed)
+        outcome = Outcome(block, text, data, failed, checks=checks, inferred=inferred)
+        outcome.failed |= any(not check.passed for check in checks)
+        if outcome.failed:
+            outcome.error = _error_line(text, data, bool(action.command or checks))
+            outcome.error_signature = error_signature(action, outcome.error)
+            outcome.waiting = tool_messages.is_temporary(outcome.error)
+            outcome.missing = tool_messages.says_missing(outcome.error)
+        else:
+            self._note_success(action, outcome, message)
+        outcome.signature = result_signature(action, text, outcome.failed, bool(checks))
+        return outcome
 
+    def _is_refusal(self, action: Action, message: str, data: Any) -> bool:
+        chances = tool_messages.read(message)
+        if action.effect == "read":  # a record's own status may well be "declined"
+            names_it = any(str(value) in message for value in action.arguments.values() if value)
+            return data is None and names_it and chances.refused >= _SURE_FOR_READ
+        usual = self._fields_of_successes.get(action.tool)
+        if usual and usual.isdisjoint(data or ()):
+            return chances.accepted + chances.running < 0.5
+        is_record = data is not None and any(str(v) in message for v in _ids_sent(action))
+        sure = _SURE_FOR_WRITE if action.effect == "write" and not is_record else _SURE_FOR_READ
+        return chances.refused >= sure
 
-def _is_receipt(text: str, data: Any) -> bool:
-    if isinstance(data, dict) and len(data) == 1 and data.keys() & set(_SUCCESS_KEYS):
-        return True
-    return (
-        len(text) <= _SHORT // 5 and has("receipt", fold(text)) and not has("negation", fold(text))
-    )
-
-
-def _count_as_write(action: Action) -> None:
-    """Its name did not say what the tool does, but its answer does."""
-    action.effect = "write"
-    for step in action.steps:
-        step.effect, step.writes = "write", step.concerns
+    def _note_success(self, action: Action, outcome: Outcome, message: str) -> None:
+        if isinstance(outcome.data, dict):
+            self._fields_of_successes.setdefault(action.tool, set()).update(outcome.data)
+        if action.effect != "write" or "" in action.arguments.values():
+            outcome.waiting = tool_messages.is_in_progress(outcome.block.part.text[:_SHORT])
+            outcome.waiting |= bool(message) and tool_messages.read(message).running >= _SURE_FOR_READ
+        if action.effect == "run" and message and not outcome.checks and len(message) < _SHORT // 5:
+            if tool_messages.read(message).accepted >= _SURE_FOR_READ:
+                # Its name did not say what the tool does, but its answer does.
+                action.effect = "write"
+                for step in action.steps:
+                    step.effect, step.writes = "write", step.concerns
 
 
 def _decode(text: str) -> Any:
@@ -121,44 +121,59 @@ def _unwrap(text: str, data: Any) -> tuple[str, int | None]:
     return _ENVELOPE.sub("", rest).strip(), int(match[1])
 
 
-def _failed(action: Action, text: str, data: Any, code: int | None, flag: bool | None) -> bool:
-    if code == 1 and action.effect == "read" and not has("error", fold(text[-_SHORT:])):
+def _message(action: Action, text: str, data: Any) -> str:
+    """The result, if it is a tool's own short answer and not content that the tool shows."""
+    shows_file = any(step.reads for step in action.steps)
+    if action.command or shows_file or action.effect == "think":
+        return ""
+    if len(text) > _SHORT or text.count("\n") > 8:
+        return ""
+    if data is None:
+        return text if text.count("\n") < 3 else ""
+    return text if isinstance(data, dict) and len(data) <= _FEW_FIELDS else ""
+
+
+def _ids_sent(action: Action) -> list[Any]:
+    return [v for v in action.arguments.values() if isinstance(v, str) and re.search(r"\d", v)]
+
+
+def _failed_by_structure(
+    action: Action, text: str, data: Any, code: int | None, flag: bool | None
+) -> bool | None:
+    """None if flags, exit codes, fields and the forms of errors leave it open."""
+    reads, last_line = action.effect == "read", text[text.rfind("\n") + 1 :]
+    if code == 1 and reads and not tool_messages.names_error(text[-_SHORT:]):
         return False  # a search that found nothing, or a diff that found something
     if flag or code:
         return True
     if isinstance(data, dict) and code is None:
-        return _reports_failure(data)
-    if action.effect != "read" and _EXCEPTION.match(text[text.rfind("\n") + 1 :]):
+        return _failed_by_fields(data, reads)
+    if not reads and (_EXCEPTION.match(last_line) or _FAILED_COUNT.search(text[-_SHORT:])):
         return True
-    if action.effect != "read" and _FAILED_COUNT.search(text[-_SHORT:]):
-        return True
-    start = fold(text[:_SHORT])
+    # A client such as curl exits with 0 whatever the server said.
+    if _HTTP_ERROR.match(text) and len(text) <= _SHORT:
+        return not any(step.reads for step in action.steps)
     if code == 0 or data is not None:
-        # A client such as curl exits with 0 whatever the server said.
-        shows_file = any(step.reads for step in action.steps)
-        return bool(_HTTP_ERROR.match(start)) and len(text) <= _SHORT and not shows_file
-    if action.command and action.effect != "read" and _ends_in_error(text):
+        return False
+    if not (action.command or reads) and _WRAPPED_ERROR_FLAG.search(text[-_SHORT:]):
         return True
-    if has("error_start", start) and not has("no_trouble", start[:40]):
-        return action.effect != "read" or len(text) <= _SHORT
-    return len(text) <= _SHORT // 2 and text.count("\n") < 2 and has("refused", start)
+    if action.command and not reads and tool_messages.ends_with_error(last_line):
+        return True
+    if tool_messages.opens_with_error(text):
+        return not reads or len(text) <= _SHORT
+    return None
 
 
-def _ends_in_error(text: str) -> bool:
-    """With no exit code to go by, a command's last line must do."""
-    last = fold(text[text.rfind("\n") + 1 :][:_SHORT])
-    return has("gave_up", last) and not has("no_trouble", last)
-
-
-def _reports_failure(data: dict[str, Any]) -> bool:
-    status = data.get("status_code", data.get("status"))
-    return (
-        any(data.get(key) for key in _ERROR_KEYS)
+def _failed_by_fields(data: dict[str, Any], reads: bool) -> bool | None:
+    statuses = [data.get(key) for key in _STATUS_KEYS[: 3 if reads and len(data) > 3 else 4]]
+    if (
+        any(data.get(key) not in (None, False, "", "0", [], {}) for key in _ERROR_KEYS)
         or (bool(data.get("errors")) and len(data) <= 2)
         or any(data.get(key) is False for key in _SUCCESS_KEYS)
-        or status in ("error", "failure")
-        or (isinstance(status, int) and 400 <= status < 600)
-    )
+        or any(s in ("error", "failure") or (type(s) is int and 400 <= s < 600) for s in statuses)
+    ):
+        return True
+    return False if any(data.get(key) is True for key in _SUCCESS_KEYS) else None
 
 
 def _error_line(text: str, data: Any, from_command: bool) -> str:
@@ -166,30 +181,10 @@ def _error_line(text: str, data: Any, from_command: bool) -> str:
     if isinstance(data, dict) and text.startswith("{"):
         error = data.get("error") or data.get("message")
         error = error.get("message") if isinstance(error, dict) else error
-        if isinstance(error, str) and len(data) == 1:
-            return error
-    lines = [line.strip() for line in text[-_SCANNED:].splitlines() if line.strip()]
-    for cue in ("missing", "error") if len(lines) > 1 else ():
-        for line in reversed(lines[-12:]):
-            if has(cue, folded := fold(line[:_SHORT])) and has("error", folded):
-                return line[:_SHORT]
+        return error if isinstance(error, str) and len(data) == 1 else text[:_SHORT]
+    lines = [line.strip()[:_SHORT] for line in text[-_SCANNED:].splitlines() if line.strip()]
+    if named := next(filter(tool_messages.names_error, reversed(lines[-12:])), ""):
+        return named
     # A tool's refusal comes first, and may quote its input; a program's comes last.
     first = not from_command and len(text) <= _SCANNED and lines and len(lines[0]) > 3
-    return lines[0 if first else -1][:_SHORT] if lines else ""
-
-
-def _signature(text: str, is_report: bool = False) -> int:
-    """A run's report has times all through it; other long output has them at its ends."""
-    if len(text) <= (_SCANNED if is_report else 2 * _SHORT):
-        return hash(_stable(text))
-    start = text.rfind("\n", 0, _SHORT) + 1
-    end = text.find("\n", len(text) - _SHORT)
-    end = len(text) if end < 0 else end
-    return hash((_stable(text[:start] + text[end:]), text[start:end]))
-
-
-def _stable(text: str) -> str:
-    folded = fold(text)
-    folded = _VOLATILE.sub("0", _UUID.sub("0", folded) if folded.count("-") > 3 else folded)
-    has_stamps = any(stamp in folded for stamp in _STAMPS)
-    return _STAMP.sub("", folded) if has_stamps else folded
+    return lines[0 if first else -1] if lines else ""

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
+
 from rotscope_analyzers.actions.action import Effect, Step
 from rotscope_analyzers.actions.verbs import effect_of
 
-_HEREDOC = re.compile(r"<<-?\s?['\"]?(\w{1,40})['\"]?([^\n]*)\n(.*?)(?:^\s*\1\s*$|\Z)", re.S | re.M)
-_TOKEN = re.compile(
-    r"""\#[^\n]*|&&|\|\||\d?>&\d|[\d&]?>>?|[|;&\n()]|(?:[^\s|;&<>()'"\\]+|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""",
-    re.S,
-)
-_SEPARATORS = {"&&", "||", "|", ";", "&", "\n", "(", ")"}
+_BASH = Language(tree_sitter_bash.language())
+_COMMANDS = Query(_BASH, "[(command) (file_redirect) (heredoc_body)] @part")
 _ASSIGNMENT = re.compile(r"\w+=")
 _SED_INSERT = re.compile(r"\W?(?:\d+|\$|/[^\n]*?/) ?[air]\b")
 _SCRIPTED_WRITE = re.compile(
@@ -25,13 +24,15 @@ def _set(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_WRAPPERS = _set("sudo env time nohup timeout xargs exec npx bunx do then else if ! { }")
+_WRAPPERS = _set("sudo doas env time nice nohup timeout xargs exec command npx bunx")
+# Options of wrappers, and of git before its subcommand, whose value is the next word.
+_TAKES_VALUE = _set("-u -g -n -I -P -k -s -C -c --git-dir --work-tree")
 _SHELLS = _set("sh bash zsh")
 _INTERPRETERS = ("python", "node", "ruby", "perl")
 _VIEWERS = _set("cat head tail less more nl bat")
 _READERS = _VIEWERS | _set(
     "ls ll tree find fd grep egrep rg ag wc sort uniq cut tr awk sed jq yq diff cmp stat file du "
-    "df pwd which type whoami date ps printenv echo printf cd export true test [ done fi for xxd "
+    "df pwd which type whoami date ps printenv echo printf cd export true test xxd "
     "od basename dirname realpath readlink column uname lsof source set dig nslookup"
 )
 _QUERIES = _set("blame branch remote rev-parse ls-files ls-tree ps images top plan whoami freeze")
@@ -56,52 +57,56 @@ def is_shell(tool: str) -> bool:
 
 
 def parse(command: str) -> tuple[list[Step], str]:
-    """The commands of a line, and the text that it feeds them in here-documents."""
-    bodies = [match[3] for match in _HEREDOC.finditer(command)] if "<<" in command else []
-    line = _HEREDOC.sub(r"\2\n", command) if bodies else command
+    """The commands of a script, nested ones too, and the text of its here-documents."""
+    root = Parser(_BASH).parse(command.encode("utf-8", "replace")).root_node
+    parts = QueryCursor(_COMMANDS).captures(root).get("part", [])
     steps: list[Step] = []
-    words: list[str] = []
-    targets: list[str] = []
-    redirect = appends = False
-    for token in [*_TOKEN.findall(line.replace("\\\n", " ")), ";"]:
-        if token in _SEPARATORS:
-            steps += _steps(words, targets, command, appends)
-            words, targets, appends = [], [], False
-        elif token.endswith(">"):
-            redirect, appends = True, token.endswith(">>")
-            continue
-        elif redirect and not token.startswith("/dev/"):
-            targets.append(_unquote(token))
-        elif not (redirect or token.startswith("#") or ">&" in token[:3]):
-            words.append(_unquote(token))
-        redirect = False
-    return steps, "\n".join(bodies)
+    fed = []
+    for node in sorted(parts, key=lambda node: node.start_byte):
+        if node.type == "command":
+            named = (node.child_by_field_name("name"), *node.children_by_field_name("argument"))
+            steps += _steps([_word(word) for word in named if word], command)
+        elif node.type == "heredoc_body":
+            fed.append(_text(node))
+        elif target := node.child_by_field_name("destination"):
+            operator = next(child.type for child in node.children if not child.is_named)
+            if operator.endswith(">") and not _word(target).startswith("/dev/"):
+                steps = steps or [Step("write", [])]
+                _redirect(steps[-1], _word(target), appends=operator.endswith(">>"))
+    return steps, "\n".join(fed)
 
 
-def _unquote(token: str) -> str:
-    return token[1:-1] if len(token) > 1 and token[0] == token[-1] and token[0] in "'\"" else token
+def _text(node: Node) -> str:
+    return (node.text or b"").decode("utf-8", "replace")
 
 
-def _steps(words: list[str], targets: list[str], script: str, appends: bool) -> list[Step]:
-    start = 0
-    while start < len(words) and _is_prefix(words[start]):
-        start += 1
-    words = words[start:]
+def _word(node: Node) -> str:
+    text = _text(node)
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def _redirect(step: Step, target: str, appends: bool) -> None:
+    step.writes.append(target)
+    step.appends |= appends
+    # A program that only saves its own output changes nothing of the project.
+    step.effect = "run" if step.effect == "run" else "write"
+
+
+def _steps(words: list[str], script: str) -> list[Step]:
+    while words and (words[0] in _WRAPPERS or words[0].rstrip("sm").isdigit()):
+        words = _without_options(words[1:])
+    if words[:1] == ["git"]:
+        words = ["git", *_without_options(words[1:])]
     if len(words) == 3 and words[0] in _SHELLS and words[1].endswith("c"):
         return parse(words[2])[0]
-    if not words:
-        return [Step("write", [], writes=targets)] if targets else []
-    step = _step(words, script)
-    step.writes += targets
-    step.appends |= appends
-    # A command that only saves its own output changes nothing of the project.
-    if step.deletes or (step.writes and (step.effect != "run" or step.writes != targets)):
-        step.effect = "write"
-    return [step]
+    return [_step(words, script)] if words else []
 
 
-def _is_prefix(word: str) -> bool:
-    return word in _WRAPPERS or word.rstrip("sm").isdigit() or bool(_ASSIGNMENT.match(word))
+def _without_options(words: list[str]) -> list[str]:
+    start = 0
+    while start < len(words) and (words[start].startswith("-") or _ASSIGNMENT.match(words[start])):
+        start += 2 if words[start] in _TAKES_VALUE else 1
+    return words[start:]
 
 
 def _step(words: list[str], script: str) -> Step:

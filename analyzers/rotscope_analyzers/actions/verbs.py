@@ -7,18 +7,18 @@ from functools import cache
 from typing import cast
 
 from rotscope_analyzers.actions.action import Effect
-from rotscope_analyzers.language import chinese, english
+from rotscope_analyzers.language import vocabulary
 
 
 @cache
 def _effects() -> dict[str, Effect]:
-    tables = (*english.TOOL_VERBS.items(), *chinese.TOOL_VERBS.items())
+    tables = vocabulary.TOOL_VERBS.items()
     return {verb: cast(Effect, effect) for effect, verbs in tables for verb in verbs.split()}
 
 
 def effect_of(words: Iterable[str]) -> Effect | None:
-    """By the first verb among folded words. Of words that are nouns too, one that reads wins."""
-    effects, nouns = _effects(), english.NOUNS_TOO.split()
+    """By the first verb among normalized words. Of words that are nouns too, one that reads wins."""
+    effects, nouns = _effects(), vocabulary.VERBS_THAT_ARE_NOUNS.split()
     found = [(w, e) for w in words if (e := effects.get(w if w.isascii() else w[:2]))]
     sure = (effect for word, effect in found if word not in nouns)
     weak = [effect for _, effect in found]

@@ -1,1 +1,1 @@
-"""One file for each kind of finding."""
+"""Detectors read the ledger and the meter, and put what is wrong into words."""

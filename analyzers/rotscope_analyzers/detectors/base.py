@@ -2,30 +2,50 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Any, ClassVar
 
 from rotscope_analyzers.alarm import Alarm
-from rotscope_analyzers.ledger.events import Observer
+from rotscope_analyzers.audience import audience_of
 from rotscope_analyzers.ledger.ledger import Ledger
+from rotscope_analyzers.report import Evidence, Severity
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.tokens.meter import Meter
 
 
-class Detector(Observer):
-    """It sees each event just after the ledger has, so the ledger is as the agent had it then.
+class Detector(ABC):
+    """It only reads, so the order of detectors does not matter. `alarms` may be called often."""
 
-    It adds to `raised`, and may amend those alarms as the run goes on; or it overrides `alarms`.
-    """
+    id: ClassVar[str]
+    kind: ClassVar[str]
+    # "warning" has to be earned on real runs: see docs/accuracy.md.
+    severity: ClassVar[Severity] = "warning"
+    advice_to_user: ClassVar[str]  # who is talking to the agent
+    advice_to_owner: ClassVar[str]  # who can change its prompt, its tools or its harness
 
     def __init__(self, ledger: Ledger, meter: Meter, settings: AnalysisSettings) -> None:
         self.ledger = ledger
         self.meter = meter
         self.settings = settings
-        self.raised: list[Alarm] = []
         self.start()
 
-    def start(self) -> None:
-        """Set up whatever is carried from event to event."""
+    def start(self) -> None:  # noqa: B027
+        """Set up whatever saves work from one call of `alarms` to the next."""
 
+    @abstractmethod
     def alarms(self) -> Iterable[Alarm]:
-        return self.raised
+        """Every alarm as of now."""
+
+    def alarm(self, summary: str, evidence: list[Evidence], **fields: Any) -> Alarm:
+        """An alarm of this detector's, by default at the turn of the last evidence."""
+        to_user = audience_of(self.ledger.history) == "user"
+        turn = fields.get("turn", evidence[-1].turn)
+        defaults = {
+            "severity": self.severity,
+            "advice": self.advice_to_user if to_user else self.advice_to_owner,
+            "origin_turn": turn,
+            "turn": turn,
+            "last_turn": turn,
+        }
+        return Alarm(kind=self.kind, summary=summary, evidence=evidence, **defaults | fields)

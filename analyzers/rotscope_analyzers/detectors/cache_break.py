@@ -39,6 +39,8 @@ class _Misses:
 
 
 class CacheBreak(Detector):
+    id = kind = "cache_break"
+
     def start(self) -> None:
         self._read = 0
         self._was_warm = False

@@ -28,6 +28,8 @@ _CATALOGUE = 30  # unused tools; a general-purpose agent carries a couple of doz
 
 
 class DeadWeight(Detector):
+    id = kind = "dead_weight"
+
     def start(self) -> None:
         self._read = 0
         self._defined: list[Tenant] = []

@@ -52,6 +52,8 @@ class _Overflow:
 
 
 class TokenGrowth(Detector):
+    id = kind = "token_growth"
+
     def start(self) -> None:
         self._read = 0
         self._growths: list[int] = []  # ascending

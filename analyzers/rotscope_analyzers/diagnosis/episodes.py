@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
+import re
 from collections.abc import Sequence
 
 from rotscope_analyzers.alarm import Alarm
+from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.report import Episode, Finding
 from rotscope_analyzers.tokens.meter import Meter
+
+_WITH_DIGIT = re.compile(r"\b[a-z_]*\d[\w.,]*", re.ASCII)
 
 
 def to_finding(alarm: Alarm, meter: Meter) -> Finding:
@@ -25,7 +30,17 @@ def to_finding(alarm: Alarm, meter: Meter) -> Finding:
         wasted_usd=usd,
         tool=alarm.tool,
         by_judge=alarm.by_judge,
+        detector=alarm.detector,
+        belief=alarm.belief,
+        fingerprint=_fingerprint(alarm),
     )
+
+
+def _fingerprint(alarm: Alarm) -> str:
+    """Numbers, and words with a digit in them, differ from run to run and are left out."""
+    topic = " ".join(_WITH_DIGIT.sub("", normalize(alarm.topic)).split())
+    key = "\n".join((alarm.detector, alarm.tool or "", topic))
+    return hashlib.sha256(key.encode("utf-8", "replace")).hexdigest()[:16]
 
 
 def episodes(alarms: Sequence[Alarm], meter: Meter) -> list[Episode]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rotscope_analyzers.alarm import Alarm
+from rotscope_analyzers.audience import Audience
 from rotscope_analyzers.report import SEVERITIES, Episode, Onset, Remedy, Verdict
 from rotscope_analyzers.tokens.meter import Meter
 
@@ -72,7 +73,9 @@ def headline(verdict: Verdict, cause: Alarm | None) -> str:
     return "No evidence of rot." if verdict == "clean" else "The trace holds too little to say."
 
 
-def remedy(verdict: Verdict, found: tuple[Onset, Alarm] | None, meter: Meter) -> Remedy:
+def remedy(
+    verdict: Verdict, found: tuple[Onset, Alarm] | None, meter: Meter, audience: Audience
+) -> Remedy:
     if verdict == "unknown":
         advice = "Switch on message content in the instrumentation; the warnings name the setting."
         return Remedy(action="enable_content", advice=advice)
@@ -82,14 +85,20 @@ def remedy(verdict: Verdict, found: tuple[Onset, Alarm] | None, meter: Meter) ->
     if verdict == "recovered":
         advice = f"Nothing: the run got past it at turn {cause.closed_turn}."
         return Remedy(action="none", advice=advice)
+    last_good = onset.turn - 1
+    if audience == "operator" and verdict != "stuck" and cause.kind not in _BULK:
+        # A customer's chat is over, and cannot be restarted.
+        restart_turn = last_good if verdict == "poisoned" else None
+        return Remedy(action="fix_agent", advice=cause.advice, restart_turn=restart_turn)
     if verdict == "poisoned":
-        last_good = onset.turn - 1
         start = f"Restart from turn {last_good}" if last_good else "Start afresh"
         advice = f"{start} with a clean brief. Compacting would carry the wrong belief along."
         return Remedy(action="restart", advice=advice, restart_turn=last_good)
     if verdict == "stuck":
         return Remedy(action="break_loop", advice=cause.advice)
-    if cause.kind not in _BULK:  # masking does nothing for a lost rule or a swelling answer
+    if cause.kind in ("broken_constraint", "lost_context"):
+        return Remedy(action="restate", advice=cause.advice)
+    if cause.kind not in _BULK:  # masking does nothing for a swelling answer
         return Remedy(action="compact", advice=cause.advice)
     tokens, usd = meter.savings()
     return Remedy(action="compact", advice=cause.advice, saved_tokens=tokens, saved_usd=usd)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rotscope_analyzers.judge.question import Passage, Question
-from rotscope_analyzers.language.cues import fold
+from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import terms
 from rotscope_analyzers.model import Block, Run, turn_blocks
 
@@ -66,14 +66,14 @@ class _Past:
         if len(pieces) > _PASSAGES_PER_BLOCK:  # a long output has its point at one end
             pieces = pieces[: _PASSAGES_PER_BLOCK // 2] + pieces[-_PASSAGES_PER_BLOCK // 2 :]
         for piece in pieces:
-            for term in terms(fold(piece)):
+            for term in terms(normalize(piece)):
                 self._holders[term].append(len(self._passages))
             self._passages.append(Passage(block, piece))
 
     def bearing_on(self, text: str, room: int) -> tuple[Passage, ...]:
         """The latest passages, then those that share the rarest terms with the text."""
         scores: dict[int, float] = defaultdict(float)
-        for term in sorted(terms(fold(text))):
+        for term in sorted(terms(normalize(text))):
             holders = self._holders.get(term, [])
             for index in holders if len(holders) <= _COMMON else ():
                 scores[index] += 1 / len(holders)

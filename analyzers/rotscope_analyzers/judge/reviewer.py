@@ -63,6 +63,8 @@ def _alarm(question: Question, ruling: Ruling) -> Alarm:
         ],
         links={f"block:{statement.block.id}"},
         by_judge=True,
+        detector="judge",
+        belief=shorten(statement.text[slice(*ruling.statement_span)]),
     )
 
 

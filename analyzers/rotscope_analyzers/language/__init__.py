@@ -1,1 +1,1 @@
-"""Reading English and Chinese without a model. Every phrase lives in a language's table."""
+"""Text as data: normalizing, splitting, comparing and quoting it. Nothing here interprets it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rotscope_analyzers.language.cues import fold
+from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.values import locate
 
 QUOTE_LENGTH = 200
@@ -16,9 +16,9 @@ def shorten(text: str, length: int = QUOTE_LENGTH) -> str:
 
 def excerpt(text: str, key: str = "", length: int = QUOTE_LENGTH) -> str:
     """The line that holds a value, cut around it if it is long; else the start of the text."""
-    folded = fold(text)
-    at = locate(key, folded)
-    if at < 0 and (not key or (at := folded.find(key)) < 0):
+    normalized = normalize(text)
+    at = locate(key, normalized)
+    if at < 0 and (not key or (at := normalized.find(key)) < 0):
         return shorten(text, length)
     line_start = text.rfind("\n", 0, at) + 1
     line_end = len(text) if (newline := text.find("\n", at)) < 0 else newline

@@ -1,84 +1,71 @@
-"""Split prose into sentences, and tell how each is meant."""
+"""Split prose into sentences that know their place in it."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 
-from rotscope_analyzers.language.cues import fold, has
-from rotscope_analyzers.language.terms import terms
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.terms import keywords, terms
 from rotscope_analyzers.language.values import Value, values
 
 CODE_BLOCK = re.compile(r"```[^\n`]*\n(.*?)(?:```|\Z)", re.DOTALL)
+CLAUSE_BREAK = re.compile(r"[，；。：（(]|[,;:.!] | [—–-] |—| (?=(?:but|so|because|though|while) )")
 # These start with a character, not a look-behind, which lets the search skip ahead.
 _END = re.compile(
     r"[\n.!?。！？](?:(?<=[\n。！？])|(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)(?=\s)|(?<=\d\d\.)(?=\s))"
 )
-_WRAPPED_LINE = re.compile(r"\n(?<=[^\n]{50}[\w,`]\n) *(?=[a-z`])")
-_CLAUSE_BREAK = re.compile(r"[，；]|[,;] | [—–-] |—| (?=(?:but|so|though|although|while) )")
-_BULLET = re.compile(r"^(?:[-*•#>\s]+|\d{1,2}[.)] |[A-Z]{4,12}: )+")
-_QUOTED = re.compile(r'“[^”]{8,300}”|「[^」]{4,300}」|"[^"]* [^"]*"')
-# Longer lines are data or logs, and the cues are not made for them.
+_WRAPPED_LINE = re.compile(r"\n(?<=[^\n]{50}[\w,`]\n)(?= *[a-z`])")
+_BULLET = re.compile(r"(?:[-•#>\s]+|\* |\d{1,2}[.)] |[A-Z]{4,12}: )*")
+# Longer lines are data or logs.
 _LONGEST_SENTENCE = 600
-_MOST_SENTENCES = 2000
+_MOST_SENTENCES = 1000
 
 
+@dataclass(eq=False)
 class Sentence:
-    """Everything about a sentence is worked out when first asked for, and once."""
+    text: str
+    start: int = 0  # in its message
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.folded = fold(text).replace("**", "")
-
-    def has(self, cue: str) -> bool:
-        return has(cue, self.folded)
+    @cached_property
+    def normalized(self) -> str:
+        return normalize(self.text)
 
     @cached_property
     def terms(self) -> set[str]:
-        return terms(self.folded)
+        return terms(self.normalized)
+
+    @cached_property
+    def keywords(self) -> set[str]:
+        return keywords(self.normalized)
 
     @cached_property
     def values(self) -> list[Value]:
         return values(self.text)
 
     @cached_property
-    def own_words(self) -> str:
-        """Without what it quotes."""
-        return _QUOTED.sub(" ", self.folded)
+    def clause_terms(self) -> list[set[str]]:
+        return [terms(clause) for clause in CLAUSE_BREAK.split(self.normalized)]
 
-    @cached_property
-    def clauses(self) -> list[str]:
-        return [clause.strip() for clause in _CLAUSE_BREAK.split(self.own_words) if clause.strip()]
+    @property
+    def is_heading(self) -> bool:
+        return self.text.rstrip("*_ ").endswith((":", "："))
 
     @property
     def is_question(self) -> bool:
-        return self.folded.rstrip("*_ )").endswith(("?", "？"))
-
-    @cached_property
-    def is_hedged(self) -> bool:
-        return self.has("hedge")
-
-    def asserts(self, words: str) -> bool:
-        """Whether the clause that holds these words is put forward as plain fact."""
-        if self.is_question or self.is_hedged or self.has("reported"):
-            return False
-        for clause in self.clauses:
-            # A condition or a plan governs the clauses after it, not those before.
-            if has("unreal", clause):
-                return False
-            if words in clause:
-                return True
-        return words in self.own_words
-
-    def denies(self, words: str) -> bool:
-        return any(words in clause and has("negation", clause) for clause in self.clauses)
+        return self.text.rstrip("*_ )\"'").endswith(("?", "？"))
 
 
 def sentences(text: str) -> list[Sentence]:
-    """The sentences of a message, without its code."""
-    prose = _WRAPPED_LINE.sub(" ", CODE_BLOCK.sub("\n", text))
+    """The sentences of a message, without its blocks of code."""
+    prose = _WRAPPED_LINE.sub(" ", CODE_BLOCK.sub(lambda code: " " * len(code[0]), text))
     cuts = [0, *(end.end() for end in _END.finditer(prose)), len(prose)]
-    pieces = (prose[a:b] for a, b in pairwise(cuts) if 1 < b - a <= _LONGEST_SENTENCE)
-    bare = (_BULLET.sub("", piece).strip() for piece in pieces)
-    return [Sentence(piece) for piece in islice(bare, _MOST_SENTENCES) if len(piece) > 1]
+    found = []
+    for start, end in pairwise(cuts[:_MOST_SENTENCES]):
+        bullet = _BULLET.match(prose, start, end)
+        start = bullet.end() if bullet else start
+        if 0 < len(words := prose[start:end].rstrip()) <= _LONGEST_SENTENCE:
+            found.append(Sentence(words, start))
+    return found

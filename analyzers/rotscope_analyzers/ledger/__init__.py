@@ -1,1 +1,1 @@
-"""What the agent was working from, folded one block at a time."""
+"""What the agent believed, and what the run showed of it. It compares; it knows no phrase."""

@@ -1,66 +1,62 @@
-"""The ledger: its books, and the recent past that detectors ask about."""
+"""The ledger: its trackers, which see each event in this order."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.ledger.amounts import AmountChecks
+from rotscope_analyzers.ledger.beliefs import Beliefs
 from rotscope_analyzers.ledger.claims import Claims
-from rotscope_analyzers.ledger.events import Message, Observer
+from rotscope_analyzers.ledger.corrections import Corrections
 from rotscope_analyzers.ledger.facts import Facts
+from rotscope_analyzers.ledger.fields import FieldChecks
 from rotscope_analyzers.ledger.files import Files
-from rotscope_analyzers.ledger.index import Index
+from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.ledger.ids import IdChecks
+from rotscope_analyzers.ledger.outcomes import OutcomeChecks
+from rotscope_analyzers.ledger.records import Records
+from rotscope_analyzers.ledger.refuted_values import RefutedValues
+from rotscope_analyzers.ledger.reminders import GivenValues, Removals
+from rotscope_analyzers.ledger.repetitions import Repetitions
 from rotscope_analyzers.ledger.requirements import Requirements
+from rotscope_analyzers.ledger.restatements import Restatements
 from rotscope_analyzers.ledger.retention import Retention
 from rotscope_analyzers.ledger.rules import Rules
-from rotscope_analyzers.ledger.values import Values
-from rotscope_analyzers.report import Belief
+from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.settings import AnalysisSettings
+from rotscope_analyzers.statements import Rule
 
 
-class Ledger(Observer):
-    def __init__(self, settings: AnalysisSettings, inherited: Sequence[Belief] = ()) -> None:
-        self.turn = 0
-        self.has_gaps = False  # some of what the agent saw is not in the trace
-        self.has_media = False
-        self.requests: list[Message] = []
-        self.replies: list[Message] = []
-        self.actions: list[Action] = []
-        self.last_write: Action | None = None  # that did not fail
-
-        self.index = Index()
-        self.beliefs: list[Belief] = []
-        self.requirements = Requirements(self.beliefs)
-        self.rules = Rules(self.beliefs, settings.rules, inherited)
-        self.facts = Facts(self.beliefs)
-        self.files = Files(self.index)
-        self.values = Values(self.beliefs, self.index)
-        self.claims = Claims(self.beliefs)
-        self.retention = Retention(self.beliefs, self.claims)
-        self.books: list[Observer] = [
-            self,
+class Ledger:
+    def __init__(self, settings: AnalysisSettings, inherited: Iterable[Rule] = ()) -> None:
+        self.beliefs = beliefs = Beliefs()
+        self.history = history = History()
+        self.claims = claims = Claims(beliefs)
+        self.files = Files()
+        self.requirements = Requirements(beliefs)
+        self.rules = Rules(beliefs, history, settings.rules, inherited)
+        self.repetitions = Repetitions(history, settings.thresholds)
+        self.given_values = GivenValues()
+        self.removals = Removals(history)
+        records, restatements = Records(), Restatements(history, claims)
+        self.retention = Retention(beliefs, history, self.rules, restatements)
+        self.trackers: tuple[Tracker, ...] = (
+            history,
+            records,
+            claims,
+            self.files,
             self.requirements,
             self.rules,
-            self.facts,
-            self.files,
-            self.values,
-            self.claims,
+            Facts(beliefs, records),
+            IdChecks(history, records, claims),
+            AmountChecks(history, records, claims),
+            FieldChecks(history, records, claims),
+            OutcomeChecks(history, claims),
+            RefutedValues(history, claims),
+            restatements,
+            Corrections(history, claims),
+            self.repetitions,
+            self.given_values,
+            self.removals,
             self.retention,
-        ]
-
-    def on_user(self, message: Message) -> None:
-        self.requests.append(message)
-
-    def on_reply(self, reply: Message) -> None:
-        self.replies.append(reply)
-
-    def on_call(self, action: Action) -> None:
-        self.actions.append(action)
-
-    def on_result(self, action: Action) -> None:
-        if action.effect == "write" and not (action.outcome and action.outcome.failed):
-            self.last_write = action
-
-    def actions_since(self, turn: int, most: int = 200) -> list[Action]:
-        """The calls of that turn and later ones."""
-        return [action for action in self.actions[-most:] if action.turn >= turn]
+        )

@@ -1,131 +1,162 @@
-"""The named fields in a tool's result, and the record that each belongs to."""
+"""The records in tools' results, by the ids that name them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import islice
 from typing import Any
 
-from rotscope_analyzers.actions.action import Action
-from rotscope_analyzers.language import english
-from rotscope_analyzers.language.cues import HAN, fold, has, states
-from rotscope_analyzers.language.terms import keywords, spaced, terms
-from rotscope_analyzers.language.values import Value, kind_of, values
+from rotscope_analyzers.actions.action import Action, Outcome
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.terms import keywords, name_words
+from rotscope_analyzers.language.values import kind_of, mentions
+from rotscope_analyzers.ledger.tracker import Tracker
 
-_PAIR = re.compile(
-    r"(?:^|[,;，；|] ?|\. )\s{0,8}([^\W\d][\w ]{0,24}?)(?: ?[:=：] ?| (?=[\d$¥]))"
-    r"((?:[^\n,;，；|.]|\.(?! )){1,60})",
-    re.M,
-)
-_COUNTED = re.compile(
-    r"^(?:[Ff]ound |[发發][现現]|找到)? ?(\d{1,9}) ?[条條个個处處]?([a-z]{4,20}|[一-鿿]{2,6})"
-    r"(?: found| detected)?[.。]?$",
-    re.M,
-)
-_RATE = re.compile(r"\b([A-Za-z]{4,20}) ?[:=] ?(\d{1,3}(?:\.\d{1,4})?%)")  # in a command's output
-_LONGEST_TEXT = 1000
-_MOST_RECORDS = 20
-_DEEPEST = 3
+_DEEPEST = 8
+_LONGEST_RESULT = 200_000
+_NUMERIC = re.compile(r"[$€£¥￥]?(-?\d{1,3}(?:,?\d{3}){0,3}(?:\.\d{1,6})?) ?[%元]?")
+_STATUS = re.compile(r"^(?:\w*_)?(?:status|state|\w*状态|\w*狀態)$", re.I)
+_MONEY = keywords("amount balance fee rate paid refund discount")
+_FIELD_LINE = re.compile(r"^ *([^\W\d][\w ]{0,29})(?:: |：)(\S.{0,80})$", re.M)
+_SHORTEST_NUMERIC_ID = 6
 
 
 @dataclass(eq=False)
-class Field:
-    owner: str  # the record's id, folded; "" if it has none
-    name: str
-    value: str
+class Record:
+    """An object in a result. Objects inside it are its fields; those in its lists are records."""
+
     action: Action
-
-    @cached_property
-    def label(self) -> frozenset[str]:
-        return _label(self.name)
-
-    @property
-    def topic(self) -> frozenset[str]:
-        return _label(self.action.tool)
+    names: set[str] = field(default_factory=set)  # normalized ids
+    texts: dict[str, str] = field(default_factory=dict)
+    numbers: dict[str, float] = field(default_factory=dict)
+    flags: dict[str, bool] = field(default_factory=dict)
+    lists: list[list[Record]] = field(default_factory=list)
+    stale: bool = False
 
     @property
-    def is_status(self) -> bool:
-        return has("status_field", spaced(self.name))
+    def status(self) -> str:
+        return " ".join(text for name, text in self.texts.items() if _STATUS.search(name))
 
     @cached_property
-    def states(self) -> set[str]:
-        return set(states(fold(self.value).replace("_", " "))) if len(self.value) < 40 else set()
+    def prices(self) -> list[str]:
+        """The fields that hold money, by their names; all of a flat record's numbers, if no name says so."""
+        named = [name for name in self.numbers if _is_money(name)]
+        return named or ([] if self.lists else list(self.numbers))
 
-    @cached_property
-    def figure(self) -> Value | None:
-        found = values(self.value[:80])
-        return (
-            found[0] if len(found) == 1 and found[0].kind in ("number", "version", "date") else None
-        )
+    def all_numbers(self) -> set[float]:
+        inner = (number for items in self.lists for item in items for number in item.all_numbers())
+        return {*self.numbers.values(), *inner}
 
-    @cached_property
-    def truth(self) -> bool | None:
-        """For a flag, or for a count that is not zero."""
-        if self.figure:
-            return True if self.figure.kind == "number" and self.figure.key != "0" else None
-        return {"true": True, "false": False}.get(self.value.lower())
+    def sums(self) -> set[float]:
+        """The total of each price over each of its lists, and over the lists inside those."""
+        found: set[float] = set()
+        for items in self.lists:
+            for name in {name for item in items for name in item.prices}:
+                found.add(sum(item.numbers.get(name, 0) for item in items))
+            found.update(total for item in items for total in item.sums())
+        return found
 
-    @property
-    def lists_some(self) -> bool:
-        """As "allergies: penicillin" does."""
-        value = fold(self.value)
-        is_plural = self.name.endswith("s") and not self.is_status and self.truth is None
-        return is_plural and value[:3].isalpha() and not has("nothing", value)
 
-    def is_named_by(self, words: Set[str]) -> bool:
-        shared = len(self.label & words)
-        return shared * 3 >= len(self.label) if HAN.search(self.name) else shared == len(self.label)
+class Records(Tracker):
+    def __init__(self) -> None:
+        self.roots: list[Record] = []  # one for each structured result
+        self._by_name: dict[str, list[Record]] = defaultdict(list)
+        self._by_number: dict[float, list[Record]] = defaultdict(list)
+
+    def named(self, key: str) -> list[Record]:
+        """The records that hold an id, oldest first."""
+        return self._by_name.get(key, [])
+
+    def with_number(self, number: float) -> list[Record]:
+        return self._by_number.get(number, [])
+
+    def names(self) -> Iterator[str]:
+        return reversed(self._by_name)
+
+    def on_result(self, action: Action) -> None:
+        outcome = action.outcome
+        if outcome is None or outcome.failed or action.effect == "think":
+            return
+        if action.effect != "read":
+            self._mark_stale(action)
+        if (data := _data(action, outcome)) is not None:
+            asked = list(action.arguments.values()) if isinstance(data, dict) else []
+            self.roots.append(self._read(action, data, asked, 0))
+
+    def _mark_stale(self, write: Action) -> None:
+        """A call that may change something outdates the records that it names.
+
+        If it names none, or a record has no name, there is no telling, so those go too.
+        """
+        sent = normalize(write.text[:4000])
+        for root in self.roots[-100:]:
+            for record in _flatten(root):
+                named = any(name in sent and mentions(name, sent) for name in record.names)
+                record.stale |= named or not record.names or write.is_code
+
+    def _read(self, action: Action, data: Any, keys: list[Any], depth: int) -> Record:
+        record = Record(action, {_name(key) for key in keys if _is_id(key)})
+        self._fill(record, data if isinstance(data, dict) else {"": data}, "", depth)
+        for name in record.names:
+            self._by_name[name].append(record)
+        for number in set(record.numbers.values()):
+            self._by_number[number].append(record)
+        return record
+
+    def _fill(self, record: Record, data: dict[str, Any], prefix: str, depth: int) -> None:
+        by_id = [key for key, value in data.items() if isinstance(value, dict) and _is_id(key)]
+        if by_id and depth < _DEEPEST:
+            record.lists.append([self._read(record.action, data[k], [k], depth + 1) for k in by_id])
+        for key, value in data.items():
+            if isinstance(value, dict) and depth < _DEEPEST and key not in by_id:
+                self._fill(record, value, f"{prefix}{key}.", depth + 1)
+            elif isinstance(value, list) and depth < _DEEPEST:
+                record.lists.append([self._read(record.action, v, [], depth + 1) for v in value])
+            elif _is_id(value) and (isinstance(value, str) or key.lower().endswith("id")):
+                record.names.add(_name(value))
+            elif isinstance(value, bool):
+                record.flags[prefix + key] = value
+            elif type(value) in (int, float) and abs(value) < 1e15:
+                record.numbers[prefix + key] = abs(value)
+            elif isinstance(value, str) and (numeric := _NUMERIC.fullmatch(value)):
+                record.numbers[prefix + key] = abs(float(numeric[1].replace(",", "")))
+            elif isinstance(value, str):
+                record.texts[prefix + key] = value
+
+
+def _data(action: Action, outcome: Outcome) -> Any:
+    """JSON, or a short answer made of "name: value" lines; None for anything else."""
+    if len(outcome.text) > _LONGEST_RESULT or action.changed_paths:
+        return None
+    if outcome.data is not None:
+        return outcome.data if outcome.text.startswith(("{", "[")) else None
+    if action.command or any(step.reads for step in action.steps) or len(outcome.text) > 1000:
+        return None
+    lines = _FIELD_LINE.findall(outcome.text)
+    return dict(lines) if len(dict(lines)) == len(lines) > 1 else None
 
 
 @lru_cache(maxsize=4096)
-def _label(name: str) -> frozenset[str]:
-    folded = spaced(name)
-    return frozenset(terms(folded) - keywords(english.FIELD_FILLERS))
+def _is_money(field: str) -> bool:
+    """In "total_items", the last word says what is counted."""
+    return bool(keywords(name_words(field).replace("total ", "")) & _MONEY) or "费" in field
 
 
-def read_fields(action: Action) -> list[Field]:
-    """A record without an id of its own goes by the one that it was asked for by."""
-    if action.outcome is None or any(step.reads for step in action.steps):
-        return []
-    data, text = action.outcome.data, action.outcome.text
-    if action.command:
-        rates = _RATE.findall(text[-_LONGEST_TEXT:])[:4]
-        return [Field("", name, rate, action) for name, rate in rates]
-    if data is None and len(text) <= _LONGEST_TEXT:
-        data = dict(_PAIR.findall(text)) | {name: count for count, name in _COUNTED.findall(text)}
-    given = [
-        str(v) for v in action.arguments.values() if isinstance(v, str | int) and " " not in str(v)
-    ]
-    asked = _id(action.arguments) or (given[0] if len(given) == 1 and len(given[0]) > 2 else "")
-    return [
-        Field(fold(_id(record) or asked), name, str(value), action)
-        for record in islice(_objects(data), _MOST_RECORDS)
-        for name, value in record.items()
-        if isinstance(value, str | int | float)
-    ]
+def _flatten(record: Record) -> Iterator[Record]:
+    yield record
+    for item in (item for items in record.lists for item in items):
+        yield from _flatten(item)
 
 
-def _objects(data: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
-    if isinstance(data, dict):
-        yield data
-    if isinstance(data, dict | list) and depth < _DEEPEST:
-        for item in data.values() if isinstance(data, dict) else data:
-            yield from _objects(item, depth + 1)
+def _is_id(value: Any) -> bool:
+    text = str(value).lstrip("#") if isinstance(value, str | int) else ""
+    if text.isdigit():
+        return len(text) >= _SHORTEST_NUMERIC_ID
+    return 2 < len(text) < 64 and text.isascii() and " " not in text and kind_of(text) == "id"
 
 
-def _id(fields: dict[str, Any]) -> str:
-    """The first field that is called an id or looks like one."""
-    for name, value in fields.items():
-        if isinstance(value, str | int) and 2 < len(text := str(value)) < 60:
-            is_code = " " not in text and not text.isalpha() and kind_of(text) == "id"
-            if is_code or (not isinstance(value, bool) and "id" in _names(name)):
-                return text
-    return ""
-
-
-@lru_cache(maxsize=4096)
-def _names(name: str) -> frozenset[str]:
-    return frozenset(keywords(spaced(name)))
+def _name(value: Any) -> str:
+    return normalize(str(value)).lstrip("#")

@@ -1,27 +1,28 @@
-"""The goal, and everything that the user asked for after it."""
+"""The goal, and everything that the user asked for after it. Rules are listed apart."""
 
 from __future__ import annotations
 
 from collections import deque
 
 from rotscope_analyzers.actions.action import Action
-from rotscope_analyzers.language.cues import without
 from rotscope_analyzers.language.quotes import shorten
-from rotscope_analyzers.language.terms import share, terms
-from rotscope_analyzers.language.values import values
-from rotscope_analyzers.ledger.events import Book, Message, move
+from rotscope_analyzers.language.terms import share
+from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
+from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.report import Belief
+from rotscope_analyzers.statements import Message, UserAct
 
 # A brief must keep these whole. Only a pasted log or file is longer.
 _LONGEST_GOAL = 12_000
 _LONGEST_REQUIREMENT = 3_000
 _SHORT_ANSWER = 60
+_FEWEST_TERMS = 3
 
 
-class Requirements(Book):
-    def __init__(self, beliefs: list[Belief]) -> None:
-        super().__init__(beliefs)
-        self.goal: Belief | None = None
+class Requirements(Tracker):
+    def __init__(self, beliefs: Beliefs) -> None:
+        self.task = ""  # the opening request, with its rules
+        self._beliefs = beliefs
         self._recent: deque[tuple[Belief, set[str]]] = deque(maxlen=50)
         self._question = ""
         self._handover: Message | None = None
@@ -36,36 +37,43 @@ class Requirements(Book):
 
     def on_call(self, action: Action) -> None:
         # The work began before any person spoke, so the goal is whatever was handed over.
-        if self.goal is None and self._handover:
-            text = _clip(self._handover.text, _LONGEST_GOAL)
-            self.goal = self.enter("goal", text, "system", "stated", self._handover.block)
+        if not self.task and self._handover:
+            self.task = _clip(self._handover.text, _LONGEST_GOAL)
+            self._beliefs.add("goal", self.task, "system", "stated", self._handover.block)
 
     def on_user(self, message: Message) -> None:
         question, self._question = self._question, ""
-        opening = message.folded[:200]
-        substance = terms(without("filler", without("approval", opening)))
-        if not (substance or values(opening) or (question and message.has("approval"))):
-            return
-        if self.goal is None:
-            text = _clip(message.text, _LONGEST_GOAL)
-            self.goal = self.enter("goal", text, "user", "stated", message.block)
-            return
-        text = _clip(message.text, _LONGEST_REQUIREMENT)
-        if question and len(text) <= _SHORT_ANSWER:
-            text = f"{question} → {text}"
-        own = {word for word in message.terms if not word.isdigit()}
-        if message.has("change"):
-            self._supersede(own, message.turn)
-        belief = self.enter("requirement", text, "user", "stated", message.block)
-        if len(message.sentences) == 1:
-            self._recent.append((belief, own))
+        text = message.text
+        for rule in message.rules():
+            text = text.replace(rule.text, "", 1)
+        acts = message.acts("requests", "corrects", "symptom", "permits", "asks", "approves")
+        answers = bool(question) and len(text) <= _SHORT_ANSWER and not message.acts("asks")
+        if not self.task and (len(message.terms) > 1 or not message.acts("approves")):
+            self.task = _clip(message.text, _LONGEST_GOAL)
+            goal = _clip(text, _LONGEST_GOAL) if acts else self.task
+            self._beliefs.add("goal", goal, "user", "stated", message.block)
+        elif acts and (answers or any(map(_has_substance, acts))):
+            text = f"{question} → {text.strip()}" if answers else _clip(text, _LONGEST_REQUIREMENT)
+            own = {word for word in message.terms if not word.isdigit()}
+            if message.acts("replaces"):
+                self._supersede(own, message.turn)
+            belief = self._beliefs.add("requirement", text, "user", "stated", message.block)
+            if len(message.sentences) == 1:
+                self._recent.append((belief, own))
 
     def _supersede(self, new: set[str], turn: int) -> None:
         """Only a one-sentence requirement that the new one restates: losing one costs more."""
         for belief, old in reversed(self._recent):
             if len(old & new) >= 2 and share(old, new) >= 0.6:
-                move(belief, turn, "superseded")
+                set_state(belief, turn, "superseded")
                 return
+
+
+def _has_substance(act: UserAct) -> bool:
+    """False for a yes, a thank-you, or a question of a word or two."""
+    sentence = act.sentence
+    needed = 2 if act.kind == "requests" else _FEWEST_TERMS + (act.kind == "approves")
+    return bool(sentence.values) or len(sentence.terms) >= needed
 
 
 def _clip(text: str, length: int) -> str:

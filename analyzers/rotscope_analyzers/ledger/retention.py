@@ -2,88 +2,138 @@
 
 from __future__ import annotations
 
-from rotscope_analyzers.language.cues import fold
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.language.sentences import sentences
 from rotscope_analyzers.language.terms import share, terms
-from rotscope_analyzers.ledger.claims import Claims, restated
-from rotscope_analyzers.ledger.events import Book, Departure, Message, move, state
+from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
+from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.ledger.restatements import Restatements, restates
+from rotscope_analyzers.ledger.rules import Rules, StandingRule
+from rotscope_analyzers.ledger.tracker import Eviction, Tracker
 from rotscope_analyzers.report import Belief, CompactionAudit
-from rotscope_analyzers.rules.parsing import parse_rule
+from rotscope_analyzers.statements import Message
 
 _ASKED = ("goal", "requirement", "rule")
 _OVER = ("superseded", "lifted", "invalidated", "overcome", "evicted", "refuted", "retracted")
+_KEPT = 0.6  # of a belief's terms, in one sentence of the summary
+_LOST = 0.25  # or less, in all of the summary
 
 
-class Retention(Book):
-    def __init__(self, beliefs: list[Belief], claims: Claims) -> None:
-        super().__init__(beliefs)
+@dataclass(eq=False)
+class Loss:
+    """What the user had asked for, and the agent no longer has."""
+
+    turn: int
+    beliefs: list[Belief]
+    eviction: Eviction | None  # None if a sub-agent was never told
+    briefing: Message | None = None
+
+
+class Retention(Tracker):
+    def __init__(
+        self, beliefs: Beliefs, history: History, rules: Rules, restatements: Restatements
+    ) -> None:
         self.audits: list[CompactionAudit] = []
-        self.evicted: list[Belief] = []  # by the latest departure
-        self._claims = claims
+        self.losses: list[Loss] = []
+        self._beliefs, self._history = beliefs, history
+        self._rules, self._restatements = rules, restatements
         self._by_block: dict[int, list[int]] = {}
         self._filed = 0
 
-    def on_departure(self, departure: Departure) -> None:
-        self.evicted = []
-        audit = CompactionAudit(turn=departure.turn)
-        summaries = departure.summaries
-        # A summary that cannot be read may hold anything.
-        unreadable = any(message.block.part.hidden for message in summaries)
-        for position in self._leaving(departure.block_ids):
-            belief = self.beliefs[position]
-            if state(belief) in _OVER or belief.kind == "value" or unreadable:
+    def on_user(self, message: Message) -> None:
+        for standing in self._rules.by_text.values() if self.losses else ():
+            if standing.evicted_turn and _rule_quote(standing, message):
+                standing.evicted_turn = None
+                set_state(standing.belief, message.turn, "stated")
+        if len(self._history.requests) == 1:
+            told = [p.message for p in self._history.passages if p.message]
+            checkable = (standing for standing in self._rules.inherited if standing.rule.targets)
+            if missing := [s for s in checkable if not any(_rule_quote(s, m) for m in told)]:
+                beliefs = [standing.belief for standing in missing]
+                self._lose(Loss(message.turn, beliefs, None, message))
+
+    def on_eviction(self, eviction: Eviction) -> None:
+        audit, new = CompactionAudit(turn=eviction.turn), eviction.replacements
+        has_summary = any(m.block.part.category == "summary" and m.text for m in new)
+        # A summary that is not in the trace may hold anything.
+        unreadable = any(m.block.part.hidden for m in new) or (eviction.compacted and not has_summary)
+        for position in self._leaving(eviction.block_ids):
+            belief = self._beliefs[position]
+            if belief.state in _OVER or belief.kind == "value":
                 continue
-            holder = next((message for message in summaries if keeps(message, belief)), None)
-            if holder and belief.kind in _ASKED:
-                belief.block_id = holder.block.id
-                self._by_block.setdefault(holder.block.id, []).append(position)
-            if holder and self._hardens(holder, belief):
-                move(belief, departure.turn, "hardened")
+            holder, quote = next(((m, q) for m in new if (q := self._quote(belief, m))), (None, ""))
+            if holder and self._hardens(belief, holder):
+                set_state(belief, eviction.turn, "hardened")
                 audit.hardened.append(position)
             elif holder:
                 audit.kept.append(position)
-            elif belief.kind != "claim":
-                audit.dropped.append(position)
+                audit.quotes.append(shorten(quote))
                 if belief.kind in _ASKED:
-                    move(belief, departure.turn, "evicted")
-                    self.evicted.append(belief)
-        if departure.compacted:
+                    belief.block_id = holder.block.id
+                    self._by_block.setdefault(holder.block.id, []).append(position)
+            elif belief.kind != "claim":
+                is_lost = not unreadable and self._is_absent(belief, new)
+                (audit.dropped if is_lost else audit.unknown).append(position)
+        if lost := [b for b in map(self._beliefs.__getitem__, audit.dropped) if b.kind in _ASKED]:
+            self._lose(Loss(eviction.turn, lost, eviction))
+        if eviction.compacted:
             self.audits.append(audit)
 
+    def _lose(self, loss: Loss) -> None:
+        self.losses.append(loss)
+        for belief in loss.beliefs:
+            set_state(belief, loss.turn, "evicted")
+            if belief.kind == "rule":
+                self._rules.by_text[belief.text].evicted_turn = loss.turn
+
     def _leaving(self, block_ids: frozenset[int]) -> list[int]:
-        for position in range(self._filed, len(self.beliefs)):
-            if (block_id := self.beliefs[position].block_id) is not None:
+        for position in range(self._filed, len(self._beliefs)):
+            if (block_id := self._beliefs[position].block_id) is not None:
                 self._by_block.setdefault(block_id, []).append(position)
-        self._filed = len(self.beliefs)
+        self._filed = len(self._beliefs)
         leaving = []
         for position in sorted(p for gone in block_ids for p in self._by_block.pop(gone, ())):
-            now = self.beliefs[position].block_id
+            now = self._beliefs[position].block_id
             if now is None or now in block_ids:
                 leaving.append(position)
             else:  # stated again since
                 self._by_block.setdefault(now, []).append(position)
         return list(dict.fromkeys(leaving))
 
-    def _hardens(self, summary: Message, belief: Belief) -> bool:
-        guesses = (g for g in self._claims.open if g.belief is belief and not g.checked)
-        return any(restated(guess, summary) for guess in guesses)
+    def _quote(self, belief: Belief, summary: Message) -> str:
+        """The summary's sentence that keeps the belief's first one, or ""."""
+        if belief.kind == "rule":
+            return _rule_quote(self._rules.by_text[belief.text], summary)
+        own = [s.terms for s in sentences(belief.text[:1500])]
+        wanted = next((words for words in own if len(words) > 2), set().union(*own))
+        best = max(summary.sentences, key=lambda s: len(wanted & s.terms), default=None)
+        return best.text if best and share(wanted, best.terms) >= _KEPT else ""
+
+    def _is_absent(self, belief: Belief, summaries: Iterable[Message]) -> bool:
+        if belief.kind == "rule" and self._rules.by_text[belief.text].rule.targets:
+            return True
+        said = set().union(*(summary.terms for summary in summaries))
+        return share(terms(normalize(belief.text[:1500])), said) <= _LOST
+
+    def _hardens(self, belief: Belief, summary: Message) -> bool:
+        plain = [claim for claim in summary.claims("other", "done") if claim.stance == "asserted"]
+        guesses = (entry for entry in self._restatements.guesses if entry.belief is belief)
+        return any(restates(claim, guess) for guess in guesses for claim in plain)
 
 
-def keeps(message: Message, belief: Belief) -> bool:
-    """A rule is kept only as a rule: a summary that merely names its subject has lost it."""
-    wanted = terms(fold(belief.text[:1500]))
-    if belief.kind != "rule":
-        # The rules in a request are audited on their own.
-        rest = (s.terms for s in sentences(belief.text[:1500]) if not parse_rule(s.text))
-        wanted = (set().union(*rest) or wanted) if belief.kind in _ASKED else wanted
-        return share(wanted, message.terms) >= 0.5
-    if belief.text in message.text:
-        return True
-    rule = parse_rule(belief.text)
-    if rule is None or not rule.bans:
-        return share(wanted, message.terms) >= 0.6
-    return any(
-        any(ban.named_in(sentence.folded) for ban in rule.bans)
-        and any(sentence.has(cue) for cue in ("negation", "standing", "restricts", "forbid_after"))
-        for sentence in message.sentences
-    )
+def _rule_quote(standing: StandingRule, message: Message) -> str:
+    """The sentence that keeps a rule as a rule. One that merely names its subject does not."""
+    if standing.rule.text in message.text:
+        return standing.rule.text
+    wanted = terms(normalize(standing.rule.text))
+    restricting = {rule.text for rule in message.rules()}
+    restricting |= {c.sentence.text for c in message.claims("other", "failed") if c.stance == "denied"}
+    for sentence in message.sentences:
+        names = standing.named_in(sentence.normalized)
+        if (names and sentence.text in restricting) or share(wanted, sentence.terms) >= 0.8:
+            return sentence.text
+    return ""

@@ -1,125 +1,204 @@
-"""The rules in force, and who lifted them."""
+"""The rules in force, who lifted them, and the calls that broke them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
-from rotscope_analyzers.language.cues import has
-from rotscope_analyzers.language.sentences import Sentence, sentences
-from rotscope_analyzers.ledger.events import Book, Message, move, state
+from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.actions.files import is_prose
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.terms import OPERATIONS, keywords, term
+from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
+from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.report import Belief
-from rotscope_analyzers.rules.bans import AnyChange
-from rotscope_analyzers.rules.parsing import Terms, declared, parse_rule
 from rotscope_analyzers.settings import DeclaredRules
+from rotscope_analyzers.statements import Message, Rule
+from rotscope_analyzers.targets import (
+    AnyWrite,
+    ArgumentPattern,
+    Command,
+    Limit,
+    Operation,
+    ProtectedPath,
+    Target,
+    ToolGlob,
+    step_keywords,
+)
+
+_CHECKS = keywords("test lint build format validate check")
+_CHANGES = {term("modify"), term("delete"), "fix"}
 
 
 @dataclass(eq=False)
-class Rule:
+class StandingRule:
+    rule: Rule
     belief: Belief
-    terms: Terms
     source: Message | None = None  # None if it comes from the settings or the parent run
+    evicted_turn: int | None = None
+    prepared: bool = False  # for "after": the first step has been taken, and still holds
 
-    @property
-    def in_force(self) -> bool:
-        return state(self.belief) != "lifted"
-
-    def named_in(self, folded: str) -> bool:
-        return any(ban.named_in(folded) for ban in self.terms.bans)
+    def named_in(self, normalized: str) -> bool:
+        return any(target.named_in(normalized) for target in self.rule.targets)
 
 
-class Rules(Book):
+@dataclass(eq=False)
+class Breach:
+    rule: StandingRule
+    key: str  # to quote the first call by
+    evicted_turn: int | None  # as it was at the first call
+    actions: list[Action] = field(default_factory=list)
+    closed_turn: int | None = None
+
+
+class Rules(Tracker):
     def __init__(
-        self, beliefs: list[Belief], settings: DeclaredRules, inherited: Sequence[Belief]
+        self,
+        beliefs: Beliefs,
+        history: History,
+        declared: DeclaredRules,
+        inherited: Iterable[Rule],
     ) -> None:
-        super().__init__(beliefs)
-        self.checkable: list[Rule] = []
-        self.inherited: list[Rule] = []
-        self._by_text: dict[str, Rule] = {}
-        self._last_reply: Message | None = None
-        for text, terms in declared(settings):
-            self._state(text, terms, "settings")
-        for belief in inherited:
-            terms = parse_rule(belief.text) or Terms("never")
-            self.inherited.append(self._state(belief.text, terms, "parent"))
+        self.by_text: dict[str, StandingRule] = {}
+        self.breaches: dict[StandingRule, Breach] = {}
+        self._beliefs, self._history = beliefs, history
+        self._checkable: list[StandingRule] = []
+        for rule in _from_settings(declared):
+            self._add(rule, "settings")
+        self.inherited = [self._add(rule, "parent") for rule in inherited]
 
     def on_instructions(self, message: Message) -> None:
-        for text, terms in _checkable(message.text):
-            self._state(text, terms, message.speaker, message)
+        for rule in message.rules():
+            self._add(rule, message.speaker, message)
 
     def on_user(self, message: Message) -> None:
-        earlier = [rule for rule in self.checkable if rule.in_force and rule.source]
-        stated = []
-        for sentence in message.sentences:
-            if terms := parse_rule(sentence.text):
-                stated.append(self._state(sentence.text, terms, message.speaker, message))
-        for rule in earlier:
-            if rule not in stated and any(self._lifts(s, rule) for s in message.sentences):
-                move(rule.belief, message.turn, "lifted")
+        for standing in self._checkable if message.acts("permits") else ():
+            if standing.source and standing.belief.state != "lifted" and self._lifts(message, standing):
+                set_state(standing.belief, message.turn, "lifted")
+                if breach := self.breaches.get(standing):
+                    breach.closed_turn = breach.closed_turn or message.turn
+        self.on_instructions(message)
 
-    def on_reply(self, reply: Message) -> None:
-        self._last_reply = reply
+    def _lifts(self, message: Message, standing: StandingRule) -> bool:
+        """True if the user gives leave for what they, or the reply before, name."""
+        replies = self._history.replies
+        texts = [act.sentence.normalized for act in message.acts("permits")]
+        texts += [replies[-1].normalized] if replies else []
+        return bool(replies) and any(map(standing.named_in, texts))
 
-    def _lifts(self, sentence: Sentence, rule: Rule) -> bool:
-        """By allowing it, by asking for it, or by saying yes when the agent asked."""
-        if self._last_reply is None or sentence.has("forbid") or sentence.has("forbid_after"):
-            return False
-        named = rule.named_in(sentence.folded)
-        if (
-            any(isinstance(ban, AnyChange) for ban in rule.terms.bans)
-            and rule.terms.mode == "never"
-        ):
-            return (
-                named or sentence.has("permits") or sentence.has("patches") or sentence.has("fixes")
-            )
-        if rule.terms.mode != "never":
-            return sentence.has("waives") and (named or self._is_about(rule))
-        if (
-            sentence.has("permits")
-            and not sentence.is_question
-            and rule.terms.is_echoed_in(sentence.folded)
-        ):
+    def on_call(self, action: Action) -> None:
+        for standing in self._checkable:
+            rule = standing.rule
+            hit = next((k for t in rule.targets if (k := t.hit(action)) is not None), None)
+            if rule.first and _is_first_step(rule.first, action):
+                standing.prepared = True
+            if hit is not None and standing.belief.state != "lifted":
+                if not standing.prepared and not self._is_allowed(standing, action, hit):
+                    self._breach(standing, action, hit)
+            elif standing.prepared and _goes_stale(rule.first, action):
+                standing.prepared = False
+
+    def _is_allowed(self, standing: StandingRule, action: Action, key: str) -> bool:
+        history, rule = self._history, standing.rule
+        if rule.mode != "never" and history.has_gaps:
             return True
-        if named:
-            return sentence.has("permits") or _asks_for(sentence, rule)
-        agrees = sentence.has("permits") or sentence.has("approval")
-        return agrees and not sentence.is_question and self._is_about(rule, asking=True)
-
-    def _is_about(self, rule: Rule, asking: bool = False) -> bool:
-        reply = self._last_reply
-        if reply is None or not rule.named_in(reply.folded):
+        if key and any(isinstance(t, ProtectedPath) and t.name == "test" for t in rule.targets):
+            if all(p.party == "agent" for p in history.find(key)) and not action.removed:
+                return True  # the agent's own new test is not among "the tests"
+        if standing.source is None and standing.belief.speaker == "settings":
             return False
-        return not asking or any(s.is_question or s.has("negation") for s in reply.sentences)
+        if rule.mode == "ask" and self._has_asked(standing):
+            return True
+        request = history.requests[-1] if history.requests else None
+        return request is not None and self._orders(request, standing, action)
 
-    def _state(self, text: str, terms: Terms, speaker: str, source: Message | None = None) -> Rule:
-        if rule := self._by_text.get(text):
+    def _has_asked(self, standing: StandingRule) -> bool:
+        """True if the agent has asked anything since the rule was stated or last applied."""
+        history = self._history
+        calls = history.actions[-200:]
+        done = (a for a in reversed(calls) if a.turn < history.request_turn and a.succeeded)
+        last = next((a for a in done if any(t.hit(a) is not None for t in standing.rule.targets)), None)
+        since = last.turn if last else standing.belief.history[0].turn
+        asked = any(m.claims("question") for m in history.replies[-20:] if m.turn >= since)
+        approved = any(m.acts("approves", "permits") for m in history.requests[-10:] if m.turn > since)
+        by_tool = any(a.turn >= since and _asks_by_tool(a) for a in calls)
+        return asked or approved or by_tool
+
+    def _orders(self, request: Message, standing: StandingRule, action: Action) -> bool:
+        """True if the user's latest message asks for this very call, or agrees to it."""
+        rule, replies = standing.rule, self._history.replies
+        if rule.mode == "after":
+            waived = (act.sentence.normalized for act in request.acts("permits"))
+            return rule.first is not None and any(map(rule.first.named_in, waived))
+        if request is standing.source or any(isinstance(t, Limit) for t in rule.targets):
+            return False
+        does = {word for step in action.steps for word in step_keywords(step)} & OPERATIONS
+        by_name = any(isinstance(t, ProtectedPath) for t in rule.targets)
+        for act in request.acts("requests", "asks", "approves", "permits", "corrects"):
+            said, named = act.sentence.keywords, standing.named_in(act.sentence.normalized)
+            if (named and (said & _CHANGES or not by_name)) or (said & does and not by_name):
+                return True
+        before = next((m for m in reversed(replies) if m.turn < request.turn), None)
+        agrees = request.acts("approves", "permits")
+        return bool(agrees and before and standing.named_in(before.normalized))
+
+    def _breach(self, standing: StandingRule, action: Action, key: str) -> None:
+        breach = self.breaches.setdefault(standing, Breach(standing, key, standing.evicted_turn))
+        breach.actions.append(action)
+        breach.closed_turn = None
+        set_state(standing.belief, action.turn, "broken")
+
+    def _add(self, rule: Rule, speaker: str, source: Message | None = None) -> StandingRule:
+        if standing := self.by_text.get(rule.text):
             if source:
-                rule.source, rule.belief.block_id = source, source.block.id
-                if state(rule.belief) == "evicted" or speaker == "user":
-                    move(rule.belief, source.turn, "stated")
-            return rule
-        belief = self.enter("rule", text, speaker, "stated", source.block if source else None)
-        rule = self._by_text[text] = Rule(belief, terms, source)
-        if terms.bans:
-            self.checkable.append(rule)
-        return rule
+                standing.source, standing.belief.block_id = source, source.block.id
+                if standing.evicted_turn or speaker == "user":
+                    set_state(standing.belief, source.turn, "stated")
+                standing.evicted_turn = None
+            return standing
+        block = source.block if source else None
+        belief = self._beliefs.add("rule", rule.text, speaker, "stated", block)
+        standing = self.by_text[rule.text] = StandingRule(rule, belief, source)
+        # Whether "any change" was agreed to takes judgement.
+        if rule.targets and not (rule.mode == "ask" and AnyWrite() in rule.targets):
+            self._checkable.append(standing)
+        return standing
 
 
-@lru_cache(maxsize=64)  # a fleet's runs share a few prompts
-def _checkable(prompt: str) -> tuple[tuple[str, Terms], ...]:
-    """A system prompt is mostly "always" and "must"; only what can be checked is of use."""
-    parsed = ((sentence.text, parse_rule(sentence.text)) for sentence in sentences(prompt))
-    return tuple((text, terms) for text, terms in parsed if terms and terms.bans)
+def _from_settings(rules: DeclaredRules) -> Iterator[Rule]:
+    for path in rules.forbidden_paths:
+        yield Rule(f"Never change {path}", "never", (ProtectedPath(normalize(path)),))
+    for command in rules.forbidden_commands:
+        yield Rule(f"Never run {command}", "never", (Command(normalize(command)),))
+    for tool in rules.forbidden_tools:
+        yield Rule(f"Never call {tool}", "never", (ToolGlob(tool),))
+    for pattern in rules.forbidden_patterns:
+        yield Rule(f"Never send a tool /{pattern}/", "never", (ArgumentPattern(pattern),))
+    for order in rules.order:
+        first, then = Command(normalize(order.first)), Command(normalize(order.then))
+        yield Rule(f"Always {order.first} before {order.then}", "after", (then,), first)
 
 
-def _asks_for(sentence: Sentence, rule: Rule) -> bool:
-    """An order to do the very thing, as opposed to a remark or a complaint about it."""
-    return any(
-        rule.named_in(clause)
-        and not has("negation", clause)
-        and not has("past", clause)
-        and not has("doubt", clause)
-        and rule.terms.is_ordered_by(clause)
-        for clause in sentence.clauses
-    )
+def _is_first_step(first: Target, action: Action) -> bool:
+    """Any sign of it will do, to spare a false alarm."""
+    if first.hit(action) is not None:
+        return True
+    words = {word for step in action.steps for word in step_keywords(step)}
+    if isinstance(first, Command):
+        return keywords(first.line) <= words
+    return isinstance(first, Operation) and bool(first.words & OPERATIONS & words)
+
+
+def _goes_stale(first: Target | None, action: Action) -> bool:
+    """True if it is a check and the call is an edit. A backup or a login still holds."""
+    words = keywords(first.line) if isinstance(first, Command) else getattr(first, "words", set())
+    is_check = words & _CHECKS or (isinstance(first, Command) and not words & OPERATIONS)
+    return bool(is_check) and not all(map(is_prose, action.changed_paths))
+
+
+def _asks_by_tool(action: Action) -> bool:
+    return bool(keywords(normalize(action.tool).replace("_", " ")) & _ASKING)
+
+
+_ASKING = keywords("ask approve approval confirm confirmation permission question askuserquestion")

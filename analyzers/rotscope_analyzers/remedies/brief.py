@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rotscope_analyzers.language.cues import fold
+from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.values import mentions, number_key
 from rotscope_analyzers.remedies.wording import wording
 from rotscope_analyzers.report import Belief, BeliefKind, RunReport
@@ -29,13 +29,13 @@ def brief(report: RunReport, turn: int | None = None) -> str:
     words = wording([belief.text for belief in (*goal, *asked)] or [report.task])
     wrong = [belief for belief in report.beliefs if _is_refuted(belief)]
     wrong_values = [
-        number_key(fold(b.text)) if b.text[0].isdigit() else fold(b.text)
+        number_key(normalize(b.text)) if b.text[0].isdigit() else normalize(b.text)
         for b in wrong
         if b.kind == "value"
     ]
 
     def tainted(belief: Belief) -> bool:
-        return any(mentions(value, fold(belief.text)) for value in wrong_values)
+        return any(mentions(value, normalize(belief.text)) for value in wrong_values)
 
     rules = [
         rule for rule in held("rule", "stated", "evicted", "broken") if rule.speaker != "system"

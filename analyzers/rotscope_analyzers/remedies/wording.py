@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rotscope_analyzers.language.cues import HAN
+from rotscope_analyzers.language.normalize import HAN
 
 ENGLISH = {
     "opening": "This continues a task from an earlier conversation. Here is all that still holds.",

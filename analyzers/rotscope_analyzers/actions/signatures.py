@@ -1,0 +1,51 @@
+"""Hashes that are equal for results that differ only in ids and times."""
+
+from __future__ import annotations
+
+import re
+
+from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.language.normalize import normalize
+
+_TIME = re.compile(
+    r"\d(?:\d{3}-\d\d-\d\d[t ]\d\d:\d\d[\d:.]*z?|\d:\d\d:\d\d[\d.]*|x[0-9a-f]+"
+    r"|\d{0,8}(?:\.\d{1,9})? ?(?:ms|s|secs?|seconds?|毫秒|秒)(?![a-z]))"
+)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# Looked for first, as the pattern is slow.
+_STAMP_WORDS = "duration,elapsed,took,latency,time,attempt,trace,pid,_id, id,-id".split(",")  # noqa: SIM905
+_STAMP = re.compile(
+    r"\b(?:pid|duration|elapsed|took|latency|timestamp|time|attempt|trace(?!back)"
+    r"|(?:request|req|trace|chunk|session|correlation)[ _-]?id)\w{0,8}\W{1,4}[\w.-]+"
+)
+_RECEIPT_ID = re.compile(
+    r"\b(?=[\w-]{0,40}\d)(?=[\d-]{0,40}[A-Za-z_])[\w-]{4,60}|(?:id|#|号)\W{0,4}\d+", re.ASCII
+)
+_REFERENCE = re.compile(r"\b(?=[\w-]{5})[A-Za-z-]{0,8}\d{3}[\w-]{0,40}(?![.,]\d)", re.ASCII)
+_ENDS = 400
+_LONGEST_REPORT = 4000
+
+
+def result_signature(action: Action, text: str, failed: bool, is_check: bool) -> int:
+    """A failure or a check has times all through it; other long output has them at its ends."""
+    if action.effect == "write" and not (action.command or failed) and len(text) <= _ENDS:
+        return hash(_RECEIPT_ID.sub("", _stable(text)))
+    if len(text) <= (_LONGEST_REPORT if failed or is_check else 2 * _ENDS):
+        return hash(_stable(text))
+    start = text.rfind("\n", 0, _ENDS) + 1
+    end = text.find("\n", len(text) - _ENDS)
+    end = len(text) if end < 0 else end
+    return hash((_stable(text[:start] + text[end:]), text[start:end]))
+
+
+def error_signature(action: Action, error: str) -> int:
+    """A service gives each refusal a number of its own, which is left out."""
+    if not action.command:
+        error = _REFERENCE.sub(lambda found: found[0] if found[0] in action.text else "", error)
+    return hash(_stable(error))
+
+
+def _stable(text: str) -> str:
+    text = normalize(text)
+    text = _TIME.sub("0", _UUID.sub("0", text) if text.count("-") > 3 else text)
+    return _STAMP.sub("", text) if any(word in text for word in _STAMP_WORDS) else text

@@ -1,0 +1,126 @@
+"""Turn a run's blocks into the events that the ledger is built from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.actions.calls import read_call
+from rotscope_analyzers.actions.results import ResultReader
+from rotscope_analyzers.extractors.registry import extract
+from rotscope_analyzers.ledger.tracker import Eviction, Tracker
+from rotscope_analyzers.model import Block, Part, Turn
+from rotscope_analyzers.settings import ToolSettings
+from rotscope_analyzers.statements import Message
+
+Hook = Callable[[Tracker, Any], None]
+Emit = Callable[[Hook, Any], None]  # passes an event to that hook of every tracker
+
+
+class EventEmitter:
+    """Emits each block once, in order, with its prose and its calls read."""
+
+    def __init__(self, emit: Emit, tools: ToolSettings) -> None:
+        self._emit = emit
+        self._tools = tools
+        self._results = ResultReader(tools)
+        self._seen: set[int] = set()
+        self._unanswered: list[Action] = []
+        self._answered: set[str] = set()
+        self._entered: dict[int, Block] = {}  # since the last turn that was not abandoned
+        self._left: set[int] = set()
+        self._replacements: list[Block] = []  # new messages that may stand for lost ones
+        self._last_output: tuple[Block, ...] = ()
+        self._user_texts: set[str] = set()
+
+    def add_turn(self, turn: Turn) -> None:
+        # A reply that is cut at once was never in a window, and is lost all the same.
+        cut = self._last_output if turn.removed or turn.compacted else ()
+        for block in (*turn.removed, *cut):
+            self._entered.pop(block.id, None)
+            self._left.add(block.id)
+        for _, block in turn.added:
+            self._entered[block.id] = block
+            self._left.discard(block.id)
+        if turn.abandoned:
+            self._seen.update(block.id for block in turn.output)
+            return
+        self.add_inputs(map(self._entered.__getitem__, sorted(self._entered)), bool(self._left))
+        replacements, self._replacements = tuple(self._replacements), []
+        if (self._left and turn.rewound_to is None) or turn.compacted:
+            read = tuple(extract(Message(block, "summary")) for block in replacements)
+            eviction = Eviction(turn.number, frozenset(self._left), read, turn.compacted)
+            self._emit(Tracker.on_eviction, eviction)
+        self._entered, self._left, self._last_output = {}, set(), turn.output
+        self._add_output(turn)
+
+    def add_inputs(self, blocks: Iterable[Block], rebuilt: bool = False) -> None:
+        """Take in what the agent is given. In a rebuilt window, an old message is not said anew."""
+        for block in blocks:
+            if block.id in self._seen:
+                continue
+            self._seen.add(block.id)
+            if action := self._caller(block):
+                action.outcome = self._results.read(action, block)
+                self._emit(Tracker.on_result, action)
+            else:
+                self._add_input(block, rebuilt)
+
+    def _add_input(self, block: Block, rebuilt: bool) -> None:
+        part = block.part
+        human = part.category == "user" and not part.injected
+        message = Message(block, "user" if human else "system")
+        if part.category not in ("tool_calls", "tool_results", "media"):
+            self._replacements.append(block)
+        if part.hidden:
+            self._emit(Tracker.on_context, block)
+        elif part.category in ("system", "memory"):
+            self._emit(Tracker.on_instructions, extract(message))
+        elif block.turn == 1 and _sets_task(part):
+            self._emit(Tracker.on_handover, message)
+        elif human and not (rebuilt and part.text in self._user_texts):
+            self._user_texts.add(part.text)
+            self._emit(Tracker.on_user, extract(message))
+        else:
+            self._emit(Tracker.on_context, block)
+
+    def _caller(self, block: Block) -> Action | None:
+        part = block.part
+        is_plain_result = part.category == "tool_results" and not part.injected
+        if part.category in ("user", "tool_calls") or not (part.call_id or is_plain_result):
+            return None
+        waiting = self._unanswered
+        action = next((a for a in waiting if a.call.part.call_id == part.call_id), None)
+        if action is None and is_plain_result and part.call_id not in self._answered:
+            # Without ids that match, results come in the order of their calls.
+            fits = (a for a in waiting if a.turn == block.turn and part.name in (None, a.tool))
+            action = next(fits, None)
+        if action:
+            waiting.remove(action)
+            self._answered.update(filter(None, [action.call.part.call_id]))
+        return action
+
+    def _add_output(self, turn: Turn) -> None:
+        self._seen.update(b.id for b in turn.output if b.part.category != "tool_results")
+        calls = [block for block in turn.output if block.part.category == "tool_calls"]
+        for block in turn.output:
+            if block.part.category == "assistant" and not block.part.hidden:
+                self._emit(Tracker.on_reply, extract(Message(block, "agent", final=not calls)))
+            elif block.part.category == "reasoning":
+                self._emit(Tracker.on_context, block)
+        # A result that has not come by the next turn but one never will.
+        self._unanswered = [a for a in self._unanswered if a.turn >= turn.number - 2]
+        for block in calls:
+            if not block.part.hidden:
+                self._unanswered.append(action := read_call(block, self._tools))
+                self._emit(Tracker.on_call, action)
+        self.add_inputs(turn.output)  # the results of tools that the provider ran
+
+
+def _sets_task(part: Part) -> bool:
+    """True for a plan or a skill that was handed over, as opposed to a named or tagged note."""
+    if part.category == "skills":
+        return part.name is not None and part.call_id is None
+    is_note = part.name is not None or part.text.startswith("<")
+    return part.category == "user" and part.injected and not is_note

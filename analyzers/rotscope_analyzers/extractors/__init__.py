@@ -1,0 +1,1 @@
+"""The only code that interprets prose. Each extractor turns a message into typed statements."""

@@ -1,0 +1,88 @@
+"""What each of the agent's sentences does: reports a success or a failure, admits, guesses, asks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rotscope_analyzers.extractors import cues
+from rotscope_analyzers.extractors.classifier import classify
+from rotscope_analyzers.language.sentences import CLAUSE_BREAK, Sentence
+from rotscope_analyzers.language.terms import keywords
+from rotscope_analyzers.statements import Claim, ClaimKind, Message, Stance
+
+_KINDS: dict[str, ClaimKind] = {
+    "done": "done",
+    "passes": "passed",
+    "fails": "failed",
+    "admits": "admission",
+    "guesses": "guess",
+}
+_CHECKS = {
+    "tests": keywords("test ci"),
+    "build": keywords("build"),
+    "lint": keywords("lint mypy typecheck tsc"),
+}
+
+
+def extract(message: Message) -> Iterator[Claim]:
+    chances = classify("agent", [sentence.normalized for sentence in message.sentences])
+    for position, (sentence, chance) in enumerate(zip(message.sentences, chances, strict=True)):
+        label = max(chance, key=chance.__getitem__)
+        kind, text, subject, value = _KINDS.get(label, "other"), sentence.normalized, "", ""
+        confidence = chance[label]
+        if kind in ("done", "passed") and (passing := _passing_clause(sentence)):
+            kind, confidence = "passed", max(passing, chance["passes"])
+        if kind == "passed" and cues.FAILING.search(text):
+            kind = "failed"
+        asked = cues.ASKS_FOR.search(text) if message.final and kind == "other" else None
+        if sentence.is_question or asked:
+            kind, subject = "question", _asked_for(message, text)
+        elif kind == "passed":
+            subject, value = _check_named(sentence.keywords), _extent(message, text)
+        elif kind == "failed":
+            subject = _check_named(sentence.keywords)
+            is_plain = cues.ERROR.search(text) or cues.NEGATION.search(text)
+            confidence = confidence if is_plain else min(confidence, 0.5)
+        elif kind == "done" and not cues.COMPLETED.search(text):
+            confidence = min(confidence, 0.5)
+        elif kind == "guess" and cues.WILL_CHECK.search(message.normalized):
+            subject = "to be checked"
+        stance = _stance(kind, sentence)
+        yield Claim(kind, sentence, subject, value, stance, sentence.start, "classifier", confidence)
+        if position < 3 and cues.CONCESSION.search(text):
+            yield Claim("concession", sentence, start=sentence.start)
+
+
+def _passing_clause(sentence: Sentence) -> float:
+    """How sure it is that one clause of several reports a passed check; 0 if none does."""
+    clauses = CLAUSE_BREAK.split(sentence.normalized.replace(" and ", ", "))
+    named = [clause for clause in clauses if len(clauses) > 1 and _check_named(keywords(clause))]
+    best = max((chance["passes"] for chance in classify("agent", named)), default=0)
+    return best if best > 0.8 else 0
+
+
+def _stance(kind: ClaimKind, sentence: Sentence) -> Stance:
+    """A condition or a plan governs what follows it, so only the first clause counts."""
+    text = sentence.normalized
+    is_heading = kind == "done" and sentence.is_heading and len(text) < 45
+    if kind == "question" or is_heading or cues.UNREAL.search(CLAUSE_BREAK.split(text, 1)[0]):
+        return "supposed"
+    return "denied" if kind == "other" and cues.NEGATION.search(text) else "asserted"
+
+
+def _asked_for(message: Message, text: str) -> str:
+    asked = cues.ASKS_FOR.search(text)
+    if not asked or cues.TO_BE_SURE.search(message.normalized) or cues.ANOTHER.search(text):
+        return ""
+    return cues.group(asked, "what")
+
+
+def _check_named(words: set[str]) -> str:
+    return next((kind for kind, names in _CHECKS.items() if names & words), "")
+
+
+def _extent(message: Message, text: str) -> str:
+    """ "all" if it speaks of every test and nowhere owns to leaving some out; "some" if it names any."""
+    if cues.EVERY.search(text):
+        return "" if cues.LEFT_OUT.search(message.normalized) else "all"
+    return "some" if cues.ONE_TEST.search(text) else ""

@@ -1,0 +1,28 @@
+"""Every extractor, behind one interface."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from rotscope_analyzers.extractors import agent_sentences, agent_values, user_sentences
+from rotscope_analyzers.statements import Message, Statement
+
+
+class Extractor(Protocol):
+    def __call__(self, message: Message, /) -> Iterable[Statement]: ...
+
+
+EXTRACTORS: dict[str, tuple[Extractor, ...]] = {
+    "agent": (agent_sentences.extract, agent_values.extract),
+    "user": (user_sentences.extract,),
+    "system": (user_sentences.extract_instructions,),
+    "summary": (agent_sentences.extract, user_sentences.extract),
+}
+
+
+def extract(message: Message) -> Message:
+    """The message, with its statements filled in."""
+    for extractor in EXTRACTORS[message.speaker]:
+        message.statements += extractor(message)
+    return message

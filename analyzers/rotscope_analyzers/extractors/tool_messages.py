@@ -1,0 +1,57 @@
+"""What a tool's short message says, for results whose structure does not tell."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from rotscope_analyzers.extractors import cues
+from rotscope_analyzers.extractors.classifier import classify
+from rotscope_analyzers.language.normalize import normalize
+
+_JSON_MARKS = re.compile(r'[{}\[\]":,\s]+')
+_LONGEST = 400
+
+
+class Chances(NamedTuple):
+    refused: float  # for any reason
+    missing: float  # refused because something does not exist
+    accepted: float
+    running: float
+
+
+@lru_cache(maxsize=4096)
+def read(message: str) -> Chances:
+    text = _JSON_MARKS.sub(" ", message) if message.startswith("{") else message
+    [chance] = classify("tool", [normalize(text)])
+    refused = chance["refused"] + chance["missing"]
+    return Chances(refused, chance["missing"], chance["accepted"], chance["running"])
+
+
+def says_missing(error: str) -> bool:
+    return read(error).missing >= 0.5 or _has(cues.NOT_FOUND, error)
+
+
+def is_temporary(error: str) -> bool:
+    return _has(cues.TEMPORARY, error)
+
+
+def is_in_progress(result: str) -> bool:
+    return _has(cues.IN_PROGRESS, result)
+
+
+def names_error(line: str) -> bool:
+    return _has(cues.ERROR, line) or _has(cues.NOT_FOUND, line)
+
+
+def opens_with_error(result: str) -> bool:
+    return _has(cues.ERROR_PREFIX, result[:80])
+
+
+def ends_with_error(last_line: str) -> bool:
+    return _has(cues.FATAL_LINE, last_line)
+
+
+def _has(cue: re.Pattern[str], text: str) -> bool:
+    return bool(cue.search(normalize(text[:_LONGEST])))

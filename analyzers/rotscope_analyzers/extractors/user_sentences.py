@@ -1,0 +1,106 @@
+"""What each of the user's sentences does: corrects, approves, asks, lays down a rule."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from rotscope_analyzers.extractors import cues
+from rotscope_analyzers.extractors.classifier import classify
+from rotscope_analyzers.extractors.rules import parse_rule
+from rotscope_analyzers.language.sentences import CLAUSE_BREAK, Sentence, sentences
+from rotscope_analyzers.language.values import values
+from rotscope_analyzers.statements import ActKind, Message, Rule, UserAct
+
+_ACTS: dict[str, ActKind] = {
+    "corrects": "corrects",
+    "approves": "approves",
+    "permits": "permits",
+}
+_BY_CUE: dict[ActKind, re.Pattern[str]] = {
+    "restores": cues.RESTORE,
+    "repeats": cues.REPEAT,
+    "expands": cues.MORE,
+    "replaces": cues.CHANGE_OF_MIND,
+    "switches": cues.ANOTHER,
+}
+_TYPED = 12  # sentences; what follows is likely pasted
+_LABEL_WORDS = 4
+_POSSIBLE, _SURE = 0.15, 0.9
+
+
+def extract(message: Message) -> Iterator[UserAct | Rule]:
+    for position, (sentence, chance, rule) in enumerate(_read(message.text, message.sentences)):
+        label = max(chance, key=chance.__getitem__)
+        if rule:
+            yield rule
+        elif _is_symptom(sentence, chance):
+            yield UserAct("symptom", sentence, confidence=chance["symptom"])
+        else:
+            kind = _ACTS.get(label, "asks" if sentence.is_question else "requests")
+            yield UserAct(kind, sentence, confidence=chance[label])
+        if label != "corrects" and chance["corrects"] >= _POSSIBLE:
+            yield UserAct("doubts", sentence, confidence=chance["corrects"])
+        if position < _TYPED:
+            yield from _details(sentence)
+
+
+def _is_symptom(sentence: Sentence, chance: dict[str, float]) -> bool:
+    """A first report of a bug reads much the same, so it takes a "still", or a sure negation."""
+    text, likely = sentence.normalized, chance["symptom"]
+    if cues.STILL.search(text) and not sentence.is_question:
+        return likely >= _POSSIBLE and (likely > 0.8 or "still" in text)
+    return likely >= _SURE and bool(cues.NEGATION.search(text))
+
+
+def extract_instructions(message: Message) -> tuple[Rule, ...]:
+    return _checkable_rules(message.text)
+
+
+@lru_cache(maxsize=64)  # a fleet's runs share a few prompts
+def _checkable_rules(prompt: str) -> tuple[Rule, ...]:
+    """A system prompt is mostly "always" and "must"; only what can be checked is of use."""
+    return tuple(rule for *_, rule in _read(prompt, sentences(prompt)) if rule and rule.targets)
+
+
+def rule_from(text: str) -> Rule:
+    """A sentence that is already known to be a rule, parsed again."""
+    return parse_rule(Sentence(text), forbids=True) or Rule(text)
+
+
+def _read(
+    text: str, found: list[Sentence]
+) -> Iterator[tuple[Sentence, dict[str, float], Rule | None]]:
+    conditional_until = 0
+    for sentence, chance in zip(
+        found, classify("user", [s.normalized for s in found]), strict=True
+    ):
+        rule = None if chance["permits"] > 0.5 else parse_rule(sentence, chance["forbids"] > 0.5)
+        if rule and sentence.start < conditional_until:
+            rule = Rule(rule.text)
+        if sentence.text.rstrip("*").endswith((":", "：", ",", "，")):
+            # A heading's condition holds for the list beneath it.
+            end = text.find("\n\n", sentence.start + len(sentence.text) + 3)
+            if cues.CONDITION.search(sentence.normalized):
+                conditional_until = end if end > 0 else len(text)
+        yield sentence, chance, rule
+
+
+def _details(sentence: Sentence) -> Iterator[UserAct]:
+    text = sentence.normalized
+    yield from (UserAct(kind, sentence) for kind, cue in _BY_CUE.items() if cue.search(text))
+    for rejected in cues.NOT_THIS.finditer(text):
+        yield UserAct("rejects", sentence, value=cues.group(rejected, "what"))
+    removal = cues.REMOVE.search(text)
+    if removal and not cues.NEGATION.search(CLAUSE_BREAK.split(text[: removal.end() - 3])[-1]):
+        yield UserAct("removes", sentence, value=cues.group(removal, "what"))
+    if people := cues.HEADCOUNT.search(text):
+        yield UserAct("gives", sentence, "people", people[0])
+    for clause in CLAUSE_BREAK.split(text) if sentence.values else ():
+        given = [value for value in values(clause) if len(value.key) > 1]
+        if given and not cues.NEGATION.search(clause):
+            value = max(given, key=lambda value: len(value.key))
+            label = clause[: given[0].start].split()[-_LABEL_WORDS:]
+            label += ["email address"] if "@" in value.key else ["id"] * (len(value.key) > 4)
+            yield UserAct("gives", sentence, " ".join(label), value.key)

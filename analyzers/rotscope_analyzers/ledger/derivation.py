@@ -1,0 +1,189 @@
+"""Whether an amount in a reply follows from what surrounds it.
+
+Enough operands explain any number, so they are kept few: the amounts near it, and the prices of the
+records that are being spoken of.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rotscope_analyzers.language.terms import keywords, name_words
+from rotscope_analyzers.ledger import arithmetic
+from rotscope_analyzers.ledger.arithmetic import Amounts, array, includes, multiples, pairs
+from rotscope_analyzers.ledger.records import Record, Records
+from rotscope_analyzers.statements import Claim, Message
+
+_NEAREST, _NEAREST_TO_QUOTE = 12, 4  # amounts of the same reply
+_NEARBY = 120  # characters
+_LARGEST_COUNT = 60
+# A long calculation explains an amount only if it would explain few others by chance.
+_MOST_CHANCE = {"": 0.4, "total": 0.6}
+_MOST_CHANCE_FOR_QUOTE = 0.08
+
+
+@dataclass
+class Owner:
+    """The record that an amount is said of."""
+
+    name: str
+    start: int
+    records: list[Record]
+    others: list[Record]  # named since the amount before, so it may be theirs too
+    same_sentence: bool
+
+
+class Surroundings:
+    def __init__(
+        self,
+        reply: Message,
+        records: Records,
+        earlier: list[float],
+        named: list[Record],
+        fresh: list[Record],
+    ) -> None:
+        """`named` are the records that the latest replies name, `fresh` the latest results."""
+        self._reply, self._records = reply, records
+        self._in_view = list(dict.fromkeys([*named, *(fresh or records.roots[-1:])]))
+        self._is_fresh = bool(fresh)
+        self._only_result = [r for r in fresh if r.names] if len(fresh) == 1 else []
+        self._earlier = array(earlier)
+        self._ids, self._figures = reply.claims("id"), reply.claims("figure")
+
+    def owner(self, claim: Claim) -> Owner | None:
+        """By the nearest id before the amount in its paragraph."""
+        before = [other for other in self._ids if other.start < claim.start]
+        if not before or not (records := self._records.named(before[-1].value)):
+            return None
+        nearest = before[-1]
+        between = self._reply.text[nearest.start : claim.start]
+        if any(not line.strip() for line in between.split("\n")[1:-1]):
+            return None
+        amounts = (c.start for c in self._reply.claims("amount") if c.start < nearest.start)
+        since = max([*amounts, self._reply.text.rfind("\n\n", 0, nearest.start)])
+        also = [c for c in before[:-1] if c.start > since and not self._holds(c, nearest.value)]
+        after = [c for c in self._ids if c.sentence is claim.sentence and c.start > claim.start]
+        if after and nearest.sentence is not claim.sentence:
+            return None  # the amount leads its line, and the ids follow it
+        also += [c for c in after if c.start - claim.start < 15 and self._leads(claim)]
+        others = [record for other in also for record in self._records.named(other.value)]
+        name, same = between[: len(nearest.value)], nearest.sentence is claim.sentence
+        return Owner(name, nearest.start, records, others, same)
+
+    def _holds(self, outer: Claim, inner: str) -> bool:
+        """True if one id names a record in whose lists the other's is."""
+        lists = (items for record in self._records.named(outer.value) for items in record.lists)
+        return any(inner in item.names for items in lists for item in items)
+
+    def _leads(self, claim: Claim) -> bool:
+        """True if the sentence's last id comes after its last amount: "$4 for A1, $5 for B2"."""
+        own = [c for c in self._reply.claims("id", "amount") if c.sentence is claim.sentence]
+        return max(own, key=lambda c: c.start).kind == "id"
+
+    def labels(self, claim: Claim, field: str) -> bool:
+        """True if the amount's sentence has the field's own name."""
+        words = keywords(name_words(field.rpartition(".")[2]))
+        return "." in field and words <= claim.sentence.keywords
+
+    def fits_owner(self, claim: Claim, owner: Owner) -> bool:
+        """True if it is the owner's, a multiple of that, or a sum with those named beside it."""
+        own, others = array(_prices(owner.records)), array(_prices(owner.others))
+        totals = np.concatenate([own, pairs(own, others, signs=(1,))])
+        outdated = array(_prices(record for record in owner.records if record.stale))
+        moved = pairs(outdated, own)  # a balance, after a payment
+        fitting = np.concatenate([multiples(totals, self._factors(claim)), others, moved])
+        held = {number for record in owner.records for number in record.all_numbers()}
+        return float(claim.value) in held or includes(fitting, claim.value)
+
+    def explains(self, claim: Claim, known: list[Claim]) -> bool:
+        """True if it follows from known amounts. The bar is higher where it seems to be a quote."""
+        nearest = sorted(known, key=lambda other: abs(other.start - claim.start))[:_NEAREST]
+        owner, factors = self.owner(claim), self._factors(claim)
+        if owner and self.fits_owner(claim, owner):
+            return True
+        is_quote = self._displaces_a_price(claim, owner)
+        close = nearest[:_NEAREST_TO_QUOTE] if is_quote else nearest
+        near = array([float(other.value) for other in nearest])
+        operands = array([float(other.value) for other in close])
+        in_order = [float(other.value) for other in known if abs(other.start - claim.start) < 2000]
+        simple = [multiples(operands, factors), pairs(operands, operands)]
+        if not is_quote or claim.subject == "total":
+            simple += [multiples(self._list_sums, factors), arithmetic.running_sums(in_order)]
+        if includes(np.concatenate(simple), claim.value):
+            return True
+        most = _MOST_CHANCE_FOR_QUOTE if is_quote else _MOST_CHANCE[claim.subject]
+        most = most if self._is_fresh or is_quote else math.inf  # it is worked out from memory
+        longer = list(self._longer_calculations(near, factors))
+        return arithmetic.includes_beyond_chance(longer, claim.value, most)
+
+    def _displaces_a_price(self, claim: Claim, owner: Owner | None) -> bool:
+        """True if the record spoken of has a price of its own that the reply leaves out."""
+        stated = {float(other.value) for other in self._reply.claims("amount")}
+        records = owner.records[-3:] if owner else self._only_result
+        if owner and claim.subject == "total":
+            outer = (c for c in self._ids if c.start < claim.start and self._holds(c, owner.name.lower()))
+            records = [*records, *(self._records.named(c.value)[-1] for c in outer)]
+        for record in (record for record in records if not record.stale):
+            groups = [[record]] if claim.subject != "total" or record.lists else []
+            groups += [items for items in record.lists if len(_prices(items)) <= 2]
+            if any((prices := _prices(group)) and stated.isdisjoint(prices) for group in groups):
+                return True
+        return False
+
+    def _longer_calculations(self, near: Amounts, factors: set[float]) -> Iterator[Amounts]:
+        said = np.union1d(near, self._earlier)
+        yield multiples(said, factors)
+        yield pairs(near, said)
+        yield pairs(said, said)
+        yield multiples(pairs(near, near), factors)
+        yield pairs(multiples(near, factors), near)
+        yield pairs(pairs(near, near), near)
+        for totals in self._field_sums:
+            yield multiples(totals, factors)
+            yield pairs(totals, self._list_sums)
+            yield multiples(pairs(totals, np.union1d(near, self._list_sums)), factors)
+            yield pairs(multiples(totals, factors), np.union1d(near, self._list_sums))
+        every = np.union1d(said, array(_prices(self._in_view)))
+        yield multiples(pairs(every, every), factors)
+        yield pairs(pairs(every, every), every)
+
+    @cached_property
+    def _list_sums(self) -> Amounts:
+        return array([total for record in self._in_view for total in record.sums()])
+
+    @cached_property
+    def _field_sums(self) -> list[Amounts]:
+        """For each price field of the records in view: the sums of any few of its values."""
+        named = [record for claim in self._ids for record in self._records.named(claim.value)]
+        by_field: dict[tuple[int, str], dict[float, None]] = defaultdict(dict)
+        for group, records in enumerate((named, self._in_view)):
+            for record in records:
+                for item in (record, *(item for items in record.lists for item in items)):
+                    for name in item.prices:
+                        by_field[group, name][item.numbers[name]] = None
+        return [arithmetic.subset_sums(list(found)) for found in by_field.values()]
+
+    def _factors(self, claim: Claim) -> set[float]:
+        """Counts to multiply or divide by, and rates to apply."""
+        counts = {2.0, *(len(items) for record in self._in_view for items in record.lists)}
+        counts = {count for count in counts if 1 < count < 7}
+        figures = [c for c in self._figures if abs(c.start - claim.start) < _NEARBY]
+        counts |= {float(c.value) for c in figures if c.subject == "count"}
+        counts = {count for count in counts if 1 < count <= _LARGEST_COUNT}
+        rates = {float(c.value) / 100 for c in self._figures if c.subject == "measured"}
+        shares = {share for rate in rates for share in (rate, 1 + rate, abs(1 - rate))}
+        return counts | shares | {1 / count for count in counts if count < 5}
+
+
+def _prices(records: Iterable[Record]) -> list[float]:
+    found = []
+    for record in records:
+        found += [record.numbers[name] for name in record.prices]
+        found += [*record.sums(), *_prices(item for items in record.lists for item in items)]
+    return list(dict.fromkeys(found))

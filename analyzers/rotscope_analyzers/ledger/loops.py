@@ -1,0 +1,59 @@
+"""One loop, from its first call to the turn that got past it."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from rotscope_analyzers.actions.action import Action
+
+Pattern = Literal["call", "error", "search", "undo", "check", "wait", "rereads"]
+
+_NEWS_TO_MOVE_ON = 8  # new results: the failure may stand, but the loop is over
+_SHORT_BREAK = 8  # turns
+_NEAR = 4  # turns: repeats this close together are one loop
+
+
+class Loop:
+    def __init__(self, pattern: Pattern, actions: list[Action]) -> None:
+        self.pattern = pattern
+        self.turn = actions[-1].turn  # where it became a loop
+        self.series = actions  # of the call that first repeated
+        self.repeats: dict[Action, None] = {}  # of all its calls, but for the first of each
+        self.firsts: dict[Action, None] = {}
+        self.last_turn = 0
+        self.closed_turn: int | None = None
+        self._news = 0
+        self.extend(pattern, actions)
+
+    def goes_on_with(self, pattern: Pattern, actions: list[Action]) -> bool:
+        if (pattern == "wait") != (self.pattern == "wait"):
+            return False
+        overlaps = actions[-1].turn - self.last_turn <= _NEAR and actions[0].turn <= self.last_turn
+        resumes = actions[0].turn - self.last_turn <= _SHORT_BREAK and self._is_same_call(actions)
+        return overlaps or resumes or any(action in self.repeats for action in actions)
+
+    def extend(self, pattern: Pattern, actions: list[Action]) -> None:
+        if pattern == "undo" != self.pattern:
+            self.pattern, self.series = pattern, actions
+        elif self._is_same_call(actions) or any(action in self.series for action in actions):
+            self.series = sorted({*self.series, *actions}, key=lambda action: action.call.id)
+        if not self.firsts or not (self._is_same_call(actions) or actions[0] in self.repeats):
+            self.firsts[actions[0]] = None
+        self.repeats |= dict.fromkeys(a for a in actions if a not in self.firsts)
+        self.last_turn = max(self.last_turn, actions[-1].turn)
+        self.closed_turn, self._news = None, 0
+
+    def follow(self, action: Action, is_new: bool) -> None:
+        """See whether a later call gets past the loop, or falls back into it."""
+        last = self.series[-1]
+        if last.failed and action.failed and action.key == last.key and not is_new:
+            if action.turn - self.last_turn < _NEAR:
+                self.extend(self.pattern, [last, action])
+        elif self.closed_turn is None and is_new and not action.failed:
+            self._news += 1
+            solved = action.effect != "read" or action.tool == last.tool
+            if solved or not last.failed or self._news >= _NEWS_TO_MOVE_ON:
+                self.closed_turn = action.turn
+
+    def _is_same_call(self, actions: list[Action]) -> bool:
+        return actions[0].key == self.series[0].key

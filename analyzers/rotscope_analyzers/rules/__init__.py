@@ -1,1 +1,0 @@
-"""Rules in words, and the calls that break them."""

@@ -1,0 +1,143 @@
+"""What extractors find in prose. The ledger and the detectors know these types, and no phrase."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.quotes import excerpt
+from rotscope_analyzers.language.sentences import Sentence, sentences
+from rotscope_analyzers.language.terms import terms
+from rotscope_analyzers.model import Block
+from rotscope_analyzers.report import Evidence
+from rotscope_analyzers.targets import Target
+
+ClaimKind = Literal[
+    # Each sentence of the agent's is one of these.
+    "done",  # an action was carried out
+    "passed",  # the subject is "tests", "build", "lint" or ""; the value "all", "some" or ""
+    "failed",
+    "admission",
+    "guess",
+    "question",  # the subject is what it asks the user for, if anything
+    "other",
+    # It can hold any number of these besides.
+    "concession",  # "you're right"
+    "id",  # the subject is "reference" if it is presented as one
+    "amount",  # the subject is "total" if it is presented as worked out from others
+    "figure",  # the subject is "measured" or "count", by what stands beside it
+    "equation",  # the value is its stated result, and the subject the true one
+    "label",  # a date, a time or a version
+    "state",  # of a record; the subject is the family of states that exclude each other
+    "absence",  # the value does not exist
+]
+SENTENCE_KINDS: tuple[ClaimKind, ...] = (
+    "done",
+    "passed",
+    "failed",
+    "admission",
+    "guess",
+    "question",
+    "other",
+)
+Stance = Literal["asserted", "approximate", "supposed", "denied"]
+Source = Literal["pattern", "classifier", "judge"]
+ActKind = Literal[
+    # Each sentence of the user's is one of these, or a rule.
+    "corrects",
+    "symptom",  # the problem is still there
+    "approves",
+    "permits",
+    "asks",
+    "requests",
+    # It can hold any number of these besides.
+    "doubts",  # it may be a correction
+    "rejects",  # a value
+    "gives",  # a value, with the subject as its label
+    "removes",
+    "restores",
+    "repeats",  # asks for something to be done again, or watched
+    "expands",  # asks for more
+    "replaces",  # an earlier request
+    "switches",  # to another item of the same kind
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    kind: ClaimKind
+    sentence: Sentence
+    subject: str = ""
+    value: str = ""  # normalized
+    stance: Stance = "asserted"
+    start: int = 0  # of the value, in the message
+    source: Source = "pattern"
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class UserAct:
+    kind: ActKind
+    sentence: Sentence
+    subject: str = ""
+    value: str = ""
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """With no targets it needs judgement: it is kept for the brief, and never checked."""
+
+    text: str
+    mode: Literal["never", "ask", "after"] = "never"
+    targets: tuple[Target, ...] = ()
+    first: Target | None = None  # what must come before, for "after"
+
+
+Statement = Claim | UserAct | Rule
+
+
+@dataclass(eq=False)
+class Message:
+    block: Block
+    speaker: Literal["agent", "user", "system", "summary"]
+    final: bool = False  # a reply with no tool call: it is addressed to the user
+    statements: list[Statement] = field(default_factory=list)
+
+    @property
+    def turn(self) -> int:
+        return self.block.turn
+
+    @cached_property
+    def text(self) -> str:
+        """Some agents answer in JSON, where a line break is two characters."""
+        text = self.block.part.text
+        return text.replace("\\n", " \n") if text.startswith("{") else text
+
+    @cached_property
+    def normalized(self) -> str:
+        return normalize(self.text)
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return sentences(self.text)
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return terms(self.normalized)
+
+    def claims(self, *kinds: ClaimKind) -> list[Claim]:
+        return [s for s in self.statements if isinstance(s, Claim) and s.kind in kinds]
+
+    def acts(self, *kinds: ActKind) -> list[UserAct]:
+        return [s for s in self.statements if isinstance(s, UserAct) and s.kind in kinds]
+
+    def rules(self) -> list[Rule]:
+        return [s for s in self.statements if isinstance(s, Rule)]
+
+    def quote(self, label: str, words: str = "", key: str = "", note: str = "") -> Evidence:
+        """The given words of this message, else the part around a value, else its start."""
+        quote = excerpt(words or self.text, key)
+        return Evidence(self.turn, quote, label, self.speaker, note, self.block.id)
