@@ -114,7 +114,7 @@ class Analysis:
             ],
             block_tokens=meter.block_tokens(run.tail),
             dead_blocks=meter.dead_blocks(),
-            warnings=[*run.warnings, *self._failures.values(), *complaints],
+            warnings=[*run.warnings, *meter.warnings(), *self._failures.values(), *complaints],
         )
 
     def _reset(self, run: Run) -> None:

@@ -57,6 +57,20 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     output_tokens: int | None = None  # reasoning included
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
+    hour_write_tokens: int | None = None  # the cache writes that last an hour
+    audio_input_tokens: int | None = None  # part of the input
+    audio_output_tokens: int | None = None  # part of the output
+    web_searches: int | None = None  # that the provider ran
+    tier: str | None = None  # "fast", "priority", "flex" or "batch"
+    cost_usd: float | None = None  # of the whole call, when the trace states it
+    passes: tuple[ServerPass, ...] = ()
+
+
+class ServerPass(Struct, frozen=True, omit_defaults=True):
+    """Work that the provider billed for a call besides its window, such as asking an advisor."""
+
+    usage: Usage
+    model: str | None = None  # if not the call's
 
 
 class CallInfo(Struct, frozen=True, omit_defaults=True):
@@ -69,6 +83,9 @@ class CallInfo(Struct, frozen=True, omit_defaults=True):
     error: str | None = None
     window_limit: int | None = None  # when the trace states it
     locator: str = ""  # "line 12", or "span <trace id>/<span id>"
+    other_model_name: str | None = None  # the requested or canonical name, to price an alias by
+    server: str | None = None  # "host:port"
+    message_id: str | None = None  # in a transcript, what a copy of the reply keeps
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):
@@ -99,6 +116,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     agent_version: str | None = None
     missing_history: bool = False  # the trace starts in mid-conversation
     warnings: tuple[str, ...] = ()
+    forked_from: str | None = None  # the id of the run whose history it started with
 
     def blocks(self) -> Iterator[Block]:
         """Every block once, in the order of their ids."""

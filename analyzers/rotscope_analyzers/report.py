@@ -161,6 +161,7 @@ class Totals(Struct, kw_only=True):
     wasted_tokens: int = 0  # a token that two findings blame counts once
     wasted_usd: float | None = None
     tokens_estimated: bool = False
+    unpriced_turns: int = 0  # those that `cost_usd` leaves out
 
 
 class RunReport(Struct, kw_only=True):

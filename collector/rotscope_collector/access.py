@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import hmac
 import ipaddress
+import logging
+from functools import cache
 from urllib.parse import urlsplit
 
 from rotscope_collector.errors import RotscopeError
@@ -39,6 +41,16 @@ def refusal(host: str | None, origin: str | None, *, has_token: bool) -> str | N
     except ValueError:
         return "the Host or Origin header is malformed"
     return None
+
+
+@cache
+def log_refused_token(protocol: str) -> None:
+    """Once: exporters keep quiet about a refusal, and try again with every batch."""
+    logging.getLogger(__name__).warning(
+        "refused a request over %s: its token is missing or wrong. Send the header "
+        "'Authorization: Bearer <token>'. Further refusals are not logged.",
+        protocol,
+    )
 
 
 def authorized(authorization: str | None, token: str | None) -> bool:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-_UNTRIED = "This follows the maker's documentation, and was not tried against the program."
-
 
 @dataclass(frozen=True, slots=True)
 class Snippet:
@@ -42,7 +40,8 @@ def recipes(url: str, has_token: bool) -> list[Recipe]:
         _shell(
             "Claude Code",
             "export CLAUDE_CODE_ENABLE_TELEMETRY=1 OTEL_LOGS_EXPORTER=otlp\n"
-            f"export OTEL_LOG_USER_PROMPTS=1 OTEL_LOG_TOOL_DETAILS=1\n{endpoint}{header}",
+            f"export OTEL_LOG_USER_PROMPTS=1 OTEL_LOG_TOOL_DETAILS=1\n{endpoint}"
+            + header.replace("%20", " "),  # it sends the header without decoding it
             _transcripts("~/.claude/projects"),
         ),
         _codex(url, has_token),
@@ -65,7 +64,7 @@ def recipes(url: str, has_token: bool) -> list[Recipe]:
 
 
 def _transcripts(folder: str) -> str:
-    return f"{_UNTRIED} Its transcripts hold more than its telemetry: rotscope import {folder}"
+    return f"Its transcripts hold more than its telemetry: rotscope import {folder}"
 
 
 def _python(
@@ -131,7 +130,7 @@ registerTelemetry(new OpenTelemetry());"""
 def _codex(url: str, has_token: bool) -> Recipe:
     headers = '\nheaders = { Authorization = "Bearer YOUR_TOKEN" }' if has_token else ""
     code = (
-        "[otel]\nlog_user_prompt = true\n\n[otel.exporter.otlp-http]\n"
+        "[otel]\nlog_user_prompt = true\nlog_agent_responses = true\n\n[otel.exporter.otlp-http]\n"
         f'endpoint = "{url}/v1/logs"\nprotocol = "binary"{headers}'
     )
     return Recipe(

@@ -3,38 +3,42 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from rotscope.batch.job import Job, guarded
-from rotscope.batch.results import Analyzed, Outcome, Skipped
+from rotscope.batch.results import Outcome, Skipped
+from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import SourceError
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers import NotATrace, Reading, Source, read
+from rotscope_collector.worker.versions import latest_versions, relatives
 
 if TYPE_CHECKING:
     from rotscope.batch.telemetry import Piece, Pool
 
 
 @dataclass(frozen=True, slots=True)
-class Orphans:
-    """The runs of a file that have a parent in another file."""
+class Session:
+    """The runs of a coding agent's file, which may have relatives in other files."""
 
     blob: int
-    ids: frozenset[str]
-    parent_ids: frozenset[str]
+    size: int
+    relatives: tuple[str, ...]
 
 
 @dataclass(slots=True)
 class Scan:
-    """What came of reading some files. `Piece` and `Orphans` index the blobs kept beside it."""
+    """What came of reading some files. `Piece` and `Session` index the blobs kept beside it."""
 
     files: int
     outcomes: list[Outcome] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
-    orphans: list[Orphans] = field(default_factory=list)
+    sessions: list[Session] = field(default_factory=list)
+    if_unused: list[Skipped] = field(default_factory=list)  # for telemetry that joins no run
 
 
 def scan(job: Job, sources: Sequence[Source]) -> tuple[Scan, list[bytes]]:
@@ -42,27 +46,37 @@ def scan(job: Job, sources: Sequence[Source]) -> tuple[Scan, list[bytes]]:
     return _Scanner(job).scan(sources)
 
 
-def analyze_orphans(
-    job: Job, blobs: Iterable[bytes], parents: Mapping[str, Analyzed]
-) -> Sequence[Outcome]:
-    (blob,) = blobs
-    name, runs = pickle.loads(blob)
-    files = (*dict.fromkeys(file for parent in parents.values() for file in parent.files), name)
-    reports = {run_id: parent.report for run_id, parent in parents.items()}
-    return guarded(name, partial(job.analyze, runs, files, reports))
+def analyze_families(job: Job, families: Sequence[Sequence[Iterable[bytes]]]) -> list[Outcome]:
+    """Analyse sessions that are related, each with the report of its parent."""
+    outcomes: list[Outcome] = []
+    for blobs in families:
+        files = [pickle.loads(blob) for blob in chain.from_iterable(blobs)]
+        outcomes += guarded(files[0][0].source, partial(_analyze_family, job, files))
+    return outcomes
+
+
+def _analyze_family(job: Job, files: list[list[Run]]) -> Sequence[Outcome]:
+    runs = latest_versions(chain.from_iterable(files))
+    runs.sort(key=lambda run: run.parent_id is not None)
+    names, used = [file[0].source for file in files], {run.source for run in runs}
+    why = "other files hold all its calls"
+    copies = [Skipped(name, why, is_trace=True) for name in names if name not in used]
+    sources = (*(run.source for run in runs), *(copy.source for copy in copies))
+    return [*job.analyze(runs, tuple(dict.fromkeys(sources))), *copies]
 
 
 class _Scanner:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._blobs: list[bytes] = []
-        self._orphans: list[Orphans] = []
+        self._sessions: list[Session] = []
+        self._if_unused: list[Skipped] = []
         self._pool: Pool | None = None
 
     def scan(self, sources: Sequence[Source]) -> tuple[Scan, list[bytes]]:
         outcomes = [o for s in sources for o in guarded(s.name, partial(self._read, s))]
         pieces = self._pool.pieces(self._keep) if self._pool else []
-        return Scan(len(sources), outcomes, pieces, self._orphans), self._blobs
+        return Scan(len(sources), outcomes, pieces, self._sessions, self._if_unused), self._blobs
 
     def _read(self, source: Source) -> Sequence[Outcome]:
         try:
@@ -71,22 +85,28 @@ class _Scanner:
             if isinstance(error, NotATrace) and not source.named:
                 return [Skipped(source.name, "it is not a trace")]
             return [SourceError(source.name, str(error))]
-        is_pooled = bool(reading.records) and self._add_to_pool(source.name, reading)
-        if not is_pooled and not reading.runs:
+        if reading.records:
+            return self._add_to_pool(source.name, reading)
+        if not reading.runs:
             why = " ".join(reading.warnings) or "it holds no model call"
             return [Skipped(source.name, why.rstrip("."), is_trace=True)]
-        ids = frozenset(run.id for run in reading.runs)
-        if missing := frozenset(run.parent_id for run in reading.runs if run.parent_id) - ids:
-            blob = self._keep(pickle.dumps((source.name, reading.runs)))
-            self._orphans.append(Orphans(blob, ids, missing))
-            return []
-        return self._job.analyze(reading.runs, (source.name,))
+        if not reading.is_session:
+            return self._job.analyze(reading.runs, (source.name,))
+        blob = pickle.dumps(reading.runs)
+        keys = tuple(key for run in reading.runs for key in relatives(run))
+        self._sessions.append(Session(self._keep(blob), len(blob), keys))
+        return []
 
-    def _add_to_pool(self, name: str, reading: Reading) -> bool:
-        from rotscope.batch.telemetry import Pool  # a transcript need not wait for the dialects
+    def _add_to_pool(self, name: str, reading: Reading) -> Sequence[Outcome]:
+        # Imported here: a transcript need not wait for the dialects.
+        from rotscope.batch.telemetry import Pool
+        from rotscope_collector.dialects import no_calls
 
         self._pool = self._pool or Pool()
-        return self._pool.add(name, reading)
+        self._pool.add(name, reading)
+        why = " ".join([*reading.warnings, no_calls.describe(reading.records)])
+        self._if_unused.append(Skipped(name, why.rstrip("."), is_trace=True))
+        return []
 
     def _keep(self, blob: bytes) -> int:
         self._blobs.append(blob)

@@ -1,8 +1,8 @@
 """Turn files into a stream of reports, holding only an index of what is still to come.
 
-1. Workers read the files. A run that is whole in one file is analysed on the spot.
+1. Workers read the files. A chat or a trajectory is analysed on the spot.
 2. Telemetry is regrouped by its links, and each conversation is analysed whole.
-3. Sub-agents in files of their own come last, each with the report of its parent.
+3. Coding agents' sessions come last, each with its copies, its forks and its sub-agents.
 """
 
 from __future__ import annotations
@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rotscope.batch import files
-from rotscope.batch.files import Orphans
+from rotscope.batch.files import Session
 from rotscope.batch.finished import Finished
 from rotscope.batch.job import Job
-from rotscope.batch.results import Analyzed, Outcome, Progress, no_progress
+from rotscope.batch.linking import components
+from rotscope.batch.results import Analyzed, Outcome, Progress, Skipped, no_progress
 from rotscope.batch.shelf import temporary_folder
-from rotscope.batch.workers import Workers, chunks, in_order, local_workers, usable_cores
+from rotscope.batch.workers import Workers, blobs_of, chunks, in_order, local_workers, usable_cores
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.readers import Source
 
@@ -43,7 +44,7 @@ def analyze_sources(
         temporary_folder() as folder,
         _workers(sources, Path(folder), jobs, scheduler) as workers,
     ):
-        yield from _Pipeline(job, workers, Path(folder) / "reports", progress).outcomes(sources)
+        yield from _Pipeline(job, workers, progress).outcomes(sources)
 
 
 def _workers(
@@ -62,20 +63,24 @@ def _workers(
 
 
 class _Pipeline:
-    def __init__(self, job: Job, workers: Workers, shelf: Path, progress: Progress) -> None:
+    def __init__(self, job: Job, workers: Workers, progress: Progress) -> None:
         self._job = job
         self._workers = workers
         self._progress = progress
         self._pieces: list[Kept] = []
-        self._orphans: list[tuple[Any, Orphans]] = []
-        self._finished = Finished(shelf)
+        self._sessions: list[tuple[Any, Session]] = []
+        self._unused: dict[str, Skipped] = {}  # files of telemetry that no run has come from
+        self._finished = Finished()
 
     def outcomes(self, sources: Sequence[Source]) -> Iterator[Outcome]:
-        for outcomes in chain(self._scan(sources), self._telemetry(), self._sub_agents()):
+        for outcomes in chain(self._scan(sources), self._telemetry(), self._families()):
             for outcome in outcomes:
-                if isinstance(outcome, Analyzed) and len(sources) > 1:
-                    outcome = self._finished.add(outcome)
+                if isinstance(outcome, Analyzed):
+                    outcome = self._finished.add(outcome) if len(sources) > 1 else outcome
+                for name in outcome.files if isinstance(outcome, Analyzed) else [outcome.source]:
+                    self._unused.pop(name, None)
                 yield outcome
+        yield from self._unused.values()
 
     def _scan(self, sources: Sequence[Source]) -> Iterator[Sequence[Outcome]]:
         started = (
@@ -86,7 +91,8 @@ class _Pipeline:
         self._progress("files", done, len(sources))
         for scan, handle in in_order(started, self._workers):
             self._pieces += [(handle, piece) for piece in scan.pieces]
-            self._orphans += [(handle, orphans) for orphans in scan.orphans]
+            self._sessions += [(handle, session) for session in scan.sessions]
+            self._unused |= {skipped.source: skipped for skipped in scan.if_unused}
             done += scan.files
             self._progress("files", done, len(sources))
             yield scan.outcomes
@@ -97,28 +103,20 @@ class _Pipeline:
 
             yield from analyze_pieces(self._pieces, self._job, self._workers, self._progress)
 
-    def _sub_agents(self) -> Iterator[Sequence[Outcome]]:
-        """One generation at a time, since a sub-agent may have sub-agents."""
-        waiting = self._orphans
+    def _families(self) -> Iterator[Sequence[Outcome]]:
+        sessions = self._sessions
+        related = components(session.relatives for _, session in sessions)
+        families = [[sessions[index] for index in members] for members in related]
+        tasks = list(chunks(families, lambda family: sum(each.size for _, each in family)))
+        started = (
+            self._workers.submit(files.analyze_families, self._job, blobs_of(task, self._workers))
+            for task in tasks
+        )
         done = 0
-        while waiting:
-            unfinished = {run_id for _, orphans in waiting for run_id in orphans.ids}
-            ready = [item for item in waiting if not item[1].parent_ids & unfinished]
-            blocked = [item for item in waiting if item[1].parent_ids & unfinished]
-            ready, waiting = (ready, blocked) if ready else (blocked, [])  # a cycle has no first
-            started = (
-                self._workers.submit(
-                    files.analyze_orphans,
-                    self._job,
-                    self._workers.pick(handle, [orphans.blob]),
-                    self._finished.get(orphans.parent_ids),
-                )
-                for handle, orphans in ready
-            )
-            for outcomes in in_order(started, self._workers):
-                done += 1
-                self._progress("sub-agents", done, len(self._orphans))
-                yield outcomes
+        for task, outcomes in zip(tasks, in_order(started, self._workers), strict=True):
+            done += sum(map(len, task))
+            self._progress("sessions", done, len(sessions))
+            yield outcomes
 
 
 def _file_size(source: Source) -> int:

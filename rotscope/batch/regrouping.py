@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -11,8 +10,8 @@ from rotscope.batch import telemetry
 from rotscope.batch.job import Job
 from rotscope.batch.linking import components
 from rotscope.batch.results import Outcome, Progress
-from rotscope.batch.telemetry import Blobs, Piece
-from rotscope.batch.workers import Workers, chunks, in_order
+from rotscope.batch.telemetry import Piece
+from rotscope.batch.workers import Workers, blobs_of, chunks, in_order
 
 Kept = tuple[Any, Piece]  # with the handle of the blobs that it indexes
 
@@ -22,7 +21,7 @@ def analyze_pieces(
 ) -> Iterator[Sequence[Outcome]]:
     conversations = _conversations(pieces, workers)
     tasks = list(chunks(conversations, _size))
-    started = (workers.submit(telemetry.analyze, job, _blobs(task, workers)) for task in tasks)
+    started = (workers.submit(telemetry.analyze, job, blobs_of(task, workers)) for task in tasks)
     done = 0
     for task, outcomes in zip(tasks, in_order(started, workers), strict=True):
         done += len(task)
@@ -34,21 +33,10 @@ def _conversations(pieces: list[Kept], workers: Workers) -> list[list[Kept]]:
     """Join the pieces that hold parts of one trace, then those that share a link."""
     traces = [[pieces[i] for i in found] for found in components(p.groups for _, p in pieces)]
     split = chunks([trace for trace in traces if len(trace) > 1], _size)
-    started = (workers.submit(telemetry.relink, _blobs(task, workers)) for task in split)
+    started = (workers.submit(telemetry.relink, blobs_of(task, workers)) for task in split)
     relinked = chain.from_iterable(in_order(started, workers))
     links = (next(relinked) if len(trace) > 1 else trace[0][1].links for trace in traces)
     return [[kept for i in found for kept in traces[i]] for found in components(links)]
-
-
-def _blobs(conversations: list[list[Kept]], workers: Workers) -> list[Blobs]:
-    picked: list[Blobs] = []
-    for conversation in conversations:
-        handles = {id(handle): handle for handle, _ in conversation}
-        indexes: dict[int, list[int]] = defaultdict(list)
-        for handle, piece in conversation:
-            indexes[id(handle)].append(piece.blob)
-        picked.append([workers.pick(handle, indexes[key]) for key, handle in handles.items()])
-    return picked
 
 
 def _size(pieces: list[Kept]) -> int:

@@ -50,14 +50,12 @@ class Pool:
         self._digester = Digester()
         self._groups: dict[str, _Group] = defaultdict(_Group)
 
-    def add(self, name: str, reading: Reading) -> bool:
-        """Whether the file held anything of use."""
+    def add(self, name: str, reading: Reading) -> None:
         digests = [d for record in reading.records if (d := self._digester.digest(record, name))]
         file = _File(name, tuple(reading.warnings))
         for digest in digests:
             self._groups[digest.group].digests.append(digest)
             self._groups[digest.group].files[file] = None
-        return bool(digests)
 
     def pieces(self, keep: Callable[[bytes], int]) -> list[Piece]:
         found = {key: _links(group) for key, group in self._groups.items()}

@@ -6,7 +6,7 @@ import gc
 import os
 import signal
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -27,6 +27,11 @@ Pending = Callable[[], T]  # waits for a task, and gives its result
 # A task is large enough to hide the cost of sending it, and small enough to share out evenly.
 TASK_BYTES = 1 << 20
 TASK_ITEMS = 64
+
+
+class Stored(Protocol):
+    @property
+    def blob(self) -> int: ...
 
 
 class Workers(Protocol):
@@ -57,6 +62,20 @@ def chunks(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
             chunk, total = [], 0
     if chunk:
         yield chunk
+
+
+def blobs_of(
+    groups: Iterable[Sequence[tuple[Any, Stored]]], workers: Workers
+) -> list[list[Iterable[bytes]]]:
+    """For a task, the blobs of each group of items. An item comes after its blob's handle."""
+    picked = []
+    for group in groups:
+        handles = {id(handle): handle for handle, _ in group}
+        indexes: dict[int, list[int]] = defaultdict(list)
+        for handle, item in group:
+            indexes[id(handle)].append(item.blob)
+        picked.append([workers.pick(handle, indexes[key]) for key, handle in handles.items()])
+    return picked
 
 
 def in_order(pending: Iterable[Pending[T]], workers: Workers) -> Iterator[T]:

@@ -86,7 +86,7 @@ class Guard:
         status = self._follow(change.new)
         new = self._first_seen(status.findings)
         tokens, usd = self._spent()
-        is_priced = self._totals.cost_usd is not None or not _tokens(self._totals)
+        is_priced = not self._totals.unpriced_turns or not _tokens(self._totals)
         check = Check(status.verdict, new, note_for(new), tokens, usd if is_priced else None)
         self._enforce(check)
         return check

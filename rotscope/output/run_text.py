@@ -171,7 +171,9 @@ def _conclusion(screen: Screen, report: RunReport, hint: str) -> None:
     estimated = totals.tokens_estimated
     used = totals.input_tokens + totals.output_tokens
     cost = figures.spend(used, totals.cost_usd, estimated=estimated)
-    screen.paragraph([_lead("Cost")], cost, " (price unknown)" * (totals.cost_usd is None))
+    some = f" for {figures.counted(totals.unpriced_turns, 'turn')}" * (totals.cost_usd is not None)
+    unknown = f" (price unknown{some})"
+    screen.paragraph([_lead("Cost")], cost, unknown * bool(totals.unpriced_turns))
     if totals.wasted_tokens:
         waste = figures.spend(totals.wasted_tokens, totals.wasted_usd, estimated=estimated)
         share = f" ({totals.wasted_tokens / used:.0%} of the tokens)" if used else ""

@@ -16,6 +16,7 @@ from rotscope_analyzers.tokens.window import Edit
 
 _SMALLEST_MISS = 1_500  # tokens; providers cache in pages, and nothing under about a thousand
 _LIFETIME = 300  # seconds that a cache outlives its last use, unless more is paid for
+_LONG_LIFETIME = 3_600
 _PREAMBLE = ("system", "tool_definitions", "skills", "memory")
 
 _ADVICE = {
@@ -42,6 +43,7 @@ class CacheBreak(Detector):
     def start(self) -> None:
         self._read = 0
         self._was_warm = False
+        self._lifetime = _LIFETIME
         self._misses: dict[str, _Misses] = {}
 
     def alarms(self) -> Iterator[Alarm]:
@@ -55,6 +57,8 @@ class CacheBreak(Detector):
 
     def _watch(self, before: Step, step: Step) -> None:
         self._was_warm |= bool(before.cache_read_tokens or before.cache_write_tokens)
+        if before.cache_write_tokens:
+            self._lifetime = _LONG_LIFETIME if before.usage.hour_write_tokens else _LIFETIME
         turn = step.turn
         if turn.compacted or turn.rewound_to is not None or not step.is_comparable_with(before):
             return
@@ -74,7 +78,7 @@ class CacheBreak(Detector):
 
     def _cause(self, before: Step, step: Step, missed: int) -> str | None:
         start, end = before.turn.info.started_at, step.turn.info.started_at
-        if start is not None and end is not None and end - start > _LIFETIME:
+        if start is not None and end is not None and end - start > self._lifetime:
             return "idle" if self._was_warm else None
         if edit := step.edit:
             blocks = (edit.new, edit.old)
@@ -87,7 +91,9 @@ class CacheBreak(Detector):
         # With the whole prefix in view and unchanged, the miss is the provider's own.
         unseen = before.input_tokens - before.visible_tokens
         may_differ = unseen >= max(_SMALLEST_MISS, before.input_tokens / 10, step.cache_read_tokens)
-        shrank = step.input_tokens < before.input_tokens
+        # History that left unrecorded explains a miss, but a scrap of it not the loss of it all.
+        drop = before.input_tokens - step.input_tokens
+        shrank = drop > (0 if step.cache_read_tokens else before.input_tokens / 10)
         return "unseen" if self._was_warm and may_differ and not shrank else None
 
     def _alarm(self, cause: str, misses: _Misses) -> Alarm | None:

@@ -12,6 +12,7 @@ from rotscope_analyzers.model import Block, Run, Turn, advance
 from rotscope_analyzers.report import BlockState, DeadBlock, TimelineEvent, Totals, TurnReport
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.tokens.bill import Bill
+from rotscope_analyzers.tokens.charges import Charge, Charges
 from rotscope_analyzers.tokens.estimate import believable
 from rotscope_analyzers.tokens.events import timeline
 from rotscope_analyzers.tokens.prices import Tariff
@@ -21,6 +22,7 @@ from rotscope_analyzers.tokens.window import NEVER, Window
 # Some clients log the count from the start of a stream, a few tokens for a reply of any length.
 _PLACEHOLDER_RATIO = 5
 _SMALLEST_CHECKED_REPLY = 30
+_LARGEST_WINDOW = 10_000_000  # that any model offers
 
 
 class Meter:
@@ -29,12 +31,11 @@ class Meter:
     def __init__(self, settings: AnalysisSettings) -> None:
         self.steps: list[Step] = []
         self.window = Window()
-        self._overrides = settings.models
+        self._charges = Charges(settings.models)
         self._bill = Bill(self.window.tenants)
         self._totals = Totals()
         self._cost = 0.0
-        self._priced = self._unpriced = False
-        self._tariffs: dict[tuple[str | None, str | None], Tariff] = {}
+        self._priced = False
         self._tariff_of: list[Tariff] = []
         self._peaks: dict[str | None, int] = {}  # the largest count that each model accepted
         self._unseen = 0  # at the last counted turn, what the trace did not hold
@@ -61,19 +62,33 @@ class Meter:
         total = counted or max(visible + self._unseen, 0)
         output, output_estimated = self._output(turn)
         cache_read = min(believable(usage.cache_read_tokens) or 0, total)
-        tariff = self._tariff(model, info.provider)
+        cache_write = min(believable(usage.cache_write_tokens) or 0, total - cache_read)
+        usage = replace(
+            usage,
+            input_tokens=total,
+            output_tokens=output,
+            cache_read_tokens=cache_read,
+            cache_write_tokens=cache_write,
+        )
+        tariff = self._charges.tariff(model, info)
         billed = bool(counted or turn.output or not info.error)
+        if billed:
+            charge = self._charges.charge(model, info, usage) if total else Charge()
+        else:
+            charge = Charge(tariff.rates(total, info.started_at))
         step = Step(
             turn=turn,
             model=model,
             input_tokens=total,
             output_tokens=output,
             cache_read_tokens=cache_read,
-            cache_write_tokens=min(believable(usage.cache_write_tokens) or 0, total - cache_read),
+            cache_write_tokens=cache_write,
             estimated=not counted,
             output_estimated=output_estimated,
             billed=billed,
-            rates=tariff.rates(total, info.started_at) if total or not billed else None,
+            usage=usage,
+            rates=charge.rates,
+            passes_cost=charge.passes_cost,
             visible=dict(self.window.tokens),
             new=new,
             left=left,
@@ -90,9 +105,19 @@ class Meter:
             self.window.mark(tenant, state, since_turn)
 
     def totals(self) -> Totals:
-        """The cost is unknown if that of any call is."""
-        known = self._priced and not self._unpriced
+        """The cost is that of the calls whose price is known, if there are any."""
+        known = self._cost > 0 or (self._priced and not self._totals.unpriced_turns)
         return replace(self._totals, cost_usd=self._cost if known else None)
+
+    def warnings(self) -> list[str]:
+        """What makes the cost doubtful."""
+        found = self._charges.warnings()
+        if (peak := max(self._peaks.values(), default=0)) > _LARGEST_WINDOW:
+            found.append(
+                f"A call reports {peak:,} input tokens, more than any model takes, and is billed "
+                "for them. Check that the trace's usage is that of one call."
+            )
+        return found
 
     def input_tokens(self, number: int) -> int:
         return self.steps[number - 1].input_tokens
@@ -177,11 +202,6 @@ class Meter:
             return guess, True
         return counted, False
 
-    def _tariff(self, model: str | None, provider: str | None) -> Tariff:
-        if (model, provider) not in self._tariffs:
-            self._tariffs[model, provider] = Tariff(model, provider, self._overrides)
-        return self._tariffs[model, provider]
-
     def _add_to_totals(self, step: Step) -> None:
         totals = self._totals
         totals.input_tokens += step.input_tokens
@@ -190,7 +210,7 @@ class Meter:
         totals.tokens_estimated |= step.estimated
         self._cost += step.cost or 0.0
         self._priced |= step.rates is not None
-        self._unpriced |= step.rates is None and step.billed
+        totals.unpriced_turns += step.rates is None and step.billed
 
     def _dead_tokens(self) -> Iterable[int]:
         """For each turn, the size of the dead blocks in its window."""

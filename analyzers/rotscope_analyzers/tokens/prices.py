@@ -2,115 +2,144 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import UTC, datetime, time
 from fnmatch import fnmatchcase
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
+from rotscope_analyzers.model import Usage
 from rotscope_analyzers.settings import ModelSettings
+from rotscope_analyzers.tokens.price_list import LARGE_WINDOW_SUFFIX, look_up
 
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
-
-_KINDS = ("input", "output", "cache_read", "cache_write")
-_LONGEST_NAME = 200
-_LOCAL = re.compile(r"ollama|(?:hosted_)?vllm|lm_?studio|llama[._]?cpp", re.IGNORECASE)
-_BEDROCK_NAME = re.compile(r"(?:[a-z]+\.){1,2}(.+?)-v\d+(?::\d+)?")
+_OVERRIDABLE = ("input", "output", "cache_read", "cache_write")
+# Each kind of token, and the kind whose rate it has when none of its own is known.
+_DEFAULTS = {
+    "cache_read": "input",
+    "cache_write": "input",
+    "cache_write_1h": "cache_write",
+    "input_audio": "input",
+    "output_audio": "output",
+}
+_HOUR_OVER_INPUT = 2  # what Anthropic charges for a write that lasts an hour
 
 
 @dataclass(frozen=True, slots=True)
 class Rates:
-    """Dollars per token."""
+    """Dollars per token, per request and per search."""
 
     input: float
     output: float
     cache_read: float
     cache_write: float
+    cache_write_1h: float
+    input_audio: float
+    output_audio: float
     request: float = 0.0
+    web_search: float = 0.0
+
+    def cost(self, usage: Usage) -> float:
+        """Dollars for one pass of a model."""
+        output = usage.output_tokens or 0
+        audio = min(usage.audio_output_tokens or 0, output)
+        return (
+            (usage.cache_read_tokens or 0) * self.cache_read
+            + self.uncached_cost(usage)
+            + (output - audio) * self.output
+            + audio * self.output_audio
+            + (usage.web_searches or 0) * self.web_search
+            + self.request
+        )
+
+    def uncached_cost(self, usage: Usage) -> float:
+        """Dollars for the input that was not read from the cache."""
+        fresh = max((usage.input_tokens or 0) - (usage.cache_read_tokens or 0), 0)
+        written = min(usage.cache_write_tokens or 0, fresh)
+        for_an_hour = min(usage.hour_write_tokens or 0, written)
+        audio = min(usage.audio_input_tokens or 0, fresh - written)
+        return (
+            for_an_hour * self.cache_write_1h
+            + (written - for_an_hour) * self.cache_write
+            + audio * self.input_audio
+            + (fresh - written - audio) * self.input
+        )
+
+    def times(self, factor: float) -> Rates:
+        return Rates(*(rate * factor for rate in astuple(self)))
+
+
+# Only their proportions count: they share out a stated cost of a model that is not listed.
+USUAL_RATES = Rates(1e-6, 5e-6, 0.1e-6, 1.25e-6, 2e-6, 1e-6, 5e-6)
 
 
 class Tariff:
     """One model's prices and window. Either may be unknown."""
 
     def __init__(
-        self, model: str | None, provider: str | None, overrides: Mapping[str, ModelSettings]
+        self,
+        model: str | None,
+        provider: str | None,
+        overrides: Mapping[str, ModelSettings],
+        other_name: str | None = None,
+        server: str | None = None,
     ) -> None:
-        self._own = _override(model or "", overrides)
-        self._listed = _look_up(model, provider) if model else None
+        names = [name for name in (model, other_name) if name]
+        self._own = _override(names or [""], overrides)
+        self._listed = next(filter(None, (look_up(n, provider, server) for n in names)), None)
+        self.has_own_prices = any(getattr(self._own, kind) is not None for kind in _OVERRIDABLE)
         self.declared_window = self._own.window
         self.listed_window = self._listed.context_window if self._listed else None
+        if any(name.lower().endswith(LARGE_WINDOW_SUFFIX) for name in names):
+            self.listed_window = 1_000_000
 
-    def rates(self, input_tokens: int, started_at: float | None) -> Rates | None:
-        """The rates of one call: they can depend on its size, its date and its hour."""
-        per_million, request = self._listed_rates(input_tokens, started_at)
-        own = {kind: rate for kind in _KINDS if (rate := getattr(self._own, kind)) is not None}
-        per_million |= own
-        if "input" not in per_million or "output" not in per_million:
+    def rates(
+        self, input_tokens: int, started_at: float | None, tier: str | None = None
+    ) -> Rates | None:
+        """The rates of one call: they can depend on its size, its date, its hour and its tier."""
+        listed = self._listed_prices(input_tokens, started_at, tier)
+        own = {k: rate for k in _OVERRIDABLE if (rate := getattr(self._own, k)) is not None}
+        prices = {
+            k: listed[f"{k}_mtok"] for k in (*_OVERRIDABLE, *_DEFAULTS) if f"{k}_mtok" in listed
+        }
+        prices |= own
+        if "input" not in prices or "output" not in prices:
             return None
-        rates = {kind: per_million.get(kind, per_million["input"]) / 1e6 for kind in _KINDS}
-        return Rates(**rates, request=request)
+        if "input" in own:
+            prices["cache_write_1h"] = own["input"] * _HOUR_OVER_INPUT
+        for kind, default in _DEFAULTS.items():
+            prices.setdefault(kind, prices[default])
+        return Rates(
+            **{kind: price / 1e6 for kind, price in prices.items()},
+            request=listed.get("requests_kcount", 0.0) / 1e3,
+            web_search=listed.get("web_searches_kcount", 0.0) / 1e3,
+        )
 
-    def _listed_rates(self, size: int, started_at: float | None) -> tuple[dict[str, float], float]:
+    def _listed_prices(
+        self, size: int, started_at: float | None, tier: str | None
+    ) -> dict[str, float]:
         if self._listed is None:
-            return {}, 0.0
+            return {}
         from genai_prices.types import TieredPrices
 
+        # Each provider has its own word for a tier.
+        context = dict.fromkeys(("speed", "service_tier", "processing"), tier) if tier else None
         listed = {}
-        for key, price in vars(self._listed.get_prices(_moment(started_at))).items():
+        for key, price in vars(self._listed.get_prices(_moment(started_at), context)).items():
             if isinstance(price, TieredPrices):
                 price = next((t.price for t in reversed(price.tiers) if size > t.start), price.base)
             if price is not None:
                 listed[key] = float(price)
-        rates = {kind: listed[f"{kind}_mtok"] for kind in _KINDS if f"{kind}_mtok" in listed}
-        return rates, listed.get("requests_kcount", 0.0) / 1e3
+        return listed
 
 
-def _override(model: str, overrides: Mapping[str, ModelSettings]) -> ModelSettings:
-    """The entries that match, merged: the exact name wins, then the longer glob."""
-    name = model.lower()
-    matching = [key for key in overrides if key.lower() == name or fnmatchcase(name, key.lower())]
+def _override(names: list[str], overrides: Mapping[str, ModelSettings]) -> ModelSettings:
+    """The entries that match, merged: the first name wins, an exact key, then the longer glob."""
     merged: dict[str, float] = {}
-    for key in sorted(matching, key=lambda key: (key.lower() == name, len(key))):
-        merged |= overrides[key].model_dump(exclude_none=True)
+    for name in map(str.lower, reversed(names)):
+        keys = [key for key in overrides if key.lower() == name or fnmatchcase(name, key.lower())]
+        for _, _, key in sorted((key.lower() == name, len(key), key) for key in keys):
+            merged |= overrides[key].model_dump(exclude_none=True)
     return ModelSettings.model_validate(merged)
-
-
-@lru_cache(maxsize=1024)
-def _look_up(model: str, provider: str | None) -> ModelInfo | None:
-    # An open model that is run locally does not cost what its maker charges for it.
-    if len(model) > _LONGEST_NAME or _LOCAL.match(model) or _LOCAL.match(provider or ""):
-        return None
-    # Imported here: it takes a quarter of a second, and many traces name no model.
-    from genai_prices.data_snapshot import get_snapshot
-
-    for name, seller in _spellings(model.lower(), provider):
-        with suppress(LookupError):
-            return get_snapshot().find_provider_model(name, None, seller, None)[1]
-    return None
-
-
-def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | None]]:
-    """Ways to read a model's name, the most literal first.
-
-    A trace's provider is often only the client library, so the name alone is tried too.
-    """
-    if provider:
-        yield model, provider
-        yield model, "azure" if provider.startswith("az.") else provider.partition(".")[0]
-    yield model, None
-    for separator in "/:":
-        prefix, found, rest = model.partition(separator)
-        if found:
-            yield rest, prefix
-    name = model.rpartition("/")[2]
-    if bedrock := _BEDROCK_NAME.fullmatch(name):
-        yield name, "aws"
-        yield bedrock[1], None
-    yield name, None
 
 
 def _moment(started_at: float | None) -> datetime:

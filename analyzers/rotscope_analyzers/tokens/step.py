@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from rotscope_analyzers.model import Category, Turn
+from rotscope_analyzers.model import Category, Turn, Usage
 from rotscope_analyzers.tokens.prices import Rates
 from rotscope_analyzers.tokens.window import Edit, Tenant
 
@@ -21,7 +21,9 @@ class Step:
     estimated: bool
     output_estimated: bool
     billed: bool  # a call that failed without a count cost nothing
+    usage: Usage  # the counts above, with the rest that bears on the price
     rates: Rates | None
+    passes_cost: float
     visible: dict[Category, int]  # the blocks' sizes, before any scaling down
     new: list[Tenant]
     left: list[Tenant]
@@ -49,14 +51,7 @@ class Step:
     def cost(self) -> float | None:
         if self.rates is None:
             return None
-        if not self.billed:
-            return 0.0
-        return (
-            self.cache_read_tokens * self.rates.cache_read
-            + (self.input_tokens - self.cache_read_tokens) * self.fresh_rate
-            + self.output_tokens * self.rates.output
-            + self.rates.request
-        )
+        return self.rates.cost(self.usage) + self.passes_cost if self.billed else 0.0
 
     @cached_property
     def fresh_rate(self) -> float:
@@ -64,8 +59,7 @@ class Step:
         if self.rates is None or not self.billed:
             return 0.0
         fresh = self.input_tokens - self.cache_read_tokens
-        written = self.cache_write_tokens / fresh if fresh else 0.0
-        return written * self.rates.cache_write + (1 - written) * self.rates.input
+        return self.rates.uncached_cost(self.usage) / fresh if fresh else self.rates.input
 
     @cached_property
     def resend_rate(self) -> float:

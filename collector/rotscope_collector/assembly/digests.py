@@ -31,6 +31,7 @@ CONVERSATION_KEYS = (
     "conversation.id",
     "langfuse.session.id",
     "gcp.vertex.agent.session_id",
+    "spring.ai.chat.client.conversation.id",
     *_APPLICATION_KEYS,
 )
 AGENT_KEYS = ("gen_ai.agent.name", "agent.name", "agent_name", "ai.telemetry.functionId")

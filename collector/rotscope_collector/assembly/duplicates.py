@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from rotscope_analyzers.model import Usage
 from rotscope_collector.assembly import marks
 from rotscope_collector.assembly.calls import Call, Key
 from rotscope_collector.dialects.facts import best_of, has_text
+from rotscope_collector.messages.usage import minus
 
 CLOCK_SLACK_NS = 2_000_000  # some SDKs keep time in milliseconds
 _BUCKET_NS = 10 * 10**9
@@ -46,6 +48,28 @@ def merge_twins(calls: list[Call]) -> list[Call]:
         for key in keys:
             index[key].append(twin or call)
     return sorted(merged, key=Call.order)
+
+
+def undo_running_totals(calls: list[Call]) -> None:
+    """Give each call its own usage, where the counts of a tool loop only make sense as sums."""
+    loops: dict[str, list[list[Call]]] = defaultdict(list)
+    for call in sorted((c for c in calls if c.facts.may_be_total), key=Call.order):
+        siblings, usage = loops[call.digest.parent_id], call.facts.usage
+        if siblings and _adds_to(siblings[-1], usage):
+            siblings[-1].append(call)
+        else:
+            siblings.append([call])
+    for loop in (loop for siblings in loops.values() for loop in siblings):
+        for call, before in reversed(list(zip(loop[1:], loop, strict=False))):
+            call.facts = replace(call.facts, usage=minus(call.facts.usage, before.facts.usage))
+
+
+def _adds_to(loop: list[Call], total: Usage) -> bool:
+    """Whether taking off the last total leaves a reply, and a window that has grown."""
+    last = loop[-1].facts.usage
+    last_own = minus(last, loop[-2].facts.usage) if len(loop) > 1 else last
+    own = minus(total, last)
+    return bool(own.output_tokens) and (own.input_tokens or 0) > (last_own.input_tokens or 0) > 0
 
 
 def twin_keys(call: Call, by_content: bool = True) -> Iterator[Key]:

@@ -46,13 +46,13 @@ def _summary(part: Part, summary: str) -> Parts:
 
 def _retrieved(part: Part, documents: Parts) -> Parts:
     places = sorted(
-        (start, start + len(text), document.name or "")
+        (start, start + len(text), document.name or "", document.category)
         for document in documents
         if len(text := document.text.strip()) >= MIN_DOCUMENT_LENGTH
         and (start := part.text.find(text)) >= 0
     )
     pieces, done = [], 0
-    for start, end, name in places:
+    for start, end, name, category in places:
         if start < done:
             continue
         # What stands before the first document is the user's own, unless it is a mere label.
@@ -60,7 +60,7 @@ def _retrieved(part: Part, documents: Parts) -> Parts:
         if len(gap) > (LABEL_LENGTH if done else LABEL_LENGTH // 3) or not (done or _is_label(gap)):
             pieces.append(replace(part, text=gap))
             done = start
-        pieces.append(Part("retrieved", part.text[done:end].strip(), name or None))
+        pieces.append(Part(category, part.text[done:end].strip(), name or None))
         done = end
     if not pieces:
         return (part,)
@@ -69,4 +69,4 @@ def _retrieved(part: Part, documents: Parts) -> Parts:
 
 
 def _is_label(text: str) -> bool:
-    return not any(stop in text for stop in "?!？！。")
+    return not any(stop in text for stop in "?!？！。") and not text.rstrip().endswith(".")

@@ -189,7 +189,7 @@ def _holds_reply_to(call: Call, other: Call) -> bool:
 
 def _may_continue(other: Call, call: Call) -> bool:
     before, now = other.facts.usage.input_tokens, call.facts.usage.input_tokens
-    if before and now and now < before * SAME_WINDOW:
+    if before and now and now < before * SAME_WINDOW and not call.facts.compacted:
         return False
     if call.facts.window.lost == "end" and not call.is_blind and not other.is_blind:
         return other.resembles(call) and call.messages[0] == other.messages[0]

@@ -35,6 +35,15 @@ class Exchange:
     whole: bool
     summary: Part | None = None  # the part that has just replaced some of the history
 
+    @property
+    def is_compacted(self) -> bool:
+        """Whether a compaction came just before it. A source may flag every later call too."""
+        if self.summary or not self.previous:
+            return bool(self.summary)
+        now, before = self.call.facts, self.previous.call.facts
+        shrank = 0 < (now.usage.input_tokens or 0) < (before.usage.input_tokens or 0)
+        return now.compacted and (shrank or not before.compacted)
+
     def take(self, later: Exchange, count: int) -> None:
         """Make its window the start of a later one."""
         self.messages, self.whole = later.messages[:count], True

@@ -41,6 +41,9 @@ def call_info(digest: Digest, facts: ModelCall) -> CallInfo:
         provider=facts.provider,
         started_at=digest.start_ns / 1e9 if digest.start_ns > 0 else None,
         error=facts.error,
+        window_limit=facts.window_limit,
+        other_model_name=facts.other_model_name,
+        server=facts.server,
         locator=f"{'span' if digest.span_id else 'log'} {where}",
     )
 
@@ -54,7 +57,7 @@ def _run(thread: Thread, places: dict[Call, tuple[str, int]]) -> Run:
         if previous and previous is not tip:
             builder.rewind(places[previous.call][1])
         window = speller.window(exchange)
-        if exchange.summary:
+        if exchange.is_compacted:
             builder.compact()
         builder.sync(window)
         builder.call(speller.output(exchange, number), call_info(call.digest, call.facts))

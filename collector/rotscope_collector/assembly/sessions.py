@@ -11,10 +11,18 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import Block, Part, Run
+from rotscope_collector.assembly import marks
 from rotscope_collector.assembly.digests import Digest
 from rotscope_collector.assembly.runs import Assembled, call_info
 from rotscope_collector.assembly.traces import distinct
-from rotscope_collector.dialects.facts import ModelCall, Parts, SessionEvent, best_of, has_text
+from rotscope_collector.dialects.facts import (
+    ANY_THREAD,
+    ModelCall,
+    Parts,
+    SessionEvent,
+    best_of,
+    has_text,
+)
 
 Event = tuple[Digest, SessionEvent]
 
@@ -65,16 +73,20 @@ def session_runs(digests: list[Digest]) -> list[Assembled]:
 
 def _steps(calls: list[Event]) -> list[_Step]:
     """One for each call, though both a log record and a span may tell of it."""
-    logged = {(e.key, e.call.usage) for d, e in calls if not d.is_span}
+    logged = {(e.key, _counts(e.call)) for d, e in calls if not d.is_span}
     named = {event.key: event.thread for digest, event in calls if digest.is_span and event.key}
     usages = {usage for _, usage in logged}
     keys = {key for key, _ in logged if key}
     return [
         _Step(digest, replace(event.call, response_id=event.key or None), thread, digest.start_ns)
         for digest, event in calls
-        if not digest.is_span or not (event.key in keys or event.call.usage in usages)
+        if not digest.is_span or not (event.key in keys or _counts(event.call) in usages)
         for thread in [named.get(event.key) or event.thread]
     ]
+
+
+def _counts(call: ModelCall) -> tuple[int | None, int | None]:
+    return call.usage.input_tokens, call.usage.output_tokens
 
 
 def _add_requests(steps: list[_Step], requests: list[Event]) -> None:
@@ -82,12 +94,18 @@ def _add_requests(steps: list[_Step], requests: list[Event]) -> None:
     for digest, event in requests:
         after = bisect_right(steps, digest.end_ns - 1, key=lambda step: step.digest.end_ns)
         near = steps[max(after - 4, 0) : after + 8]
-        later = [s for s in near if s.digest.end_ns >= digest.end_ns and s.thread == event.thread]
+        later = [s for s in near if s.digest.end_ns >= digest.end_ns and _may_answer(s, event)]
         if later:
             step = later[0]
             step.start = min(step.start, digest.start_ns)
             step.facts = best_of([step.facts, event.call])
     steps.sort(key=lambda step: step.start)
+
+
+def _may_answer(step: _Step, request: SessionEvent) -> bool:
+    if request.thread == ANY_THREAD:
+        return request.call.model in (None, step.facts.model)
+    return step.thread == request.thread
 
 
 def _add_replies(steps: list[_Step], replies: list[Event]) -> None:
@@ -188,14 +206,15 @@ def _run(steps: list[_Step], tail: list[Part], **fields: object) -> Run:
     builder = RunBuilder()
     for number, step in enumerate(steps, 1):
         window = step.facts.window
-        exact = window.lost == "nothing" and has_text(window.messages)
         if step.compacted:
             builder.compact(partial(_outlives_summary, last_turn=number - 1))
-        if exact:
+        if _is_exact(step):
             builder.sync([*step.facts.tools, *window.system, *window.messages])
         else:
             builder.add(step.prompts)
         calls, results = _tool_parts(step, number)
+        if number < len(steps) and _is_exact(steps[number]):
+            calls, results = _as_echoed(calls, results, steps[number].facts.window.messages)
         builder.call(calls, call_info(step.digest, step.facts))
         builder.add(results)
     builder.add(tail)
@@ -209,6 +228,22 @@ def _run(steps: list[_Step], tail: list[Part], **fields: object) -> Run:
         warnings=tuple(dict.fromkeys(w for step in steps for w in step.facts.warnings)),
         **fields,
     )
+
+
+def _is_exact(step: _Step) -> bool:
+    return step.facts.window.lost == "nothing" and has_text(step.facts.window.messages)
+
+
+def _as_echoed(
+    output: list[Part], results: list[Part], history: Parts
+) -> tuple[list[Part], list[Part]]:
+    """The reply with the ids that the next window gives it, and the results that it lacks."""
+    _, reply = next(marks.replies(history), (0, ()))
+    echoes = [part for part in reply if part.category == "tool_calls"]
+    calls = [part for part in output if part.category == "tool_calls"]
+    if [part.name for part in echoes] != [part.name for part in calls]:
+        return output, results
+    return [*(part for part in output if part.category != "tool_calls"), *echoes], []
 
 
 def _outlives_summary(block: Block, last_turn: int) -> bool:

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from rotscope_collector.assembly.calls import Call, ToolStep
 from rotscope_collector.assembly.digests import Digest
-from rotscope_collector.assembly.duplicates import merge_nested
+from rotscope_collector.assembly.duplicates import merge_nested, undo_running_totals
+from rotscope_collector.assembly.planning import join_plans
 from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.facts import (
     AgentScope,
@@ -58,7 +59,7 @@ def read_trace(digests: Iterable[Digest]) -> Trace:
     trace = Trace([], [], [])
     contexts: dict[str, Context] = {}
     wrappers: dict[Call, Call] = {}
-    for span in _parents_first(spans):
+    for span in _with_hosted_calls(list(_parents_first(spans)), logs):
         above = contexts.get(span.parent_id, Context())
         context = _inherit(span, above)
         match span.fact:
@@ -88,6 +89,8 @@ def read_trace(digests: Iterable[Digest]) -> Trace:
                 )
 
     trace.calls = merge_nested(trace.calls, wrappers)
+    undo_running_totals(trace.calls)
+    join_plans(trace.calls)
     trace.steps.sort(key=lambda step: (step.digest.start_ns, step.digest.span_id))
     trace.retrievals.sort(key=lambda found: found[0])
     _share_conversation(trace.calls, spans.values())
@@ -127,6 +130,18 @@ def _parents_first(spans: dict[str, Digest]) -> Iterator[Digest]:
             chain.append(spans[span_id])
             span_id = chain[-1].parent_id
         yield from reversed(chain)
+
+
+def _with_hosted_calls(spans: list[Digest], logs: dict[str, list[Digest]]) -> list[Digest]:
+    """An agent's span with no call inside it is a call itself: the provider ran the agent."""
+    has_call = {span_id for span_id, records in logs.items() if records}
+    for position in reversed(range(len(spans))):
+        span = spans[position]
+        if isinstance(span.fact, AgentScope) and span.fact.hosted and span.span_id not in has_call:
+            span = spans[position] = replace(span, fact=span.fact.hosted)
+        if span.span_id in has_call or isinstance(span.fact, ModelCall):
+            has_call.add(span.parent_id)
+    return spans
 
 
 def _inherit(digest: Digest, above: Context) -> Context:

@@ -30,6 +30,11 @@ NO_CONVERSATION = (
     "Calls that have neither message text nor a conversation id can be joined only within one "
     "trace. Set gen_ai.conversation.id on every call or on the span around it."
 )
+NEEDS_CALLS = (
+    "rotscope needs a span or an event for each call to a model, such as a span whose "
+    "gen_ai.operation.name is chat. Instrument the model's client, as the dashboard's Connect page "
+    "shows, and export logs as well as traces."
+)
 
 GENAI_SWITCH = f"Set {_CAPTURE}=span_only."
 # By a word in the name of the instrumentation scope.

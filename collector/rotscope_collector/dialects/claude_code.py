@@ -9,7 +9,15 @@ from rotscope_collector.dialects.cli_events import event, speech, tokens_in, too
 from rotscope_collector.dialects.facts import AgentScope, Fact, ModelCall, SessionEvent
 from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.dialects.payloads import read_request, read_response
-from rotscope_collector.messages.values import as_count, as_flag, as_name, as_text, first
+from rotscope_collector.messages.usage import priced_tier
+from rotscope_collector.messages.values import (
+    as_count,
+    as_dollars,
+    as_flag,
+    as_name,
+    as_text,
+    first,
+)
 from rotscope_collector.telemetry.records import Attributes, LogRecord, Span
 
 PREFIX = "claude_code."
@@ -85,8 +93,22 @@ def _call(attributes: Attributes, error: str | None) -> SessionEvent:
         for kind in ("input", "output", "cache_read", "cache_creation")
     )
     window = (rest or 0) + (read or 0) + (written or 0)
+    for_an_hour = as_count(attributes.get("cache_creation_1h_tokens"))
+    if for_an_hour is None and attributes.get("cache_ttl") == "1h":
+        for_an_hour = written
+    usage = Usage(
+        window,
+        output,
+        read,
+        written,
+        hour_write_tokens=for_an_hour or None,
+        tier=priced_tier(attributes.get("speed")),
+        cost_usd=as_dollars(attributes.get("cost_usd")),
+    )
     call = ModelCall(
-        usage=Usage(window, output, read, written) if window else Usage(),
+        usage=usage if window else Usage(),
+        other_model_name=as_name(attributes.get("canonical_model")),
+        window_limit=as_count(attributes.get("context_window_size")),
         model=as_name(attributes.get("model")),
         provider="anthropic",
         error=error,

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Usage
 from rotscope_collector.dialects.cli_events import event, speech, tool_parts
 from rotscope_collector.dialects.facts import AgentScope, Fact, ModelCall, SessionEvent
 from rotscope_collector.dialects.parsing import Parser
+from rotscope_collector.messages.shell_results import codex_result
+from rotscope_collector.messages.usage import priced_tier
 from rotscope_collector.messages.values import as_count, as_flag, as_name, as_text, first
 from rotscope_collector.telemetry.records import Attributes, LogRecord, Span
 
 PREFIX = "codex."
 LIMITS = (
     "Codex's telemetry gives tokens and tool calls, but not what the agent says between them. Set "
-    "log_user_prompt = true under [otel] in config.toml for prompts, or analyze the session's "
-    "rollout file under ~/.codex/sessions."
+    "log_user_prompt and log_agent_responses under [otel] in config.toml for prompts and final "
+    "answers, or analyze the session's rollout file under ~/.codex/sessions."
 )
+# What Codex works with unless it is told otherwise. Its logs do not say, and the models take more.
+_WINDOW, _HAS_WINDOW = 258_400, re.compile(r"gpt-[56]")
 _SERVICES = ("codex_cli_rs", "codex_exec", "codex-app-server", "codex_app_server")
 
 
@@ -41,7 +47,7 @@ def read_log(log: LogRecord, name: str, parser: Parser) -> Fact | None:
         case "agent_response":
             text = first(attributes, "response", "text", "message")
             return event("reply", attributes, parts=speech("assistant", text, None))
-        case "tool_result":
+        case "tool_result" if not _repeats_its_steps(attributes):
             return _tool(attributes)
     return None
 
@@ -52,17 +58,30 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
 
 
 def _call(attributes: Attributes, error: str | None) -> SessionEvent:
-    window, output, read = (
-        as_count(attributes.get(f"{kind}_token_count")) for kind in ("input", "output", "cached")
+    window, output, read, written = (
+        as_count(attributes.get(f"{kind}_token_count"))
+        for kind in ("input", "output", "cached", "cache_write")
     )
+    model = as_name(attributes.get("model"))
+    tier = priced_tier(attributes.get("service_tier"))
     call = ModelCall(
-        usage=Usage(window, output, read) if window else Usage(),
-        model=as_name(attributes.get("model")),
+        usage=Usage(window, output, read, written, tier=tier) if window else Usage(),
+        model=model,
         provider="openai",
+        window_limit=_WINDOW
+        if (window or 0) <= _WINDOW and _HAS_WINDOW.match(model or "")
+        else None,
         error=error,
         warnings=(LIMITS,),
     )
     return event("call", attributes, call=call)
+
+
+def _repeats_its_steps(attributes: Attributes) -> bool:
+    """Whether it is a script that only called tools, each of which has an event of its own."""
+    is_script = attributes.get("tool_name") == "exec"
+    completed = as_text(attributes.get("output")).startswith("Script completed")
+    return is_script and completed and "tools." in as_text(attributes.get("arguments"))
 
 
 def _tool(attributes: Attributes) -> SessionEvent:
@@ -74,6 +93,7 @@ def _tool(attributes: Attributes) -> SessionEvent:
         attributes.get("output"),
         attributes.get("success"),
     )
+    result = codex_result(result)
     if as_flag(attributes.get("output_truncated")):
         result = replace(result, hidden=True)
     return event("tool", attributes, call_id, parts=(call, result))

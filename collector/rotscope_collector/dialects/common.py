@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,48 +10,29 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part, Usage
 from rotscope_collector.dialects import advice
-from rotscope_collector.dialects.facts import ModelCall, ToolRun
+from rotscope_collector.dialects.facts import ModelCall, Retrieval, ToolRun
 from rotscope_collector.dialects.parsing import decode, has_round_length, without_placeholder
 from rotscope_collector.messages.genai import tool_result
 from rotscope_collector.messages.parts import call_part
-from rotscope_collector.messages.values import as_count, as_dict, as_name, as_text, first
+from rotscope_collector.messages.usage import counts_in, from_counts, priced_tier
+from rotscope_collector.messages.values import (
+    as_dict,
+    as_dollars,
+    as_flag,
+    as_list,
+    as_name,
+    as_text,
+    first,
+)
 from rotscope_collector.telemetry.records import Attributes, Record, Span
 
 MAX_ERROR_LENGTH = 2000
 
-_INPUT = (
-    "gen_ai.usage.input_tokens",
-    "gen_ai.usage.prompt_tokens",
-    "llm.token_count.prompt",
-    "llm.usage.prompt_tokens",
-    "ai.usage.inputTokens",
-    "ai.usage.promptTokens",
-)
-_OUTPUT = (
-    "gen_ai.usage.output_tokens",
-    "gen_ai.usage.completion_tokens",
-    "llm.token_count.completion",
-    "llm.usage.completion_tokens",
-    "ai.usage.outputTokens",
-    "ai.usage.completionTokens",
-)
-_CACHE_READ = (
-    "gen_ai.usage.cache_read.input_tokens",
-    "gen_ai.usage.cache_read_input_tokens",
-    "gen_ai.usage.details.cache_read_tokens",
-    "llm.token_count.prompt_details.cache_read",
-    "ai.usage.inputTokenDetails.cacheReadTokens",
-    "ai.usage.cachedInputTokens",
-)
-_CACHE_WRITE = (
-    "gen_ai.usage.cache_write.input_tokens",
-    "gen_ai.usage.cache_creation.input_tokens",
-    "gen_ai.usage.cache_write_input_tokens",
-    "gen_ai.usage.cache_creation_input_tokens",
-    "gen_ai.usage.details.cache_write_tokens",
-    "llm.token_count.prompt_details.cache_write",
-    "ai.usage.inputTokenDetails.cacheWriteTokens",
-)
+# What follows one of these names a count. Where a span has several, the earlier is believed.
+_USAGE_PREFIXES = ("gen_ai.usage.", "llm.token_count.", "llm.usage.", "ai.usage.")
+_COST = ("gen_ai.usage.cost", "gen_ai.cost.total_cost", "llm.cost.total", "operation.cost")
+_TIER = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
+_THINKS_APART = re.compile("gemini|grok", re.IGNORECASE)  # their thoughts are only in the total
 _MODEL = (
     "gen_ai.response.model",
     "llm.model_name",
@@ -78,6 +60,9 @@ def model_call(record: Record, content_switch: str, **content: Any) -> ModelCall
         previous_response_id=as_name(attributes.get("gen_ai.request.previous_response.id")),
         stateful=is_stateful(response_id),
         content_switch=content_switch,
+        other_model_name=as_name(first(attributes, "gen_ai.request.model", "ai.model.id")),
+        server=_server(attributes),
+        compacted=bool(as_flag(attributes.get("gen_ai.conversation.compacted"))),
     )
     warnings = (*content.pop("warnings", ()), *_losses(record))
     return replace(call, warnings=warnings, **content)
@@ -89,13 +74,22 @@ def is_stateful(response_id: Any) -> bool:
 
 
 def usage(attributes: Attributes) -> Usage:
-    window, output, read, written = (
-        as_count(first(attributes, *keys)) for keys in (_INPUT, _OUTPUT, _CACHE_READ, _CACHE_WRITE)
+    named = [key for key in attributes if key.startswith(_USAGE_PREFIXES)]
+    counts: dict[str, int] = {}
+    for prefix in reversed(_USAGE_PREFIXES):
+        own = {key[len(prefix) :]: attributes[key] for key in named if key.startswith(prefix)}
+        counts |= counts_in(own)
+    thinks_apart = bool(_THINKS_APART.search(as_text(first(attributes, *_MODEL))))
+    return replace(
+        from_counts(counts, cache_apart=False, total_has_thoughts=thinks_apart),
+        tier=priced_tier(first(attributes, *_TIER)),
+        cost_usd=as_dollars(first(attributes, *_COST)),
     )
-    cached = (read or 0) + (written or 0)
-    if window is not None and window < cached:  # so it cannot have included them
-        window += cached
-    return Usage(window, output, read, written) if window else Usage(output_tokens=output or None)
+
+
+def _server(attributes: Attributes) -> str | None:
+    host, port = (as_name(attributes.get(f"server.{key}")) for key in ("address", "port"))
+    return host and f"{host}:{port or ''}"
 
 
 def error(record: Record) -> str | None:
@@ -131,6 +125,13 @@ def tool_run(
     if failed or problem:
         outcome = replace(outcome, is_error=True)
     return ToolRun(without_placeholder(call), without_placeholder(outcome))
+
+
+def retrieval(documents: Any) -> Retrieval:
+    """A list of texts, or of documents as LangChain, Haystack and others serialise them."""
+    listed = (as_dict(item).get("kwargs", item) for item in as_list(decode(documents)[0]))
+    texts = (first(d, "page_content", "content", "text") if as_dict(d) else d for d in listed)
+    return Retrieval(tuple(Part("retrieved", as_text(text)) for text in texts))
 
 
 def without_arguments(parts: Iterable[Part], call_ids: list[Any]) -> list[Part]:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from rotscope_analyzers.model import Part, Usage
 
 Parts = tuple[Part, ...]
 Loss = Literal["nothing", "start", "end", "both ends"]
 
+ANY_THREAD = "*"  # of a session's event that does not say whose it is
 _PREAMBLE = ("system", "skills", "memory")
 
 
@@ -67,6 +69,11 @@ class ModelCall(Struct, frozen=True):
     unreliable_ids: bool = False  # the ids in its output are not those that the history shows
     content_switch: str = ""  # how to make this source record message text
     warnings: tuple[str, ...] = ()
+    other_model_name: str | None = None
+    server: str | None = None
+    window_limit: int | None = None
+    compacted: bool = False  # the source says that its history is a compacted one
+    may_be_total: bool = False  # its usage may be the running total of its tool loop
 
 
 class ToolRun(Struct, frozen=True):
@@ -82,6 +89,7 @@ class AgentScope(Struct, frozen=True):
     """A span around an agent's calls, which may be alone in listing their tools."""
 
     tools: Parts = ()
+    hosted: ModelCall | None = None  # what it tells itself, for when no call lies inside it
 
 
 class LoggedMessage(Struct, frozen=True):
@@ -133,18 +141,19 @@ def best_of(calls: list[ModelCall]) -> ModelCall:
         unreliable_ids=spoken.unreliable_ids,
         content_switch=next((c.content_switch for c in calls if c.content_switch), ""),
         warnings=tuple(dict.fromkeys(warning for call in calls for warning in call.warnings)),
+        other_model_name=next(filter(None, (c.other_model_name for c in calls)), None),
+        server=next(filter(None, (c.server for c in calls)), None),
+        window_limit=next(filter(None, (c.window_limit for c in calls)), None),
+        compacted=any(call.compacted for call in calls),
+        may_be_total=any(call.may_be_total for call in calls),
     )
 
 
 def merge_usage(usages: list[Usage]) -> Usage:
     """Each count from the first usage that has it."""
-    columns = (
-        [u.input_tokens for u in usages],
-        [u.output_tokens for u in usages],
-        [u.cache_read_tokens for u in usages],
-        [u.cache_write_tokens for u in usages],
-    )
-    return Usage(*(next((n for n in column if n is not None), None) for column in columns))
+    columns = zip(*map(astuple, usages), strict=True)
+    merged: list[Any] = [next((n for n in c if n not in (None, ())), c[0]) for c in columns]
+    return Usage(*merged)
 
 
 def _output_quality(call: ModelCall) -> tuple[bool, int, bool]:

@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rotscope_analyzers.model import Part
+from rotscope_analyzers.model import Category, Part
 from rotscope_collector.dialects import advice, genai_events
-from rotscope_collector.dialects.common import is_stateful, model_call, tool_run
+from rotscope_collector.dialects.common import is_stateful, model_call, tool_run, usage
 from rotscope_collector.dialects.facts import (
     AgentScope,
     Fact,
@@ -32,11 +32,15 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
     if operation == "execute_tool" or (operation is None and "gen_ai.tool.name" in attributes):
         return _tool(span)
     if operation == "retrieval":
-        return _retrieval(attributes)
+        return _found(attributes.get("gen_ai.retrieval.documents"), "retrieved")
+    if operation == "search_memory":
+        return _found(attributes.get("gen_ai.memory.records"), "memory")
     if operation in INFERENCE or (operation is None and _looks_like_inference(attributes)):
         return read_call(span, parser)
     if operation in ("invoke_agent", "invoke_workflow"):
-        return AgentScope(parser.tools(attributes.get("gen_ai.tool.definitions")))
+        tools = parser.tools(attributes.get("gen_ai.tool.definitions"))
+        is_counted = operation == "invoke_agent" and usage(attributes).input_tokens
+        return AgentScope(tools, read_call(span, parser) if is_counted else None)
     return None
 
 
@@ -113,11 +117,11 @@ def _or_else(value: Any, other: Any) -> Any:
     return other if value is None else value
 
 
-def _retrieval(attributes: Attributes) -> Retrieval:
-    documents = dicts(decode(attributes.get("gen_ai.retrieval.documents"))[0])
+def _found(listed: Any, category: Category) -> Retrieval:
+    documents = dicts(decode(listed)[0])
     return Retrieval(
         tuple(
-            Part("retrieved", as_text(first(found, "content", "text")), as_name(found.get("id")))
+            Part(category, as_text(first(found, "content", "text")), as_name(found.get("id")))
             for found in documents
         )
     )

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from msgspec.structs import replace
 
-from rotscope_analyzers.model import Part, Usage
-from rotscope_collector.dialects.common import model_call, tool_run
-from rotscope_collector.dialects.facts import Fact, ModelCall, Retrieval, Window, best_of
+from rotscope_analyzers.model import Usage
+from rotscope_collector.dialects.common import model_call, retrieval, tool_run
+from rotscope_collector.dialects.facts import Fact, ModelCall, Window, best_of
 from rotscope_collector.dialects.parsing import Parser, decode
 from rotscope_collector.dialects.payloads import read_exchange
 from rotscope_collector.messages import parse_usage
-from rotscope_collector.messages.values import Json, as_count, as_dict, as_list, as_text, first
+from rotscope_collector.messages.values import (
+    Json,
+    as_count,
+    as_dict,
+    as_dollars,
+)
 from rotscope_collector.telemetry.records import Span
 
 SWITCH = "Set LANGFUSE_OBSERVE_DECORATOR_IO_CAPTURE_ENABLED=true, and mask no inputs or outputs."
@@ -32,13 +35,15 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
             call_id = attributes.get("gen_ai.tool.call.id") or message.get("tool_call_id")
             return tool_run(span, name, call_id, given, message.get("content", result))
         case "retriever":
-            return Retrieval(tuple(map(_document, as_list(decode(result)[0]))))
+            return retrieval(result)
     return None
 
 
 def _call(span: Span, exchange: ModelCall) -> ModelCall:
     details = as_dict(decode(span.attributes.get(f"{PREFIX}usage_details"))[0])
-    call = best_of([exchange, ModelCall(usage=_usage(details)), model_call(span, SWITCH)])
+    cost = as_dollars(as_dict(decode(span.attributes.get(f"{PREFIX}cost_details"))[0]).get("total"))
+    usage = replace(_usage(details), cost_usd=cost)
+    call = best_of([exchange, ModelCall(usage=usage), model_call(span, SWITCH)])
     window = call.window
     listed = tuple(part for part in window.messages if part.category == "tool_definitions")
     if not listed:
@@ -63,8 +68,3 @@ def _usage(details: Json) -> Usage:
     return Usage(
         window or None, output if window or output else None, read or None, written or None
     )
-
-
-def _document(found: Any) -> Part:
-    text = first(found, "page_content", "content", "text") if isinstance(found, dict) else found
-    return Part("retrieved", as_text(text))

@@ -13,7 +13,7 @@ from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.common import is_stateful
 from rotscope_collector.dialects.facts import UNSEEN, ModelCall, Parts, Window, best_of
 from rotscope_collector.dialects.parsing import Parser, decode, split
-from rotscope_collector.messages import parse_usage
+from rotscope_collector.messages.usage import usage_of
 from rotscope_collector.messages.values import Json, as_dict, as_list, as_name, dicts, dig, first
 
 _MESSAGES = ("messages", "input", "contents", "prompt")
@@ -41,6 +41,7 @@ def read_request(value: Any, parser: Parser) -> ModelCall:
     previous = as_name(settings.get("previous_response_id"))
     return ModelCall(
         window,
+        other_model_name=as_name(settings.get("model")),
         tools=() if cut else parser.tools(first(settings, "tools", "functions")),
         model=as_name(settings.get("model")),
         previous_response_id=previous,
@@ -57,13 +58,14 @@ def read_response(value: Any, parser: Parser) -> ModelCall:
     inner = as_dict(dig(reply, "kwargs"))  # LangChain's
     about = body | as_dict(body.get("llm_output"))
     usage = first(inner | about, "usage_metadata", "usageMetadata", "usage", "token_usage")
+    counted = usage_of(usage, about)
     system = parser.system(body.get("instructions"))
     is_response = usage or reply is not decoded or cut  # a bare reply has an id of its own
     response_id = as_name(first(about, "id", "responseId", "response_id")) if is_response else None
     return ModelCall(
         Window(system, lost="end"),
         output=_output(reply, parser),
-        usage=Usage() if cut else parse_usage(usage),  # a count may have lost its last digits
+        usage=Usage() if cut else counted,  # a count may have lost its last digits
         model=as_name(first(about, "model", "model_name", "model_version", "modelVersion")),
         response_id=response_id,
         stateful=is_stateful(response_id),
@@ -105,7 +107,7 @@ def _reply(response: Any) -> Any:
         return dig(response, "output", "message") or response["output"]
     if "role" in as_dict(response.get("content")):
         return response["content"]
-    return response if _REPLY_KEYS & response.keys() else None
+    return response if _REPLY_KEYS & response.keys() else response.get("text")  # a completion
 
 
 def _output(reply: Any, parser: Parser) -> Parts:

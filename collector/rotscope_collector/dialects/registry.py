@@ -10,10 +10,14 @@ from rotscope_collector.dialects import (
     gemini_cli,
     genai,
     google_adk,
+    haystack,
     langfuse,
+    langsmith,
     litellm,
+    mlflow,
     openinference,
     openllmetry,
+    spring_ai,
     vercel,
 )
 from rotscope_collector.dialects.facts import Fact
@@ -30,6 +34,10 @@ SPAN_DIALECTS: tuple[Callable[[Span, Parser], Fact | None], ...] = (
     google_adk.read_span,
     claude_code.read_span,
     codex.read_span,
+    mlflow.read_span,
+    langsmith.read_span,
+    haystack.read_span,
+    spring_ai.read_span,
     openllmetry.read_span,
     genai.read_span,
 )

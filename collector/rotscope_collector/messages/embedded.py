@@ -45,7 +45,8 @@ def split_prompt(text: str, role: Category) -> list[Part]:
             parts.append(Part(role, own))
         body, position = text[start:end].strip(), end
         if kind == "note":
-            parts.append(_note(body, role))
+            note, tag, files = body.partition(markers.MEMORY_TAG_IN_NOTE)
+            parts += [_note(note, role), *([Part("memory", tag + files)] if tag else [])]
         else:
             parts.append(Part(kind, body, name))
     if rest := text[position:].strip():

@@ -19,11 +19,11 @@ _TAGS: dict[Kind, re.Pattern[str]] = {
         system_(reminder|warning|notification)|environment_(context|details)|session_context
         |turn_aborted|user_shell_command|(task|subagent|bash)_notification|teammate_message
         |local_command_\w+|bash_(input|stdout|stderr)|command_(message|name)|ide_\w+
-        |user_prompt_submit_hook|hook_context|goal_context|codex_internal_context"""),
+        |user_prompt_submit_hook|hook_(context|prompt)|goal_context|codex_internal_context"""),
     "skills": _pattern(r"""
         ((available|activated|loaded|active|agent)_)?skills?(_(instructions|content|system))?|技能"""),
     "memory": _pattern(r"""
-        (\w+_)?memor(y|ies)(_(blocks?|context|files?))?|user_instructions|past_conversations
+        (\w+_)?memor(y|ies)(_(blocks?|context|files?))?|user_instructions|past_conversations|loaded_context
         |(长期|長期|用户|用戶)?(记忆|記憶)"""),
     "retrieved": _pattern(r"""
         (retrieved|retrieval|rag)(_\w+)?|(relevant_|context_)?(documents?|docs?|passages?|chunks?)
@@ -80,6 +80,7 @@ NOTICE_OPENING = re.compile(
     r"|This is the Gemini CLI\. We are setting up the context|System: Please continue\."
 )
 MEMORY_IN_NOTE = re.compile(r"# claudeMd\b|Contents of \S{0,200}?\b((?:CLAUDE|AGENTS|MEMORY)\.md)")
+MEMORY_TAG_IN_NOTE = "<loaded_context>"
 SKILLS_IN_NOTE = re.compile(r"The following skills (?:are available|were invoked)")
 
 

@@ -1,53 +1,173 @@
-"""The usage object of any provider's response."""
+"""A call's usage, under the names of any provider or instrumentation library."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
-from rotscope_analyzers.model import Usage
-from rotscope_collector.messages.values import Json, as_count, as_dict, dig
+from msgspec.structs import replace
 
-_INPUT = ("prompt_tokens", "input_tokens", "promptTokenCount", "prompt_token_count")
-_OUTPUT = ("completion_tokens", "output_tokens", "candidatesTokenCount", "candidates_token_count")
-_THOUGHTS = ("thoughtsTokenCount", "thoughts_token_count")  # Gemini counts them apart
-_CACHE_READ = (
-    "cache_read_input_tokens",
-    "prompt_tokens_details.cached_tokens",
-    "input_tokens_details.cached_tokens",
-    "input_token_details.cache_read",
-    "cached_input_tokens",
-    "cached_tokens",
-    "prompt_cache_hit_tokens",
-    "cachedContentTokenCount",
-    "cached_content_token_count",
+from rotscope_analyzers.model import ServerPass, Usage
+from rotscope_collector.messages.values import Json, as_count, as_dict, as_dollars, as_name, dicts
+
+# Names are compared as lower-case words, without "token", "count" and "details". So
+# `prompt_tokens_details.cached_tokens` is "prompt cached", and `promptTokenCount` is "prompt".
+_NAMES = {
+    "input": "prompt|input|prompt eval",
+    "output": "completion|output|candidates|eval|response|generation",
+    "total": "total",
+    "reasoning": "((completion|output) )?(reasoning|thinking)",
+    "thoughts": "thoughts?",  # Gemini counts them apart from the output
+    "tool_input": "tool use prompt",  # and what its own tools read apart from the input
+    "read": "((prompt|input) )?(cached|cache read|cache hit|cached content)( input)?",
+    "written": "((prompt|input) )?cache (write|creation)( input)?",
+    "hour": "(input )?(cache (creation|write) )?(ephemeral )?1h( input)?",
+    "audio_input": "(prompt|input) audio|audio input",
+    "audio_output": "(completion|output|candidates) audio|audio output",
+    "searches": "server tool use web search requests",
+}
+_KIND = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _NAMES.items()))
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+[a-z]?")
+_FILLER = frozenset({"token", "tokens", "count", "details"})
+# Anthropic, Bedrock and pi leave the cache out of the input, and are known by these names.
+_CACHE_APART = frozenset(
+    {
+        "cache_read_input_tokens",
+        "cache_creation_input_tokens",
+        "cacheReadInputTokens",
+        "cacheWriteInputTokens",
+        "cacheCreationInputTokens",
+        "cacheRead",
+        "cache",
+    }
 )
-_CACHE_WRITE = (
-    "cache_creation_input_tokens",
-    "prompt_tokens_details.cache_write_tokens",
-    "input_token_details.cache_creation",
-)
+_PRICED_TIERS = ("fast", "ultrafast", "priority", "flex", "batch")
 
 
 def parse_usage(value: Any) -> Usage:
-    """Counts with the cache inside the input. An input of zero is a placeholder, so unknown."""
-    usage = as_dict(value)
-    if not usage:
+    """A provider's usage object. An input of zero is a placeholder, so unknown."""
+    fields = as_dict(value)
+    if not fields:
         return Usage()
-    window, output = _count(usage, _INPUT), _count(usage, _OUTPUT)
-    read, written = _count(usage, _CACHE_READ), _count(usage, _CACHE_WRITE)
-    if "prompt_tokens" not in usage and (_CACHE_READ[0] in usage or _CACHE_WRITE[0] in usage):
-        window = (window or 0) + (read or 0) + (written or 0)  # Anthropic's input is the rest
-    if thoughts := _count(usage, _THOUGHTS):
-        output = (output or 0) + thoughts
-    return Usage(window, output, read, written) if window else Usage(output_tokens=output or None)
+    usage = _one_pass(fields)
+    passes = dicts(fields.get("iterations"))
+    replies = [each for each in passes if each.get("type", "message") == "message"]
+    if len(passes) < 2 or not replies:
+        return usage
+    # The top level sums the passes that wrote the reply, and leaves all others out.
+    others = (
+        ServerPass(
+            replace(_one_pass(each), tier=None if "model" in each else usage.tier),
+            as_name(each.get("model")),
+        )
+        for each in passes
+        if each not in replies
+    )
+    earlier = (
+        replace(_one_pass(each), output_tokens=None, tier=usage.tier) for each in replies[:-1]
+    )
+    return replace(
+        _one_pass(replies[-1]),
+        output_tokens=usage.output_tokens,
+        web_searches=usage.web_searches,
+        tier=usage.tier,
+        cost_usd=usage.cost_usd,
+        passes=(*map(ServerPass, earlier), *others),
+    )
 
 
-def _count(usage: Json, paths: tuple[str, ...]) -> int | None:
-    for path in paths:
-        key, _, inner = path.partition(".")
-        if (
-            key in usage
-            and (count := as_count(dig(usage, key, inner) if inner else usage[key])) is not None
-        ):
-            return count
-    return None
+def usage_of(value: Any, response: Json) -> Usage:
+    """The usage of a response, in which OpenAI names the tier beside the usage object."""
+    usage = parse_usage(value)
+    return replace(usage, tier=usage.tier or priced_tier(response.get("service_tier")))
+
+
+def counts_in(fields: Json) -> dict[str, int]:
+    """The counts by what they count. Of two names for one, the first is believed."""
+    counts: dict[str, int] = {}
+    for name, value in _leaves(fields):
+        if (kind := _kind(name)) and (count := as_count(value)) is not None:
+            counts.setdefault(kind, count)
+    return counts
+
+
+def from_counts(counts: dict[str, int], cache_apart: bool, total_has_thoughts: bool) -> Usage:
+    """The usage with the cache inside the input, and reasoning inside the output.
+
+    Sources differ on both, so a total decides where there is one.
+    """
+    get = counts.get
+    window, output, read, written = get("input", 0), get("output"), get("read"), get("written")
+    cached, tool_input = (read or 0) + (written or 0), get("tool_input", 0)
+    gap = counts["total"] - window - (output or 0) - tool_input if get("total") else None
+    thought = get("thoughts") or get("reasoning") or 0
+    if window < cached or (cache_apart if gap is None else gap in (cached, cached + thought)):
+        window, gap = window + cached, gap and gap - cached
+    elif cache_apart and gap == 0:  # a total that leaves the cache out too
+        window += cached
+    if gap is None:
+        output = (output or 0) + counts["thoughts"] if get("thoughts") else output
+    elif gap > 0 and window and output is not None and (total_has_thoughts or gap == thought):
+        output += gap
+    if not window:
+        return Usage(output_tokens=output or None)
+    return Usage(
+        window,
+        output,
+        read,
+        written,
+        hour_write_tokens=get("hour") or None,
+        audio_input_tokens=get("audio_input") or None,
+        audio_output_tokens=get("audio_output") or None,
+        web_searches=get("searches") or None,
+        passes=(ServerPass(Usage(tool_input)),) if tool_input else (),
+    )
+
+
+def minus(total: Usage, part: Usage) -> Usage:
+    """The counts that are left of a total, none below zero."""
+
+    def less(name: str) -> int | None:
+        count: int | None = getattr(total, name)
+        return None if count is None else max(0, count - (getattr(part, name) or 0))
+
+    kinds = ("input", "output", "cache_read", "cache_write", "hour_write")
+    counts: Json = {f"{kind}_tokens": less(f"{kind}_tokens") for kind in kinds}
+    return Usage(**counts, web_searches=less("web_searches"))
+
+
+def priced_tier(*names: Any) -> str | None:
+    """The first that names a speed or a service tier with prices of its own."""
+    return next((name for name in names if name in _PRICED_TIERS), None)
+
+
+def _one_pass(fields: Json) -> Usage:
+    apart = "prompt_tokens" not in fields and not _CACHE_APART.isdisjoint(fields)
+    is_whole = "prompt_tokens" in fields or "promptTokenCount" in fields  # so no cache is missing
+    cost = fields.get("cost")
+    return replace(
+        from_counts(counts_in(fields), apart, total_has_thoughts=is_whole),
+        tier=priced_tier(fields.get("speed"), fields.get("service_tier")),
+        cost_usd=as_dollars(as_dict(cost).get("total", cost)),
+    )
+
+
+def _leaves(fields: Json) -> Iterator[tuple[str, Any]]:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}.{key}", item) for key, item in value.items())
+        elif isinstance(value, list):  # Gemini's counts by modality
+            for item in dicts(value):
+                count = item.get("tokenCount", item.get("token_count"))
+                yield f"{name}.{item.get('modality')}", count
+        else:
+            yield name, value
+
+
+@lru_cache(maxsize=1024)
+def _kind(name: str) -> str | None:
+    words = (word for word in map(str.lower, _WORD.findall(name[:100])) if word not in _FILLER)
+    match = _KIND.fullmatch(" ".join(words))
+    return match.lastgroup if match else None

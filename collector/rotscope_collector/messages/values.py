@@ -12,6 +12,7 @@ import msgspec
 Json = dict[str, Any]
 
 MAX_COUNT = 10**10  # no call comes near it, and sums of such counts still fit 64 bits
+_MOST_DOLLARS = 10**6
 _YEAR_3000 = 32_503_680_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -70,6 +71,12 @@ def as_flag(value: Any) -> bool | None:
 def as_count(value: Any) -> int | None:
     number = _number(value)
     return int(number) if number is not None and 0 <= number <= MAX_COUNT else None
+
+
+def as_dollars(value: Any) -> float | None:
+    """A stated cost. Programs write zero where they know no price."""
+    number = _number(value)
+    return number if number and 0 < number < _MOST_DOLLARS else None
 
 
 def as_time(value: Any) -> float | None:

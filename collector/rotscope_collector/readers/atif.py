@@ -142,9 +142,12 @@ class _Replay:
 
     def _call_info(self, step: Json) -> CallInfo:
         metrics = as_dict(step.get("metrics"))
-        written = dig(metrics, "extra", "cache_creation_input_tokens")
+        extra = as_dict(metrics.get("extra"))
+        cache = {key: extra.get(key) for key in ("cache_creation_input_tokens", "cache_creation")}
+        counts = {key: metrics.get(f"{key}_tokens") for key in ("completion", "cached")}
+        usual = {"prompt_tokens": metrics.get("prompt_tokens"), "cost": metrics.get("cost_usd")}
         return CallInfo(
-            parse_usage({"prompt_tokens": None, "cache_creation_input_tokens": written} | metrics),
+            parse_usage(usual | counts | cache),
             as_name(step.get("model_name")) or self._model,
             started_at=as_time(step.get("timestamp")),
             locator=f"step {as_name(step.get('step_id')) or '?'}",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
 from rotscope_collector.errors import InputError
-from rotscope_collector.messages.values import Json, dicts
+from rotscope_collector.messages.values import Json, as_text, dicts
 from rotscope_collector.telemetry.otlp import Request
 from rotscope_collector.telemetry.records import Record
 
@@ -38,6 +38,15 @@ class Document:
                 for value in [item] if isinstance(item, dict) else dicts(item):
                     yield line, value
 
+    def split(self, is_header: Callable[[Json], bool]) -> list[Lines]:
+        """The objects of each of the files that were joined into this one."""
+        files: list[Lines] = []
+        for line, value in self.objects():
+            if not files or is_header(value):
+                files.append([])
+            files[-1].append((line, value))
+        return files
+
     @cached_property
     def values(self) -> list[Json]:
         return [value for _, value in self.objects()]
@@ -51,6 +60,7 @@ class Reading:
     records: list[Record] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # those that no run of the file carries
     requests: list[Request] = field(default_factory=list)  # the records as OTLP, if the file is so
+    is_session: bool = False  # other files may hold its parent, a copy of it, or a fork
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,21 @@ def unknown_speakers(noun: str, numbers: list[int]) -> tuple[str, ...]:
     """A warning, if there are any: a reply under an unknown role is a turn that goes missing."""
     where = numbered(noun, numbers)
     return (f"The role is not known at {where}, so it was read as input.",) if numbers else ()
+
+
+def unknown_types(types: Iterable[object], known: Container[str]) -> list[str]:
+    """A warning, if there are any: it is the first sign that a program has changed its format."""
+    names = (as_text(kind)[:40] for kind in types if kind is not None)
+    counts = Counter(name for name in names if name not in known)
+    listed = ", ".join(f"{name} ({count})" for name, count in counts.most_common(5))
+    more = f" and {len(counts) - 5} more" if len(counts) > 5 else ""
+    note = f"Skipped records of a type that rotscope does not know: {listed}{more}."
+    return [note] if counts else []
+
+
+def sessions_reading(runs: Iterable[Run], warnings: list[str]) -> Reading:
+    """A coding agent's runs, without those that hold no call."""
+    return Reading(told_apart(run for run in runs if run.turns), warnings=warnings, is_session=True)
 
 
 def told_apart(runs: Iterable[Run]) -> list[Run]:

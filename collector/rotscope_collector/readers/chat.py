@@ -13,7 +13,6 @@ from rotscope_collector.messages import (
     parse_content,
     parse_message,
     parse_tools,
-    parse_usage,
     role_of,
 )
 from rotscope_collector.messages.parser import is_output, unwrapped
@@ -23,6 +22,7 @@ from rotscope_collector.messages.text_actions import (
     read_answer,
     split_task,
 )
+from rotscope_collector.messages.usage import usage_of
 from rotscope_collector.messages.values import Json, as_dict, as_name, as_text, as_time, dig, first
 from rotscope_collector.readers.base import unknown_speakers
 from rotscope_collector.readers.recorder import Recorder, is_preamble, opening_id, outlive_summary
@@ -208,10 +208,13 @@ class ChatRun:
         extra, metadata = as_dict(message.get("extra")), as_dict(message.get("response_metadata"))
         facts = metadata | extra | as_dict(extra.get("response")) | message
         return CallInfo(
-            parse_usage(first(facts, "usage", "usage_metadata", "usageMetadata", "token_usage")),
+            usage_of(
+                first(facts, "usage", "usage_metadata", "usageMetadata", "token_usage"), facts
+            ),
             as_name(first(facts, "model", "model_name", "modelVersion")) or self._model,
             started_at=as_time(first(facts, "created", "created_at", "timestamp", "createdAt")),
             locator=f"{self._place}message {step.number}",
+            other_model_name=self._model,
         )
 
     def _identify(self, reply: _Step) -> str:

@@ -23,7 +23,7 @@ _HISTORY_KEYS = (
     "trajectory",
 )
 _BODY_KEYS = frozenset({"content", "parts", "value", "tool_calls", "function_call"})
-_RESPONSE_FACTS = ("usage", "model", "created", "created_at")
+_RESPONSE_FACTS = ("usage", "model", "service_tier", "created", "created_at")
 
 
 def recognises(value: Json) -> bool:

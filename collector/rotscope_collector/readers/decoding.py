@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
+
+import chardet
 
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers.base import NotATrace
@@ -28,23 +28,22 @@ _ARCHIVES = {
     b"\xfd7zXZ": "xz",
     b"BZh9": "bzip2",
 }
-# UTF-32 first: its little-endian mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("gb18030", "big5hkscs", "cp1252"),
+)
+# Long stretches of ASCII, and the padding that a crash leaves, would drown a few words of Chinese.
+_SAYS_NOTHING = re.compile(rb"(?<=[ -~]{4})[ -~\t\r\n]{12,}(?=[ -~\t\r\n]{4})|\0{8,}")
 
 
 def may_be_trace(head: bytes) -> bool:
     """Whether a file too large to read starts like JSON, packed data or OTLP protobuf."""
-    return head.startswith((_GZIP, _ZSTD, b"\n")) or _opens_json(head)
+    return head.startswith((_GZIP, _ZSTD, b"\n")) or _opens_json(to_utf8(head, []))
 
 
 def is_binary(data: bytes) -> bool:
-    head = data[:4096]
-    return bool(_CONTROL.search(head)) and not _wide_encoding(head) and not _opens_json(head)
+    head = to_utf8(data[:4096], [])
+    return bool(_CONTROL.search(head)) and not _opens_json(head)
 
 
 def unpack(data: bytes, warnings: list[str]) -> bytes:
@@ -63,20 +62,19 @@ def unpack(data: bytes, warnings: list[str]) -> bytes:
 
 
 def to_utf8(data: bytes, warnings: list[str]) -> bytes:
-    if wide := _wide_encoding(data):
-        data = data.decode(wide, "replace").encode()
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if data.isascii():
-        return data
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return _legacy_text(data, warnings).encode()
-    return data
+    sample = _SAYS_NOTHING.sub(b"", data)
+    found = chardet.detect(sample, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)
+    encoding = found["encoding"] or "utf-8"
+    text = data.decode(encoding, "replace")
+    if not encoding.lower().startswith(("utf", "ascii")):
+        warnings.append(f"The file is not UTF-8 and was read as {encoding}; save it as UTF-8.")
+    elif encoding == "utf-8" and text.count("\ufffd", 0, -1) > data.count("\ufffd".encode()):
+        warnings.append("Some bytes are not UTF-8 and were replaced.")
+    return text.encode()
 
 
 def _opens_json(head: bytes) -> bool:
-    return to_utf8(head, []).lstrip(b" \t\r\n\0")[:1] in (b"{", b"[")
+    return head.lstrip(b" \t\r\n\0")[:1] in (b"{", b"[")
 
 
 def _unzip(data: bytes, warnings: list[str]) -> bytes:
@@ -110,44 +108,3 @@ def _inflate(data: bytes, warnings: list[str]) -> Iterator[bytes]:
             if not stream.tell():
                 raise InputError(f"is damaged {name}: {error}") from None
             warnings.append(f"The {name} data is cut short or damaged; what came before was read.")
-
-
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # With no mark, the zero bytes of the first two ASCII characters tell.
-    head = data[:4]
-    if len(head) == 4 and head.count(0) == 2:
-        return (
-            "utf-16-le" if head[1::2] == b"\0\0" else "utf-16-be" if head[::2] == b"\0\0" else None
-        )
-    return None
-
-
-def _legacy_text(data: bytes, warnings: list[str]) -> str:
-    """Damaged UTF-8 if most of it is sound, else the code page that Windows would have used."""
-    text = data.decode(errors="replace")
-    damaged = text.count("\ufffd")
-    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
-    if damaged == 1 and text.endswith("\ufffd"):
-        return text  # cut inside a character: the broken line is reported
-    if sound >= damaged:
-        warnings.append("Some bytes are not UTF-8 and were replaced.")
-        return text
-    encoding = _chinese_encoding(data) or "cp1252"
-    warnings.append(f"The file is not UTF-8 and was read as {encoding}; save it as UTF-8.")
-    return data.decode(encoding, "replace")
-
-
-def _chinese_encoding(data: bytes) -> str | None:
-    """The encoding in which nearly all of it is everyday Chinese characters."""
-    for encoding, everyday in (("gb18030", "gb2312"), ("cp950", "big5")):
-        text = data[: 2**20].decode(encoding, "replace")
-        plain = len(text.encode("ascii", "ignore"))
-        known = (len(text.encode(everyday, "ignore")) - plain) // 2
-        # An accented Latin letter and the one after it can spell a character too, but a lone one.
-        paired = any(not (a.isascii() or b.isascii()) for a, b in pairwise(text))
-        if paired and known >= 0.95 * (len(text) - plain):
-            return encoding
-    return None

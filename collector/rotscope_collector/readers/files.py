@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 
 from msgspec.structs import replace
@@ -52,7 +53,7 @@ def read_bytes(data: bytes, name: str) -> Reading:
     if not reading.runs and not reading.records and not warnings:
         warnings.append("The file holds no model call.")
     runs = [replace(run, source=name, warnings=(*warnings, *run.warnings)) for run in reading.runs]
-    return Reading(runs, reading.records, [] if runs else warnings, reading.requests)
+    return dataclasses.replace(reading, runs=runs, warnings=[] if runs else warnings)
 
 
 def _read_binary(data: bytes) -> Reading | None:

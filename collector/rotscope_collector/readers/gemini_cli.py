@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
@@ -11,21 +10,29 @@ from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import CallInfo, Part, Usage
 from rotscope_collector.messages import parse_content
 from rotscope_collector.messages.parts import call_part
+from rotscope_collector.messages.shell_results import gemini_result
 from rotscope_collector.messages.values import (
     Json,
     as_count,
     as_dict,
+    as_list,
     as_name,
     as_text,
     as_time,
     dicts,
     dig,
 )
-from rotscope_collector.readers.base import Document, Lines, Reading
+from rotscope_collector.readers.base import (
+    Document,
+    Lines,
+    Reading,
+    sessions_reading,
+    unknown_types,
+)
 from rotscope_collector.readers.recorder import Recorder
 
 _AGENT = "gemini-cli"
-_EXIT_CODE = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
+_KNOWN = frozenset({"user", "gemini", "info", "error", "warning", "$set", "$patch", "$rewindTo"})
 _FILES_FOLLOW = "--- Content from referenced files ---"
 
 
@@ -58,7 +65,12 @@ def read(document: Document) -> Reading:
             warnings=tuple(recorder.unexplained_drops()),
         )
         runs.append(run)
-    return Reading(runs)
+    types = (record.get("type") or _operation(record) for record in document.values)
+    return sessions_reading(runs, unknown_types(types, _KNOWN))
+
+
+def _operation(record: Json) -> str | None:
+    return next((key for key in record if key.startswith("$")), None)
 
 
 class _Chat:
@@ -66,14 +78,18 @@ class _Chat:
         self.recorder = Recorder()
         self._history: list[tuple[str | None, list[Part], int]] = []  # id, parts, turn or 0
         self._turn_of: dict[str | None, int] = {}
+        self._messages: dict[str | None, Json] = {}
         self._answered: set[str | None] = set()
         self._waiting: list[Part] = []  # the end of the history, which no call has seen yet
         # A message is written again as it gains its tokens and results: the last copy is whole.
         latest = {as_name(record.get("id")): record for _, record in records}
+        self._counts_calls = any(record.get("tokens") for record in latest.values())
         for line, record in records:
             key = as_name(record.get("id"))
             if "$rewindTo" in record:
                 self._rewind(as_name(record["$rewindTo"]))
+            elif "$patch" in record:
+                self._replace(self._patched(as_dict(record["$patch"])), line)
             elif isinstance(messages := dig(record.get("$set", record), "messages"), list):
                 self._replace(dicts(messages), line if len(records) > 1 else None)
             elif "type" in record and key not in self._turn_of:
@@ -83,12 +99,33 @@ class _Chat:
     def _append(self, message: Json, locator: str) -> None:
         output, inputs = self._parse(message)
         turn = 0
-        if message.get("type") == "gemini":
+        if self._is_made_up(message):
+            inputs = output + inputs
+            output = []
+        elif message.get("type") == "gemini":
             self.recorder.add(self._waiting)
             self._waiting = []
             turn = self.recorder.call(output, _call_info(message, locator)).number
         self._waiting += inputs
         self._remember(message, output + inputs, turn)
+
+    def _is_made_up(self, message: Json) -> bool:
+        """Whether it is the reply that the program puts after a summary, which no model wrote."""
+        is_bare = not any(message.get(key) for key in ("tokens", "model", "toolCalls"))
+        return message.get("type") == "gemini" and is_bare and self._counts_calls
+
+    def _patched(self, patch: Json) -> list[Json]:
+        """The history with some messages changed, some removed, and some moved to the end."""
+        held = {key: self._messages[key] for key, _, _ in self._history if key}
+        for update in (patch, *dicts(patch.get("updates"))):
+            if (key := as_name(update.get("id"))) in held:
+                held[key] = _updated(held[key], update)
+        for key in map(as_name, as_list(patch.get("removeIds"))):
+            held.pop(key or "", None)
+        for key in map(as_name, as_list(patch.get("orderIds"))):
+            if key in held:
+                held[key] = held.pop(key)
+        return list(held.values())
 
     def _replace(self, messages: list[Json], line: int | None) -> None:
         """A whole new history: the first, or the old one with results masked or summarised."""
@@ -127,7 +164,7 @@ class _Chat:
         key = as_name(message.get("id"))
         self._history.append((key, parts, turn))
         if key:
-            self._turn_of[key] = turn
+            self._turn_of[key], self._messages[key] = turn, message
 
     def _window(self) -> list[Part]:
         return [part for _, parts, _ in self._history for part in parts]
@@ -135,7 +172,7 @@ class _Chat:
     def _parse(self, message: Json) -> tuple[list[Part], list[Part]]:
         """What the model wrote, and what it was given next. Other types are for the screen."""
         if message.get("type") == "user":
-            parts = _user_parts(message.get("content"))
+            parts = list(map(gemini_result, _user_parts(message.get("content"))))
             return [], [part for part in parts if part.call_id not in self._answered]
         if message.get("type") != "gemini":
             return [], []
@@ -146,6 +183,12 @@ class _Chat:
         results = [part for call in calls for part in _results(call)]
         self._answered.update(part.call_id for part in results if part.call_id)
         return output, results
+
+
+def _updated(message: Json, update: Json) -> Json:
+    results = {as_name(c.get("id")): c for c in dicts(update.get("toolCalls"))}
+    calls = [c | results.get(as_name(c.get("id")), {}) for c in dicts(message.get("toolCalls"))]
+    return message | update | {"toolCalls": calls}
 
 
 def _user_parts(content: object) -> list[Part]:
@@ -172,10 +215,8 @@ def _results(call: Json) -> list[Part]:
     if not parts:
         return []
     text, status = "\n".join(texts), call.get("status")
-    codes = _EXIT_CODE.findall(text[-300:])  # a command that fails is still a call that succeeded
-    failed = status == "error" or (bool(codes) and int(codes[-1]) != 0)
     name, call_id = as_name(call.get("name")), as_name(call.get("id"))
-    result = Part("tool_results", text, name, call_id, failed)
+    result = gemini_result(Part("tool_results", text, name, call_id, status == "error"))
     if status == "cancelled":
         result = replace(result, is_error=False, injected=True)
     return [result, *(part for part in parts if part.category == "media")]
@@ -188,4 +229,6 @@ def _call_info(message: Json, locator: str) -> CallInfo:
         Usage(tokens["input"], written, tokens.get("cached")) if tokens.get("input") else Usage()
     )
     model, time = as_name(message.get("model")), as_time(message.get("timestamp"))
-    return CallInfo(usage, model, started_at=time, locator=locator)
+    return CallInfo(
+        usage, model, started_at=time, locator=locator, message_id=as_name(message.get("id"))
+    )

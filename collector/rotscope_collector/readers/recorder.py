@@ -9,7 +9,7 @@ from pathlib import PureWindowsPath
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import RunBuilder, run_id
-from rotscope_analyzers.model import Block, CallInfo, Part, Turn
+from rotscope_analyzers.model import Block, CallInfo, Part, Run, Turn
 from rotscope_collector.messages.deliveries import as_delivered
 from rotscope_collector.messages.parts import is_typed
 from rotscope_collector.readers.base import numbered
@@ -115,6 +115,21 @@ class Recorder(RunBuilder):
     def _delivered(self, part: Part) -> Part:
         call = self._calls.get(part.call_id)
         return as_delivered(part, call) if call else part
+
+
+def side_run(parent: Run, info: CallInfo, output: Iterable[Part]) -> Run:
+    """A call that the program made for itself, of which the file holds only the reply."""
+    builder = RunBuilder()
+    builder.call(output, info)
+    return builder.build(
+        run_id(parent.id, info.message_id or info.locator),
+        kind="side",
+        conversation_id=parent.conversation_id,
+        parent_id=parent.id,
+        agent=parent.agent,
+        agent_version=parent.agent_version,
+        missing_history=True,
+    )
 
 
 def opening_id(parts: Iterable[Part], first_call: CallInfo, file_name: str) -> str:

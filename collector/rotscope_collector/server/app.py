@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rotscope_collector.access import authorized, refusal
+from rotscope_collector.access import authorized, log_refused_token, refusal
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.server import api, otlp_http
 from rotscope_collector.server.answers import as_json, refuse, status_of
@@ -45,6 +45,7 @@ def _turned_away(scope: Scope, token: str | None) -> Response | None:
     if reason := refusal(headers.get("host"), headers.get("origin"), has_token=bool(token)):
         return refuse(403, reason, headers)
     if scope["path"] != HEALTH_PATH and not authorized(headers.get("authorization"), token):
+        log_refused_token("HTTP")
         return refuse(401, "the token is missing or wrong (ROTSCOPE_TOKEN)", headers)
     return None
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from rotscope_analyzers.model import Run
 from rotscope_collector.assembly import Digest, Digester, assemble
+from rotscope_collector.dialects import no_calls
 from rotscope_collector.messages.values import as_text
 from rotscope_collector.readers import Reading, read_bytes
 from rotscope_collector.readers.decoding import to_utf8, unpack
@@ -68,4 +69,6 @@ def _import_telemetry(
 
     added = sum(map(archive.add, batches(entries(), Entry.size, COMMIT_BYTES)))
     runs = assemble([digest for digest in digests if digest])
+    if reading.records and not runs:
+        warnings.append(no_calls.describe(reading.records))
     return Imported(bool(added), [run.id for run in runs], warnings)

@@ -8,7 +8,7 @@ from functools import partial
 
 import grpc
 
-from rotscope_collector.access import authorized
+from rotscope_collector.access import authorized, log_refused_token
 from rotscope_collector.errors import InputError
 from rotscope_collector.responses import Busy
 from rotscope_collector.server.ingest import MAX_BODY_BYTES, Ingest
@@ -31,6 +31,7 @@ _OPTIONS = (
 def make_server(ingest: Ingest, token: str | None) -> grpc.Server:
     def export(signal: Signal | None, body: bytes, context: grpc.ServicerContext) -> bytes:
         if not authorized(dict(context.invocation_metadata()).get("authorization"), token):
+            log_refused_token("gRPC")
             context.abort(grpc.StatusCode.UNAUTHENTICATED, "the token is missing or wrong")
         if signal is None:
             return b""

@@ -14,6 +14,7 @@ from rotscope_collector.worker.analyst import Memory
 from rotscope_collector.worker.decoding import Decoder, Item, failure, number
 from rotscope_collector.worker.feed import Feed
 from rotscope_collector.worker.steps import Steps
+from rotscope_collector.worker.versions import relatives
 
 # Idle bundles are dropped above the first weight, and active ones too above the second.
 COMFORTABLE_WEIGHT = 24 << 20
@@ -117,7 +118,7 @@ class Bundles:
 
     def _links(self, group: str, items: list[Item]) -> set[int]:
         runs = (run for item in items for run in item.runs)
-        found = {number("run", id) for run in runs for id in (run.id, run.parent_id) if id}
+        found = {number("run", id) for run in runs for id in relatives(run)}
         digests = [item.digest for item in items if item.digest]
         try:
             with self._steps.taking(f"links {number(group)}"):

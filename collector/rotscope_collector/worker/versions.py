@@ -1,23 +1,33 @@
-"""Tell a file that grew from another that merely opens alike, since both give the same run id."""
+"""Settle the runs of several files: a file grows, is copied, or replays another's history."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
+from rotscope_collector.worker.replays import billed_once, call_key
+
+
+def relatives(run: Run) -> Iterator[str]:
+    """Keys such that the runs which share one must be settled together."""
+    yield from filter(None, (run.id, run.parent_id, run.forked_from))
+    yield from (call_key(turn) for turn in run.turns if turn.info.message_id)
 
 
 def latest_versions(runs: Iterable[Run]) -> list[Run]:
-    """Of the copies of one run, the longest. `runs` are in the order that they were imported."""
+    """Of the copies of one run the longest, and each call in one run only.
+
+    `runs` are in the order that they were read.
+    """
     kept: dict[str, Run] = {}
     for read in runs:
         run = with_own_id(read, kept.get)
         if run.id not in kept or _length(run) >= _length(kept[run.id]):
             kept[run.id] = run
-    return list(kept.values())
+    return billed_once(list(kept.values()))
 
 
 def with_own_id(run: Run, find: Callable[[str], Run | None]) -> Run:
@@ -28,6 +38,10 @@ def with_own_id(run: Run, find: Callable[[str], Run | None]) -> Run:
 
 
 def _diverge(one: Run, other: Run) -> bool:
+    """Whether neither is a copy of the other. A copy may lack some calls, or some of their text."""
+    mine, theirs = ({turn.info.message_id for turn in run.turns} for run in (one, other))
+    if None not in mine | theirs:
+        return not (mine <= theirs or theirs <= mine)
     # Only as far as both go: the shorter's last reply may have been half written.
     return any(
         x.part != y.part

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from htpy import Element, Node, a, code, div, h1, header, li, p, pre, span, ul
 
+from rotscope_collector.dialects.advice import NEEDS_CALLS
 from rotscope_collector.responses import Imported, Lack, Stats
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.panels import parts
 from rotscope_dashboard.recipes import Recipe
 
 MAX_NOTES = 3
+_LACKS = "What arriving traces lack"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +83,8 @@ def upload_heading() -> Node:
     return div[
         parts.heading("Upload files"),
         p(".quiet")[
-            "OTLP and span exports, chat messages, or transcripts of Claude Code, Codex and Gemini "
-            "CLI, gzipped or not. For folders, use ",
+            "OTLP and span exports, chat messages, or transcripts of Claude Code, Codex, Gemini "
+            "CLI, opencode, pi, Copilot CLI, Cursor and Qwen Code, gzipped or not. For folders, use ",
             code["rotscope import"],
             ".",
         ],
@@ -102,13 +104,16 @@ def _upload_result(upload: Upload) -> Node:
         ]
     single = len(result.runs) == 1
     href = links.page("run", id=result.runs[0]) if single else links.page("", q=upload.name)
+    if not result.runs:
+        return [
+            div(".row")[parts.chip("No model call", "warning"), span(".line")[upload.name]],
+            (p(".quiet")[warning] for warning in result.warnings[-MAX_NOTES:]),
+        ]
     return [
         div(".row")[
             parts.chip("Added", "clean") if result.added else parts.chip("Already here"),
             span(".line")[upload.name],
-            span(".quiet")[
-                a(href=href if result.runs else "/")["Open the run" if single else "See the runs"]
-            ],
+            span(".quiet")[a(href=href)["Open the run" if single else "See the runs"]],
         ],
         (p(".quiet")[warning] for warning in result.warnings[:MAX_NOTES]),
     ]
@@ -116,7 +121,11 @@ def _upload_result(upload: Upload) -> Node:
 
 def lacks_card(lacks: Sequence[Lack], stats: Stats) -> Element | None:
     if not stats.runs:
-        return None
+        if stats.pending or not stats.spans + stats.logs:
+            return None
+        received = {"span": stats.spans, "log record": stats.logs}
+        seen = " and ".join(wording.counted(n, noun) for noun, n in received.items() if n)
+        return parts.card(_LACKS, p[f"No model call is among the {seen} received. {NEEDS_CALLS}"])
     rows = [
         li(".lack")[
             span[lack.message],
@@ -127,6 +136,6 @@ def lacks_card(lacks: Sequence[Lack], stats: Stats) -> Element | None:
         for lack in lacks
     ]
     return parts.card(
-        "What arriving traces lack",
+        _LACKS,
         ul(".plain")[rows] if rows else parts.empty("Nothing: every trace is complete."),
     )

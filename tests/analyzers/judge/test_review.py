@@ -108,4 +108,4 @@ def test_calls_are_capped_and_the_report_says_so():
 )
 def test_a_failure_becomes_a_warning(error, told):
     report = analyze(story().run(), limits(), judge=Scripted(error))
-    assert (report.verdict, report.warnings) == ("clean", [f"The judge did not finish: {told}."])
+    assert (report.verdict, report.warnings[-1]) == ("clean", f"The judge did not finish: {told}.")

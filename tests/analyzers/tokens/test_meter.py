@@ -96,13 +96,15 @@ def test_a_refused_call_costs_nothing():
     assert script.meter().totals().cost_usd == 100
 
 
-def test_one_unknown_price_makes_the_total_unknown():
+def test_an_unknown_price_is_named_and_leaves_the_other_turns_their_cost():
     script = Metered().call().call(model="home-made")
     assert [(t.cost_usd, t.window_limit) for t in turns_of(script)] == [
         (100, 100_000),
         (None, None),
     ]
-    assert script.meter().totals().cost_usd is None
+    meter = script.meter()
+    assert (meter.totals().cost_usd, meter.totals().unpriced_turns) == (100, 1)
+    assert ['[models."home-made"]' in warning for warning in meter.warnings()] == [True]
 
 
 def test_a_listed_limit_that_the_run_outgrew_is_unknown():
@@ -199,5 +201,5 @@ def test_any_run_is_partitioned_exactly_and_wastes_no_more_than_it_spent(script)
     tokens, usd = meter.price([Waste(blocks={block.id: 1 for block in run.blocks()})])
     assert 0 <= tokens <= totals.input_tokens
     assert 0 <= meter.savings()[0] <= totals.input_tokens
-    assert totals.cost_usd is None or -1e-6 <= usd <= totals.cost_usd + 1e-6
+    assert totals.unpriced_turns or -1e-6 <= usd <= totals.cost_usd + 1e-6
     assert all(event.tokens >= 0 for event in meter.events())

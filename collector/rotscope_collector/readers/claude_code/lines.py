@@ -7,7 +7,7 @@ import re
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.messages import parse_content
+from rotscope_collector.messages import parse_content, parse_tools
 from rotscope_collector.messages.parts import as_injected, flatten, is_typed
 from rotscope_collector.messages.values import (
     Json,
@@ -23,8 +23,8 @@ from rotscope_collector.messages.values import (
 _COMMAND = re.compile(r"<command-name>/?([^<]{1,200})</command-name>")
 _TYPED_COMMAND = re.compile(r"/[\w:-]+(?=\s|$)")
 _PLAN = "Implement the following plan:"
-# Attachments that reach the model as a note, and the field that holds it. The wording around
-# that field is not stored, and neither is the text of the kinds that are not listed.
+# Attachments that reach the model as a note, and the field that holds it. Only newer
+# versions store the wording around that field, and the text of the kinds that are not listed.
 _NOTES = {
     "hook_additional_context": "content",
     "hook_blocking_error": "blockingError",
@@ -76,7 +76,19 @@ def queued_parts(content: object) -> list[Part]:
     return prompt_parts(content)
 
 
-def attachment_parts(attachment: Json) -> list[Part]:
+def prefix_parts(line: Json) -> list[Part]:
+    """The tools and the system prompt of the calls that follow, if the line states them."""
+    if shape := as_dict(line.get("shape")):
+        texts = [as_text(block.get("text")) for block in dicts(shape.get("system"))]
+    elif dig(line, "attachment", "type") == "prompt_snapshot":
+        texts = [_joined(dig(line, "attachment", "systemPrompt"))]
+    else:
+        return []
+    return [*parse_tools(dicts(shape.get("tools"))), *(Part("system", t) for t in texts if t)]
+
+
+def attachment_parts(line: Json) -> list[Part]:
+    attachment = as_dict(line.get("attachment"))
     kind = as_text(attachment.get("type"))
     content = attachment.get("content")
     name = as_name(first(attachment, "displayPath", "path", "filename"))
@@ -94,8 +106,8 @@ def attachment_parts(attachment: Json) -> list[Part]:
             ]
         case "nested_memory":
             parts = [Part("memory", as_text(as_dict(content).get("content", content)), name)]
-        case "relevant_memories":
-            files = dicts(attachment.get("memories"))
+        case "relevant_memories" | "instructions":
+            files = dicts(first(attachment, "memories", "files"))
             parts = [
                 Part("memory", as_text(f.get("content")), as_name(f.get("path"))) for f in files
             ]
@@ -104,7 +116,8 @@ def attachment_parts(attachment: Json) -> list[Part]:
         case "mcp_instructions_delta":
             parts = [Part("system", _joined(attachment.get("addedBlocks")))]
         case _:
-            note = _joined(attachment.get(_NOTES.get(kind, "")))
+            rendered = (flatten(each.get("content"))[0] for each in dicts(line.get("rendered")))
+            note = "\n".join(rendered) or _joined(attachment.get(_NOTES.get(kind, "")))
             parts = [Part("user", note, kind, injected=True)]
     return [part for part in parts if part.text]
 

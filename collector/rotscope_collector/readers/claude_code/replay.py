@@ -4,32 +4,39 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from rotscope_analyzers.model import CallInfo, Part, Usage
-from rotscope_collector.messages import parse_usage
+from rotscope_analyzers.model import CallInfo, Part
 from rotscope_collector.messages.parts import is_typed
-from rotscope_collector.messages.values import as_dict, as_list, as_name, as_time, dig
+from rotscope_collector.messages.values import as_dict, as_list, as_name, dig
+from rotscope_collector.readers.claude_code.billing import call_infos
 from rotscope_collector.readers.claude_code.lines import is_plan
-from rotscope_collector.readers.claude_code.tree import Call, Node, Tree
+from rotscope_collector.readers.claude_code.tree import Node, Tree
 from rotscope_collector.readers.recorder import Recorder, outlive_summary
-
-# Real text has 2 to 5 characters a token. Far more means that the count was taken when the
-# stream began, which is likelier on a line that has no stop reason.
-_MOST_CHARACTERS_A_TOKEN = {True: 20, False: 8}
 
 
 def replay(tree: Tree) -> Recorder:
     recorder = Recorder()
     since_call: list[Node] = []
+    prefix: list[Part] = []
+    infos = call_infos(tree)
     for node in tree.nodes:
         if node.call is None:
             since_call.append(node)
         elif node.call.number > len(recorder.turns):
-            info = _call_info(node.call)
+            info = infos[node.call.number - 1]
             _enter(_inputs(node, since_call, info, recorder), tree, recorder)
+            _put_first(node.call.prefix, prefix, recorder)
+            prefix = node.call.prefix
             recorder.call(node.call.output, info)
             since_call = []
     _enter(since_call, tree, recorder)
     return recorder
+
+
+def _put_first(prefix: list[Part], old: list[Part], recorder: Recorder) -> None:
+    """Have the window start with the tools and the system prompt, in place of the old ones."""
+    if [block.part for block in recorder.window[: len(prefix)]] != prefix:
+        replaced = {*old, *prefix}
+        recorder.sync([*prefix, *(b.part for b in recorder.window if b.part not in replaced)])
 
 
 def _inputs(reply: Node, since_call: list[Node], info: CallInfo, recorder: Recorder) -> list[Node]:
@@ -64,7 +71,9 @@ def _enter(nodes: list[Node], tree: Tree, recorder: Recorder) -> None:
         waiting += node.parts
         match node.record.get("subtype"):
             case "compact_boundary":
-                waiting = _compact(set(_preserved(node, tree)), waiting, recorder)
+                waiting = _compact(
+                    set(_preserved(node, tree)), tree.prefix_parts, waiting, recorder
+                )
             case "microcompact_boundary":
                 ids = as_list(dig(node.record, "microcompactMetadata", "compactedToolIds"))
                 recorder.clear_results(set(map(as_name, ids)) - {None})
@@ -72,9 +81,11 @@ def _enter(nodes: list[Node], tree: Tree, recorder: Recorder) -> None:
     recorder.add(sorted(waiting, key=lambda part: part.category != "tool_results"))
 
 
-def _compact(kept: set[Part], waiting: list[Part], recorder: Recorder) -> list[Part]:
+def _compact(
+    kept: set[Part], prefix: set[Part], waiting: list[Part], recorder: Recorder
+) -> list[Part]:
     """A result gains its tool's name in the window, so parts are compared without names."""
-    recorder.compact(lambda block: replace(block.part, name=None) in kept)
+    recorder.compact(lambda b: b.part in prefix or replace(b.part, name=None) in kept)
     return [p for part in waiting for p in ([part] if part in kept else outlive_summary([part]))]
 
 
@@ -90,19 +101,3 @@ def _preserved(boundary: Node, tree: Tree) -> list[Part]:
             node = None if node is head else node.parent
     parts = (p for n in nodes if n for p in (n.call.output if n.call else n.parts))
     return [replace(part, name=None) for part in parts]
-
-
-def _call_info(call: Call) -> CallInfo:
-    messages = [as_dict(record.get("message")) for record in call.records]
-    usages = [parse_usage(message.get("usage")) for message in messages]
-    usage = next((usage for usage in reversed(usages) if usage.input_tokens), Usage())
-    written = max(usage.output_tokens or 0 for usage in usages)
-    finished = any(message.get("stop_reason") for message in messages)
-    characters = sum(len(part.text) for part in call.output)
-    plausible = written * _MOST_CHARACTERS_A_TOKEN[finished] > characters
-    return CallInfo(
-        replace(usage, output_tokens=written if plausible else None),
-        as_name(messages[0].get("model")),
-        started_at=as_time(call.records[0].get("timestamp")),
-        locator=f"line {call.line}",
-    )

@@ -10,8 +10,14 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
 from rotscope_collector.messages.parts import as_injected
-from rotscope_collector.messages.values import Json, as_flag, as_name, dig, first
-from rotscope_collector.readers.base import Document, Lines, Reading, told_apart
+from rotscope_collector.messages.values import Json, as_dict, as_flag, as_name, dig, first
+from rotscope_collector.readers.base import (
+    Document,
+    Lines,
+    Reading,
+    sessions_reading,
+    unknown_types,
+)
 from rotscope_collector.readers.claude_code.replay import replay
 from rotscope_collector.readers.claude_code.tree import Tree
 from rotscope_collector.readers.recorder import MISSING_HISTORY
@@ -20,6 +26,18 @@ _AGENT = "claude-code"
 _LINE_TYPES = ("user", "assistant", "system", "attachment", "progress")
 # Calls that the program makes for itself are filed like sub-agents, under such ids.
 _SIDE_CALLS = ("acompact", "aprompt_suggestion", "aside_question")
+# The other types of lines that are read, or that add nothing to the window.
+_BOOKKEEPING = frozenset(
+    """queue-operation cost-state api-request-shape api-request api-request-blob api-request-route
+    call-started tools-used atis-latch file-history-snapshot summary last-prompt ai-title
+    custom-title tag mode permission-mode pr-link agent-name agent-color agent-setting frame-link
+    started result relocated worktree-state bridge-session attribution-snapshot stream_event
+    rate_limit_event""".split()  # noqa: SIM905
+)
+_SEEN_FROM_PARENT = (
+    "This sub-agent was read from its parent's file, which lacks its replies in words and its "
+    "last call. Give its own file too, if there is one."
+)
 
 
 def recognises(value: Json) -> bool:
@@ -39,7 +57,12 @@ def read(document: Document) -> Reading:
         for agent, lines in threads.items():
             if run := _run(agent, lines):
                 runs.append(_child(run, main, lines) if main else run)
-    return Reading(told_apart(runs))
+        for agent, lines in _reported(session).items():
+            if agent not in threads and (run := _run(agent, lines)):
+                run = replace(run, warnings=(*run.warnings, _SEEN_FROM_PARENT))
+                runs.append(_child(run, main, lines) if main else run)
+    types = (record.get("type") for record in document.values)
+    return sessions_reading(runs, unknown_types(types, _BOOKKEEPING.union(_LINE_TYPES)))
 
 
 def _sessions(document: Document) -> Iterable[Lines]:
@@ -75,7 +98,21 @@ def _threads(session: Lines) -> dict[str | None, Lines]:
             uuid = as_name(record.get("uuid")) or "unnamed"
             inherited = agent_of.get(as_name(record.get("parentUuid")), uuid)
             agent = agent_of[uuid] = as_name(record.get("agentId")) or inherited
+        elif "uuid" not in record and "shapeHash" in record:
+            agent = as_name(record.get("agentId"))
         threads[agent].append((line, record))
+    return threads
+
+
+def _reported(session: Lines) -> dict[str, Lines]:
+    """The lines of each sub-agent that older versions copy into the parent's progress lines."""
+    threads: dict[str, Lines] = defaultdict(list)
+    for line, record in session:
+        inner = as_dict(dig(record, "data", "message"))
+        agent = as_name(dig(record, "data", "agentId") or record.get("parentToolUseID"))
+        if record.get("type") == "progress" and agent and "message" in inner:
+            envelope = {key: record.get(key) for key in ("sessionId", "version", "timestamp")}
+            threads[agent].append((line, envelope | inner))
     return threads
 
 
@@ -91,6 +128,7 @@ def _run(agent: str | None, lines: Lines) -> Run | None:
     opening = tree.calls[0].records[0]
     session = as_name(first(opening, "sessionId", "session_id"))
     session_run = run_id(_AGENT, session or as_name(dig(opening, "message", "id")) or opening)
+    origin = as_name(dig(opening, "forkedFrom", "sessionId") or opening.get("requestSessionId"))
     first_window = [block.part.category for _, block in recorder.turns[0].added]
     midway = is_side or (tree.starts_midway and "summary" not in first_window)
     return recorder.build(
@@ -101,6 +139,7 @@ def _run(agent: str | None, lines: Lines) -> Run | None:
         agent=_AGENT,
         agent_version=as_name(opening.get("version")),
         missing_history=midway,
+        forked_from=run_id(_AGENT, origin) if origin and origin != session and not agent else None,
         warnings=(*([MISSING_HISTORY] if midway else []), *recorder.unexplained_drops()),
     )
 

@@ -22,6 +22,7 @@ class Call:
     records: list[Json] = field(default_factory=list)
     output: list[Part] = field(default_factory=list)
     results: list[Node] = field(default_factory=list)
+    prefix: list[Part] = field(default_factory=list)  # its tools and system prompt
 
 
 @dataclass(eq=False, slots=True)
@@ -40,11 +41,15 @@ class Tree:
         self.nodes: list[Node] = []
         self.calls: list[Call] = []
         self.starts_midway = False
+        self.prefix_parts: set[Part] = set()
+        self.stated_costs: tuple[int, Json] = 0, {}  # after how many calls, and by model
         self._by_uuid: dict[str, Node] = {}
         self._by_message: dict[str, Call] = {}
         self._callers: dict[str | None, tuple[Call, Part]] = {}
         self._queue: dict[str, object] = {}
         self._last: Node | None = None
+        self._prefix: list[Part] = []
+        self._shapes: dict[str | None, list[Part]] = {}
         # Newer versions write queued text a second time, where it entered the window.
         self._attached = Counter(
             flatten(dig(record, "attachment", "prompt"))[0]
@@ -52,13 +57,27 @@ class Tree:
             if dig(record, "attachment", "type") == "queued_command"
         )
         for line, record in records:
+            self._note_prefix(record)
             if record.get("type") == "queue-operation":
                 self._queue_operation(record)
-            elif "uuid" in record or "message" in record:
+            elif record.get("type") == "cost-state" and not record.get("hasUnknownModelCost"):
+                self.stated_costs = len(self.calls), as_dict(record.get("modelUsage"))
+            elif "uuid" in record or ("message" in record and "hash" not in record):
                 self._add(line, record)
 
     def find(self, uuid: object) -> Node | None:
         return self._by_uuid.get(as_name(uuid) or "")
+
+    def _note_prefix(self, record: Json) -> None:
+        """A request names its shape, which holds all that a snapshot of the prompt does."""
+        parts, shape = lines.prefix_parts(record), as_name(record.get("shapeHash"))
+        self.prefix_parts.update(parts)
+        if parts and "shape" in record:
+            self._prefix = self._shapes[shape] = parts
+        elif shape in self._shapes and shape:
+            self._prefix = self._shapes[shape]
+        elif parts and not self._shapes:
+            self._prefix = parts
 
     def _add(self, line: int, record: Json) -> None:
         uuid = as_name(record.get("uuid"))
@@ -72,7 +91,7 @@ class Tree:
             case "user":
                 self._add_user(node)
             case "attachment":
-                node.parts = lines.attachment_parts(as_dict(record.get("attachment")))
+                node.parts = lines.attachment_parts(record)
         if uuid:
             self._by_uuid[uuid] = node
         self.nodes.append(node)
@@ -90,7 +109,7 @@ class Tree:
         message = as_dict(node.record.get("message"))
         key = as_name(message.get("id") or node.record.get("requestId")) or f"line {line}"
         if key not in self._by_message:
-            self.calls.append(Call(len(self.calls) + 1, line))
+            self.calls.append(Call(len(self.calls) + 1, line, prefix=self._prefix))
             self._by_message[key] = self.calls[-1]
         node.call = call = self._by_message[key]
         node.command = None

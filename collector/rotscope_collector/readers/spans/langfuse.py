@@ -44,6 +44,7 @@ def _span(observation: Json, trace: Json) -> Span:
         f"{PREFIX}usage_details": _text(
             observation.get("usageDetails") or observation.get("usage")
         ),
+        f"{PREFIX}cost_details": _text(observation.get("costDetails")),
         "session.id": observation.get("sessionId") or trace.get("sessionId"),
         "langsmith.metadata.thread_id": metadata.get("thread_id"),
     }

@@ -1,18 +1,18 @@
-"""Codex CLI's rollout files: the history as Responses items, with usage in events between them."""
+"""One session of Codex: the history as Responses items, with usage in events between them."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import CallInfo, Part, Run, Usage
-from rotscope_collector.messages import parse_message, parse_usage
+from rotscope_collector.messages import parse_message, parse_tools, parse_usage
 from rotscope_collector.messages.parser import is_output
 from rotscope_collector.messages.parts import as_injected, flatten, text_parts
+from rotscope_collector.messages.shell_results import codex_result
+from rotscope_collector.messages.usage import minus, priced_tier
 from rotscope_collector.messages.values import (
     Json,
     as_count,
@@ -22,15 +22,12 @@ from rotscope_collector.messages.values import (
     as_time,
     dicts,
     dig,
-    from_json,
 )
-from rotscope_collector.readers.base import Document, Lines, Reading
-from rotscope_collector.readers.recorder import Recorder, outlive_summary
+from rotscope_collector.readers.base import Lines
+from rotscope_collector.readers.codex import code_mode
+from rotscope_collector.readers.recorder import MISSING_HISTORY, Recorder, outlive_summary
 
 _AGENT = "codex"
-_LINE_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
-_TOOL_FAILURE = re.compile(r"[\w ]{1,40} failed[: ]|failed to |unsupported call|execution error")
 
 
 @dataclass
@@ -41,69 +38,25 @@ class _Reply:
     after: list[Part] = field(default_factory=list)  # results and messages, for the next call
 
 
-def recognises(value: Json) -> bool:
-    return value.get("type") in _LINE_TYPES and isinstance(value.get("payload"), dict)
-
-
-def read(document: Document) -> Reading:
-    runs = (_Rollout(list(_counts_last(lines))).finish() for lines in _sessions(document))
-    return Reading([run for run in runs if run.turns])
-
-
-def _sessions(document: Document) -> list[Lines]:
-    """Files may have been joined. A resume repeats its own header, and a fork its parent's."""
-    sessions: list[Lines] = [[]]
-    own: set[str | None] = set()
-    for line, record in document.objects():
-        if record.get("type") == "session_meta":
-            meta = as_dict(record.get("payload"))
-            if own and as_name(meta.get("id")) not in own:
-                sessions.append([])
-                own = set()
-            own |= {as_name(meta.get("id")), as_name(meta.get("forked_from_id")), _parent_of(meta)}
-        sessions[-1].append((line, record))
-    return sessions
-
-
-def _counts_last(lines: Lines) -> Iterator[tuple[int, Json]]:
-    """Move each count below its call's items, if the file is one that writes it above them."""
-    held: Lines = []
-    writes_above = None
-    for line, record in lines:
-        payload = as_dict(record.get("payload"))
-        is_count = bool(dig(payload, "info", "last_token_usage"))
-        if writes_above is None and (is_count or _is_reply(record)):
-            writes_above = is_count
-        if is_count or payload.get("role") == "user" or record.get("type") == "compacted":
-            yield from held
-            held = []
-        if is_count and writes_above:
-            held = [(line, record)]
-        else:
-            yield line, record
-    yield from held
-
-
-def _is_reply(record: Json) -> bool:
-    is_item = record.get("type") == "response_item"
-    return is_item and any(map(is_output, parse_message(record.get("payload"))))
-
-
-def _parent_of(meta: Json) -> str | None:
+def parent_of(meta: Json) -> str | None:
     spawn = dig(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
     return as_name(spawn or meta.get("parent_thread_id"))
 
 
-class _Rollout:
+class Rollout:
     """A call's usage is written after its results, so replies wait until it comes."""
 
     def __init__(self, lines: Lines) -> None:
         payloads = [as_dict(record.get("payload")) for _, record in lines]
-        events = (p.get("message") for p in payloads if p.get("type") == "user_message")
-        self._typed = {as_text(message).strip() for message in events}
+        self._typed = {text.strip() for text in map(_typed_text, payloads) if text is not None}
+        # Some versions tell of a prompt in both ways.
+        self._has_prompt_events = any(p.get("type") == "user_message" for p in payloads)
         self._recorder = Recorder()
         self._meta: Json = {}
+        self._replayed_from: str | None = None
         self._instructions: list[Part] = []
+        self._tier: str | None = None
+        self._steps: list[Json] = []  # what the running script has done
         self._context = CallInfo()
         self._total = Usage()
         self._counts_calls = any(dig(p, "info", "last_token_usage") for p in payloads)
@@ -122,13 +75,25 @@ class _Rollout:
                 text = dig(payload, "base_instructions", "text")
                 self._instructions = text_parts(text, "system")
                 self._waiting[:0] = self._instructions
+            case "session_meta", _ if payload.get("id") != self._meta.get("id"):
+                self._replayed_from = self._replayed_from or as_name(payload.get("id"))
             case "turn_context", _:
                 self._context = replace(self._context, model=as_name(payload.get("model")))
+            case "event_msg", "thread_settings_applied":
+                self._tier = priced_tier(dig(payload, "thread_settings", "service_tier"))
+            case "event_msg", "task_started" if limit := as_count(
+                payload.get("model_context_window")
+            ):
+                self._context = replace(self._context, window_limit=limit)
+            case "event_msg", "item_completed" if _typed_text(payload) is None:
+                self._steps.append(as_dict(payload.get("item")))
             case "response_item", kind if kind != "ghost_snapshot":
                 self._item(payload, line, time)
             case "event_msg", "token_count":
                 self._count(as_dict(payload.get("info")), line, time)
-            case "event_msg", "user_message":
+            case "event_msg", kind if kind == (
+                "user_message" if self._has_prompt_events else "item_completed"
+            ):
                 self._flush()
                 self._prompts.append(self._tip)
             case "event_msg", "thread_rolled_back":
@@ -141,7 +106,9 @@ class _Rollout:
         self._recorder.add(self._waiting)
         meta, turns = self._meta, self._recorder.turns
         thread = as_name(meta.get("id"))
-        parent = _parent_of(meta)
+        parent = parent_of(meta)
+        origin = as_name(meta.get("forked_from_id")) or self._replayed_from
+        midway = bool(meta.get("history_base"))  # a fork that only points at its parent's file
         return self._recorder.build(
             run_id(_AGENT, thread or (turns and (turns[0].info.started_at, turns[0].output))),
             kind="subagent" if parent or dig(meta, "source", "subagent") else "main",
@@ -149,11 +116,18 @@ class _Rollout:
             parent_id=run_id(_AGENT, parent) if parent else None,
             agent=_AGENT,
             agent_version=as_name(meta.get("cli_version")),
-            warnings=tuple(self._recorder.unexplained_drops()),
+            forked_from=run_id(_AGENT, origin) if origin else None,
+            missing_history=midway,
+            warnings=(*([MISSING_HISTORY] if midway else []), *self._recorder.unexplained_drops()),
         )
 
     def _item(self, item: Json, line: int, time: float | None) -> None:
         parts = self._parse(item)
+        if parts and item.get("role") in ("developer", "system"):
+            if parts[0] in self._instructions and not self._recorder.turns:  # written twice
+                parts = [part for part in parts if part not in self._instructions]
+        elif as_text(item.get("type")).endswith("_call_output"):
+            parts = self._unwrap_script(item, parts)
         if not parts or not is_output(parts[0]):
             (self._replies[-1].after if self._replies else self._waiting).extend(parts)
             return
@@ -161,8 +135,21 @@ class _Rollout:
             self._replies.append(_Reply(line, time))
         self._replies[-1].output += parts
 
+    def _unwrap_script(self, item: Json, parts: list[Part]) -> list[Part]:
+        """If this is a script's result, put the calls that it made in its place."""
+        steps, self._steps = self._steps, []
+        for reply in self._replies:
+            for at, call in enumerate(reply.output):
+                if call.call_id == parts[0].call_id and code_mode.is_script(call, parts[0]):
+                    pairs = code_mode.unwrap(call, parts[0], item.get("output"), steps)
+                    reply.output[at : at + 1] = [inner for inner, _ in pairs]
+                    return [*(result for _, result in pairs), *parts[1:]]
+        return parts
+
     def _parse(self, item: Json) -> list[Part]:
-        parts = [_with_outcome(part) for part in parse_message(item)]
+        if item.get("type") == "additional_tools":
+            return _tools(item)
+        parts = [codex_result(part) for part in parse_message(item)]
         if item.get("role") != "user" and item.get("type") != "agent_message":
             return parts
         # Only an event tells what a person typed from what the program sends as the user.
@@ -176,10 +163,10 @@ class _Rollout:
         limit = as_count(info.get("model_context_window")) or self._context.window_limit
         self._context = replace(self._context, window_limit=limit)
         if total.input_tokens and as_count(dig(info, "last_token_usage", "input_tokens")) is None:
-            last = _minus(total, self._total)
+            last = minus(total, self._total)
         if not last.input_tokens or (total.input_tokens and total == self._total):
             return
-        uncounted = _minus(_minus(total, self._total), last)
+        uncounted = minus(minus(total, self._total), last)
         self._total = total
         *earlier, reply = self._replies or [_Reply(line, time)]
         self._replies = []
@@ -209,7 +196,7 @@ class _Rollout:
         provider = as_name(self._meta.get("model_provider"))
         info = replace(
             self._context,
-            usage=usage,
+            usage=replace(usage, tier=self._tier),
             provider=provider,
             started_at=reply.time,
             locator=f"line {reply.line}",
@@ -240,7 +227,8 @@ class _Rollout:
         known = set(kept)
         unseen = outlive_summary(part for part in self._waiting if part not in known)
         self._recorder.compact()
-        self._waiting = self._recorder.sync_seen([*self._instructions, *kept]) + unseen
+        prefix = [part for part in self._instructions if part not in known]
+        self._waiting = self._recorder.sync_seen([*prefix, *kept]) + unseen
 
     def _roll_back(self, prompts: int) -> None:
         self._flush()
@@ -252,18 +240,22 @@ class _Rollout:
             self._waiting = [] if self._tip else list(self._instructions)
 
 
-def _with_outcome(part: Part) -> Part:
-    """There is no error flag: a command's exit code is in the lines above its output."""
-    if part.category != "tool_results" or part.injected:
-        return part
-    head = part.text[:300].partition("\nOutput:")[0]
-    if code := _EXIT_CODE.search(head):
-        return replace(part, is_error=int(code[1]) != 0)
-    if head.startswith('{"output":'):  # older versions
-        old = as_dict(from_json(part.text))
-        if (status := dig(old, "metadata", "exit_code")) is not None:
-            return replace(part, text=as_text(old.get("output")), is_error=as_count(status) != 0)
-    return replace(part, is_error=True) if _TOOL_FAILURE.match(head) else part
+def _typed_text(event: Json) -> str | None:
+    """What a person typed, if this is the event that says so."""
+    if event.get("type") == "user_message":
+        return as_text(event.get("message"))
+    if dig(event, "item", "type") == "UserMessage":
+        return "\n".join(
+            as_text(block["text"])
+            for block in dicts(event["item"].get("content"))
+            if "text" in block
+        )
+    return None
+
+
+def _tools(item: Json) -> list[Part]:
+    listed = dicts(item.get("tools"))
+    return parse_tools([inner for tool in listed for inner in dicts(tool.get("tools")) or [tool]])
 
 
 def _size_reasoning(output: list[Part], tokens: int | None) -> list[Part]:
@@ -272,14 +264,3 @@ def _size_reasoning(output: list[Part], tokens: int | None) -> list[Part]:
     if not tokens or not count:
         return output
     return [replace(p, tokens=tokens // count) if p.category == "reasoning" else p for p in output]
-
-
-def _minus(a: Usage, b: Usage) -> Usage:
-    def less(x: int | None, y: int | None) -> int | None:
-        return None if x is None else max(0, x - (y or 0))
-
-    return Usage(
-        less(a.input_tokens, b.input_tokens),
-        less(a.output_tokens, b.output_tokens),
-        less(a.cache_read_tokens, b.cache_read_tokens),
-    )

@@ -1,0 +1,64 @@
+"""What each call was charged: by the settings, else as the trace states, else by the price list."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rotscope_analyzers.model import CallInfo, Usage
+from rotscope_analyzers.settings import ModelSettings
+from rotscope_analyzers.tokens.prices import USUAL_RATES, Rates, Tariff
+
+_NAME_SHOWN = 100  # characters
+
+
+class Charge(NamedTuple):
+    rates: Rates | None = None
+    passes_cost: float = 0.0  # of the work on the provider's side
+
+
+class Charges:
+    def __init__(self, overrides: Mapping[str, ModelSettings]) -> None:
+        self._overrides = overrides
+        self._tariffs: dict[tuple[str | None, ...], Tariff] = {}
+        self._unpriced: dict[str, None] = {}  # an ordered set
+
+    def tariff(self, model: str | None, info: CallInfo) -> Tariff:
+        other_name = info.other_model_name if model == info.model else None
+        key = model, info.provider, other_name, info.server
+        if key not in self._tariffs:
+            self._tariffs[key] = Tariff(model, info.provider, self._overrides, *key[2:])
+        return self._tariffs[key]
+
+    def charge(self, model: str | None, info: CallInfo, usage: Usage) -> Charge:
+        """A stated cost scales the rates, so that waste is priced as the call was."""
+        tariff = self.tariff(model, info)
+        rates = tariff.rates(usage.input_tokens or 0, info.started_at, usage.tier)
+        if usage.cost_usd and not (rates and tariff.has_own_prices):
+            shape = rates if rates and rates.cost(usage) else USUAL_RATES
+            passes = sum(shape.cost(each.usage) for each in usage.passes)
+            factor = usage.cost_usd / (shape.cost(usage) + passes)
+            return Charge(shape.times(factor), passes * factor)
+        if rates is None:
+            self._note_unpriced(model)
+            return Charge()
+        costs = (self._pass_cost(p.model or model, info, p.usage) for p in usage.passes)
+        return Charge(rates, sum(costs))
+
+    def warnings(self) -> list[str]:
+        return [
+            f"The price of {name} is not known, so the cost leaves its calls out. Give `input` and "
+            f"`output` under [models.{json.dumps(name, ensure_ascii=False)}] in the settings."
+            for name in self._unpriced
+        ]
+
+    def _pass_cost(self, model: str | None, info: CallInfo, usage: Usage) -> float:
+        rates = self.tariff(model, info).rates(usage.input_tokens or 0, info.started_at, usage.tier)
+        if rates is None:
+            self._note_unpriced(model)
+        return rates.cost(usage) if rates else 0.0
+
+    def _note_unpriced(self, model: str | None) -> None:
+        if model:
+            self._unpriced[model[:_NAME_SHOWN]] = None

@@ -1,0 +1,28 @@
+"""smolagents plans in calls with a prompt of their own, and puts each plan in its history."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from rotscope_collector.assembly import marks
+from rotscope_collector.assembly.calls import Call
+
+
+def join_plans(calls: list[Call]) -> None:
+    """Give each planning call the history that its plan joins, so that it is a turn of that run.
+
+    Its own window is that history, reworded. Shown as it is, it would look like an eviction.
+    """
+    ours = sorted((c for c in calls if "smolagents" in c.digest.emitter), key=Call.order)
+    for planner, step in pairwise(ours):
+        plan = "".join(p.text for p in planner.facts.output if p.category == "assistant").strip()
+        position, reply = next(marks.replies(step.messages), (0, ()))
+        is_quoted = bool(plan and reply) and plan != reply[-1].text and plan in reply[-1].text
+        if is_quoted and planner.inside == step.inside and not step.resembles(planner):
+            history = step.messages[: position + len(reply) - 1]
+            window = replace(step.facts.window, messages=history)
+            planner.facts = replace(
+                planner.facts, window=window, tools=step.facts.tools, output=reply[-1:]
+            )

@@ -1,0 +1,176 @@
+"""GitHub Copilot CLI's `events.jsonl`: the events of a session and of its sub-agents."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from rotscope_analyzers.builder import run_id
+from rotscope_analyzers.model import CallInfo, Part, Run
+from rotscope_collector.messages import parse_usage
+from rotscope_collector.messages.parts import (
+    as_injected,
+    call_part,
+    reasoning_part,
+    result_parts,
+    text_parts,
+)
+from rotscope_collector.messages.values import (
+    Json,
+    as_count,
+    as_dict,
+    as_flag,
+    as_name,
+    as_text,
+    as_time,
+    dicts,
+    dig,
+)
+from rotscope_collector.readers.base import (
+    Document,
+    Lines,
+    Reading,
+    sessions_reading,
+    unknown_types,
+)
+from rotscope_collector.readers.recorder import Recorder, is_preamble, side_run
+
+_AGENT = "copilot-cli"
+_OPENING_TYPES = ("session.start", "user.message", "assistant.message")
+# Events of these families are read, or add nothing to the window.
+_QUIET_FAMILIES = ("session", "hook", "permission", "subagent", "skill", "mcp", "external_tool")
+_KNOWN = frozenset(
+    {
+        *_QUIET_FAMILIES,
+        *("user.message", "system.message", "system.notification", "abort", "assistant.message"),
+        *("assistant.turn_start", "assistant.turn_end", "assistant.reasoning"),
+        *("tool.execution_start", "tool.execution_complete", "tool.user_requested"),
+        *("tool_search.activated", "human_response.recorded"),
+    }
+)
+# The shell's number differs on every run.
+_EXIT = re.compile(r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,9})>\s*$")
+
+
+def recognises(value: Json) -> bool:
+    return value.get("type") in _OPENING_TYPES and isinstance(value.get("data"), dict)
+
+
+def read(document: Document) -> Reading:
+    sessions = document.split(lambda event: event.get("type") == "session.start")
+    runs = (run for lines in sessions for run in _runs(lines, document.name))
+    return sessions_reading(runs, unknown_types(map(_type_of, document.values), _KNOWN))
+
+
+def _type_of(event: Json) -> str:
+    kind = as_text(event.get("type"))
+    family = kind.partition(".")[0]
+    return family if family in _QUIET_FAMILIES else kind
+
+
+def _runs(lines: Lines, name: str) -> Iterator[Run]:
+    threads: dict[str | None, _Thread] = defaultdict(_Thread)
+    main = threads[None]
+    for line, event in lines:
+        data = as_dict(event.get("data"))
+        agent = as_name(event.get("agentId") or data.get("parentToolCallId"))
+        if agent not in threads:
+            threads[agent].parent_turn = len(main.recorder.turns) or None
+        threads[agent].take(event, data, line)
+    header = as_dict(lines[0][1].get("data"))
+    session = as_name(header.get("sessionId"))
+    main_id = run_id(_AGENT, session or main.recorder.opening(name))
+    for agent, thread in threads.items():
+        run = thread.recorder.build(
+            run_id(main_id, agent) if agent else main_id,
+            kind="subagent" if agent else "main",
+            conversation_id=session,
+            parent_id=main_id if agent else None,
+            parent_turn=thread.parent_turn,
+            agent=_AGENT,
+            agent_version=as_name(header.get("copilotVersion")),
+            warnings=tuple(thread.recorder.unexplained_drops()),
+        )
+        yield run
+        yield from (side_run(run, *summary) for summary in thread.summaries)
+
+
+class _Thread:
+    def __init__(self) -> None:
+        self.recorder = Recorder()
+        self.parent_turn: int | None = None
+        self.summaries: list[tuple[CallInfo, list[Part]]] = []
+        self._model: str | None = None
+        self._counted: Json = {}  # of the reply that comes next
+        self._chunks: list[Part] = []
+        self._system: list[Part] = []
+
+    def take(self, event: Json, data: Json, line: int) -> None:
+        recorder = self.recorder
+        model = data.get("newModel") or data.get("selectedModel")
+        self._model = as_name(model) or self._model
+        match event.get("type"):
+            case "system.message":
+                old, self._system = self._system, text_parts(data.get("content"), "system")
+                rest = [block.part for block in recorder.window if block.part not in old]
+                recorder.sync([*self._system, *rest])
+            case "user.message":
+                said = text_parts(data.get("content"), "user")
+                is_typed = not recorder.turns or data.get("source") in (None, "user")
+                recorder.add(said if is_typed else as_injected(said))
+            case "system.notification":
+                recorder.add(as_injected(text_parts(data.get("content"), "user")))
+            case "skill.invoked":
+                recorder.add(
+                    [Part("skills", as_text(data.get("content")), as_name(data.get("name")))]
+                )
+            case "session.usage_record":
+                self._counted = as_dict(data.get("usage"))
+            case "assistant.message":
+                self._reply(event, data, line)
+            case "tool.execution_complete":
+                recorder.add(_result(data))
+            case "session.compaction_complete" if as_flag(data.get("success")):
+                self._compact(event, data, line)
+            case "session.context_cleared":
+                recorder.compact(is_preamble)
+
+    def _reply(self, event: Json, data: Json, line: int) -> None:
+        thought = data.get("reasoningText")
+        self._chunks += [reasoning_part(thought)] if thought else []
+        self._chunks += text_parts(data.get("content"), "assistant")
+        for request in dicts(data.get("toolRequests")):
+            self._chunks.append(call_part(*map(request.get, ("name", "arguments", "toolCallId"))))
+        if (as_count(data.get("chunkIndex")) or 0) + 1 >= (as_count(data.get("chunkCount")) or 0):
+            self.recorder.call(self._chunks, self._call_info(event, data | self._counted, line))
+            self._chunks, self._counted = [], {}
+
+    def _compact(self, event: Json, data: Json, line: int) -> None:
+        text = as_text(data.get("summaryContent"))
+        info = self._call_info(event, as_dict(data.get("compactionTokensUsed")), line)
+        if info.usage.input_tokens:
+            self.summaries.append((info, text_parts(text, "assistant")))
+        self.recorder.compact(is_preamble)
+        self.recorder.add([Part("summary", text, hidden=not text)])
+
+    def _call_info(self, event: Json, told: Json, line: int) -> CallInfo:
+        # Its `cost` counts premium requests, not dollars.
+        usage = parse_usage({key: n for key, n in told.items() if key.endswith("Tokens")})
+        return CallInfo(
+            usage,
+            as_name(told.get("model")) or self._model,
+            None if told.get("isByok") else "github-copilot",
+            as_time(event.get("timestamp")),
+            window_limit=as_count(told.get("maxPromptTokens")),
+            locator=f"line {line}",
+            message_id=as_name(told.get("messageId") or event.get("id")),
+        )
+
+
+def _result(data: Json) -> list[Part]:
+    text = as_text(dig(data, "result", "content") or dig(data, "error", "message"))
+    failed = as_flag(data.get("success")) is False
+    if code := _EXIT.search(text, max(len(text) - 200, 0)):
+        text, failed = f"{text[: code.start()]}Exit code: {code[1]}", int(code[1]) != 0
+    return result_parts(text, data.get("toolCallId"), is_error=failed)

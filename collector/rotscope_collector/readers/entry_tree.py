@@ -1,0 +1,71 @@
+"""Replay a log in which each entry names its parent, as those of pi and Qwen Code do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from rotscope_analyzers.model import CallInfo, Part
+from rotscope_collector.readers.recorder import Recorder
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    parent: Entry | None
+    parts: list[Part] = field(default_factory=list)
+    call: CallInfo | None = None  # if a model wrote the parts
+    compacts: bool = False  # the parts replace the history,
+    first_kept: Entry | None = None  # except from this entry on
+
+
+def replay(entries: Iterable[Entry]) -> Recorder:
+    """A parent comes before its children."""
+    recorder = Recorder()
+    turn_of: dict[Entry, int] = {}
+    recorded: dict[Entry, list[Part]] = {}  # as the window holds them
+    waiting: list[Entry] = []
+    tip = None
+
+    def enter() -> None:
+        for entry in waiting:
+            if entry.compacts:
+                recorder.compact()
+                kept = (
+                    p for e in _path(entry.parent, entry.first_kept) for p in recorded.get(e, ())
+                )
+                recorder.sync([*entry.parts, *kept])
+            else:
+                held = len(recorder.window)
+                recorder.add(entry.parts)
+                recorded[entry] = [block.part for block in recorder.window[held:]]
+        waiting.clear()
+
+    for entry in entries:
+        if entry.parent is not tip:  # a branch: go back to the last call on its path
+            waiting.clear()
+            earlier: Entry | None = entry.parent
+            while earlier and earlier not in turn_of:
+                waiting.append(earlier)
+                earlier = earlier.parent
+            waiting.reverse()
+            recorder.rewind(turn_of[earlier] if earlier else 0)
+        tip = entry
+        if entry.call is None:
+            waiting.append(entry)
+            continue
+        enter()
+        turn = recorder.call(entry.parts, entry.call)
+        turn_of[entry], recorded[entry] = turn.number, [block.part for block in turn.output]
+    enter()
+    return recorder
+
+
+def _path(last: Entry | None, first: Entry | None) -> list[Entry]:
+    """The entries from one to the other; none if the first is not an ancestor."""
+    path = []
+    while last and first:
+        path.append(last)
+        if last is first:
+            return path[::-1]
+        last = last.parent
+    return []
