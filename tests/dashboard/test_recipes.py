@@ -46,3 +46,7 @@ def test_pasted_snippets_reach_a_collector_that_wants_a_token(tmp_path):
             command = ["sh", "-c", f'{shell}\nexec "$0" -c "$1"', sys.executable, code]
             subprocess.run(command, env=variables, check=True)
         assert server.client.stats().spans == 2
+
+
+def test_claude_code_is_given_its_header_with_nothing_to_decode():
+    assert "Authorization=Bearer $ROTSCOPE_TOKEN" in pasted(URL, has_token=True)["Claude Code"]

@@ -4,6 +4,7 @@ import json
 
 from rotscope_collector.assembly import Digester, assemble
 from rotscope_collector.readers import read_bytes
+from support import other_agents
 
 
 def jsonl(records):
@@ -221,6 +222,7 @@ def one_of_each():
         "codex": codex.lines,
         "gemini": gemini,
         "atif": [trajectory],
+        **other_agents.one_of_each(),
     }
 
 
@@ -265,7 +267,20 @@ def span_files():
         "model": "gpt-4o",
     }
     generation |= {"input": messages[:-1], "output": messages[-1], "usageDetails": {"input": 90}}
+    row = {
+        "context.trace_id": trace,
+        "context.span_id": span,
+        "start_time": iso,
+        "span_kind": "LLM",
+    }
+    row |= {
+        "attributes.llm.input_messages": [{"message.role": "user", "message.content": "Port?"}],
+        "attributes.llm.output_messages": [{"message": {"role": "assistant", "content": "80."}}],
+        "attributes.llm.token_count.prompt": 90,
+        "attributes.session.id": None,
+    }
     return {
+        "phoenix": [row],
         "otlp": [{"resourceSpans": [{"scopeSpans": [{"spans": [otlp]}]}]}],
         "jaeger": [{"data": [{"traceID": trace, "spans": [jaeger], "processes": {}}]}],
         "console": [

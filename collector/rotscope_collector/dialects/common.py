@@ -79,6 +79,9 @@ def usage(attributes: Attributes) -> Usage:
     for prefix in reversed(_USAGE_PREFIXES):
         own = {key[len(prefix) :]: attributes[key] for key in named if key.startswith(prefix)}
         counts |= counts_in(own)
+    # By the conventions, these are inside the output and the input.
+    counts.setdefault("reasoning", counts.pop("thoughts", 0))
+    counts.pop("tool_input", None)
     thinks_apart = bool(_THINKS_APART.search(as_text(first(attributes, *_MODEL))))
     return replace(
         from_counts(counts, cache_apart=False, total_has_thoughts=thinks_apart),

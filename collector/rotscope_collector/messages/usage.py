@@ -24,6 +24,7 @@ _NAMES = {
     "read": "((prompt|input) )?(cached|cache read|cache hit|cached content)( input)?",
     "written": "((prompt|input) )?cache (write|creation)( input)?",
     "hour": "(input )?(cache (creation|write) )?(ephemeral )?1h( input)?",
+    "minutes": "(input )?(cache creation )?ephemeral 5m input",
     "audio_input": "(prompt|input) audio|audio input",
     "audio_output": "(completion|output|candidates) audio|audio output",
     "searches": "server tool use web search requests",
@@ -85,9 +86,9 @@ def usage_of(value: Any, response: Json) -> Usage:
 
 
 def counts_in(fields: Json) -> dict[str, int]:
-    """The counts by what they count. Of two names for one, the first is believed."""
+    """The counts by what they count. Of two names for one, the less nested is believed."""
     counts: dict[str, int] = {}
-    for name, value in _leaves(fields):
+    for name, value in sorted(_leaves(fields), key=lambda leaf: leaf[0].count(".")):
         if (kind := _kind(name)) and (count := as_count(value)) is not None:
             counts.setdefault(kind, count)
     return counts
@@ -100,6 +101,8 @@ def from_counts(counts: dict[str, int], cache_apart: bool, total_has_thoughts: b
     """
     get = counts.get
     window, output, read, written = get("input", 0), get("output"), get("read"), get("written")
+    if by_lifetime := get("hour", 0) + get("minutes", 0):  # LangChain then gives no sum
+        written = max(written or 0, by_lifetime)
     cached, tool_input = (read or 0) + (written or 0), get("tool_input", 0)
     gap = counts["total"] - window - (output or 0) - tool_input if get("total") else None
     thought = get("thoughts") or get("reasoning") or 0

@@ -207,6 +207,10 @@ class ChatRun:
         message = step.message
         extra, metadata = as_dict(message.get("extra")), as_dict(message.get("response_metadata"))
         facts = metadata | extra | as_dict(extra.get("response")) | message
+        if "prompt_eval_count" in facts:  # Ollama has no usage object
+            facts.setdefault(
+                "usage", {k: facts.get(k) for k in ("prompt_eval_count", "eval_count")}
+            )
         return CallInfo(
             usage_of(
                 first(facts, "usage", "usage_metadata", "usageMetadata", "token_usage"), facts

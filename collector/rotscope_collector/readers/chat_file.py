@@ -7,7 +7,7 @@ from typing import Any
 
 from rotscope_collector.messages import role_of
 from rotscope_collector.messages.parser import unwrapped
-from rotscope_collector.messages.values import Json, as_dict, as_list, dicts, first, from_json
+from rotscope_collector.messages.values import Json, as_dict, as_list, dicts, dig, first, from_json
 from rotscope_collector.readers.base import Document, Reading, numbered, told_apart
 from rotscope_collector.readers.chat import ChatRun
 
@@ -84,7 +84,8 @@ def _history(request: Json) -> list[Json]:
 def _response(entry: Json) -> list[Json]:
     """The answer that a log keeps beside its request."""
     response = as_dict(entry.get("response")) or entry
-    if items := dicts(response.get("output")):
+    # The Responses API lists items, and Bedrock holds one message.
+    if items := dicts(response.get("output")) or dicts([dig(response, "output", "message")]):
         facts = {key: response[key] for key in _RESPONSE_FACTS if key in response}
         return [facts | items[0], *items[1:]]
     return [response] if _is_message(response) else []

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import Block, Run, Turn, advance
 
+_RANDOM_ID_LENGTH = 20
+
 
 def billed_once(runs: list[Run]) -> list[Run]:
     """The runs, in which a call that an earlier one made is only history. None is left empty."""
@@ -33,9 +35,12 @@ def billed_once(runs: list[Run]) -> list[Run]:
 
 
 def call_key(turn: Turn) -> str:
-    """Equal for a call and its copies. An id alone may be a counter, or have been redacted."""
+    """Equal for a call and its copies. A short id may be a counter, or have been redacted."""
+    info = turn.info
+    if len(info.message_id or "") >= _RANDOM_ID_LENGTH:
+        return run_id(info.message_id)
     last = [(block.part.call_id, block.part.text) for block in turn.output[-1:]]
-    return run_id(turn.info.message_id, turn.info.usage.input_tokens, last)
+    return run_id(info.message_id, info.model, info.usage.input_tokens, last)
 
 
 def _seniority(run: Run, by_id: dict[str, Run]) -> tuple[int, float, int, str]:

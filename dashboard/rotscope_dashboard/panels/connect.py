@@ -84,7 +84,8 @@ def upload_heading() -> Node:
         parts.heading("Upload files"),
         p(".quiet")[
             "OTLP and span exports, chat messages, or transcripts of Claude Code, Codex, Gemini "
-            "CLI, opencode, pi, Copilot CLI, Cursor and Qwen Code, gzipped or not. For folders, use ",
+            "CLI, opencode, pi, Copilot CLI, Cursor and Qwen Code, gzipped or not. "
+            "For folders, use ",
             code["rotscope import"],
             ".",
         ],

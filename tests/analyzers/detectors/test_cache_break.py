@@ -1,7 +1,7 @@
 import pytest
 
 from rotscope_analyzers.analysis import analyze
-from rotscope_analyzers.model import Part
+from rotscope_analyzers.model import CallInfo, Part, Usage
 from support.metered import SETTINGS, Metered, prose
 
 KIND = "cache_break"
@@ -84,3 +84,22 @@ def test_a_pause_is_told_from_a_change():
 @pytest.mark.parametrize(("unseen", "severities"), [(20_000, ["info"]), (0, [])])
 def test_a_miss_with_no_change_matters_only_if_part_of_the_prefix_is_unseen(unseen, severities):
     assert warm(unseen=unseen).call(cache_read=0).severities(KIND) == severities
+
+
+@pytest.mark.parametrize(
+    ("hour", "pause", "window", "why"),
+    [
+        (None, 900, 50_100, "expired"),
+        (50_000, 900, 50_100, "may have changed"),
+        (50_000, 4_000, 50_100, "expired"),
+        (None, 10, 49_900, "may have changed"),
+    ],
+)
+def test_a_miss_is_put_down_to_a_pause_only_if_the_cache_did_not_outlast_it(
+    hour, pause, window, why
+):
+    script = Metered()
+    script.builder.call([], CallInfo(Usage(50_000, 0, 0, 50_000, hour), "round", started_at=1))
+    script.builder.call([], CallInfo(Usage(window, 0, 0, window), "round", started_at=1 + pause))
+    [found] = script.findings("cache_break")
+    assert why in found.summary

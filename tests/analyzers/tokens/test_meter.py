@@ -201,5 +201,10 @@ def test_any_run_is_partitioned_exactly_and_wastes_no_more_than_it_spent(script)
     tokens, usd = meter.price([Waste(blocks={block.id: 1 for block in run.blocks()})])
     assert 0 <= tokens <= totals.input_tokens
     assert 0 <= meter.savings()[0] <= totals.input_tokens
-    assert totals.unpriced_turns or -1e-6 <= usd <= totals.cost_usd + 1e-6
+    assert totals.unpriced_turns or -1e-6 <= usd <= (totals.cost_usd or 0) + 1e-6
     assert all(event.tokens >= 0 for event in meter.events())
+
+
+def test_a_count_that_no_model_takes_is_a_warning():
+    (warning,) = Metered(unseen=999_999_899).call().meter().warnings()
+    assert "999,999,999 input tokens" in warning

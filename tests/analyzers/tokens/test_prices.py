@@ -8,7 +8,7 @@ from rotscope_analyzers.builder import RunBuilder
 from rotscope_analyzers.model import CallInfo, Usage
 from rotscope_analyzers.settings import ModelSettings
 from rotscope_analyzers.tokens.prices import Tariff
-from support.metered import metered
+from support.metered import SETTINGS, metered
 
 WHEN = datetime(2026, 3, 1, 18, tzinfo=UTC)
 
@@ -81,3 +81,39 @@ def test_overrides_go_field_by_field_and_the_closest_name_wins():
 @pytest.mark.parametrize("started_at", [float("nan"), 1e300, -1e18])
 def test_an_impossible_time_still_gets_a_price(started_at):
     assert Tariff("gpt-4o", None, {}).rates(1_000, started_at).input > 0
+
+
+def cost(usage, model, settings=SETTINGS, **info):
+    builder = RunBuilder()
+    builder.call([], CallInfo(usage, model, **info))
+    return metered(builder.build("run"), settings).totals().cost_usd
+
+
+def test_a_stated_cost_wins_over_the_list_but_not_over_the_settings():
+    stated = Usage(100, 0, cost_usd=7)
+    assert [cost(stated, model) for model in ("gpt-4o", "unlisted", "round")] == pytest.approx(
+        [7, 7, 100]
+    )
+
+
+def test_claude_codes_default_model_costs_what_the_program_says():
+    usage = Usage(12_558, 40, 12_048, 500, hour_write_tokens=500)
+    assert cost(usage, "claude-opus-5-6") == pytest.approx(0.0072496)
+
+
+def test_a_tier_and_a_search_have_prices_of_their_own():
+    plain = cost(Usage(1_000, 10), "gpt-5")
+    assert cost(Usage(1_000, 10, tier="flex"), "gpt-5") == pytest.approx(plain / 2)
+    assert cost(Usage(1_000, 10, web_searches=2), "gpt-5") == pytest.approx(plain + 0.02)
+
+
+@pytest.mark.parametrize(
+    ("model", "server", "is_priced"),
+    [
+        ("deepseek-r1", "192.168.1.9:8000", False),
+        ("deepseek-r1", "api.deepseek.com:443", True),
+        ("gpt-4o", "localhost:4000", True),
+    ],
+)
+def test_a_nearby_server_runs_open_models_and_relays_closed_ones(model, server, is_priced):
+    assert (cost(Usage(100, 1), model, server=server) is not None) == is_priced

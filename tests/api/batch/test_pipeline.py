@@ -139,3 +139,12 @@ def test_a_sub_agent_s_file_inherits_the_rules_of_a_parent_read_later(small_task
 
 def test_components_join_through_a_later_item():
     assert components([["a"], ["b"], [], ["b", "a"], ["c"]]) == [[0, 1, 3], [2], [4]]
+
+
+def test_a_file_of_spans_with_no_model_call_says_what_it_held():
+    span = {"traceId": "ab" * 16, "spanId": "cd" * 8, "name": "GET /cart"}
+    Path("web.json").write_text(
+        json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+    )
+    (skipped,) = outcomes("web.json")
+    assert skipped.message.startswith("Found 1 span (GET /cart), but no model call")

@@ -172,3 +172,44 @@ def test_a_session_that_opens_with_a_command_has_its_text_as_the_task_and_not_a_
     log.use("a", "Bash", {"command": "git tag v2"})
     log.result("a", "")
     assert analyze(run_of(log.lines), AnalysisSettings()).task == "Tag the release."
+
+
+def test_the_tools_and_the_system_prompt_lead_the_window_and_outlast_a_compaction():
+    log = ClaudeLog()
+    log.user("Go.")
+    log.line("attachment", attachment={"type": "date"}, rendered=[{"content": "It is May."}])
+    log.line("attachment", attachment={"type": "prompt_snapshot", "systemPrompt": ["Be"]})
+    shape = {"system": [{"text": "Be brief."}], "tools": [{"name": "Bash"}]}
+    log.lines.append({"type": "api-request-shape", "shapeHash": "h", "shape": shape})
+    log.lines.append({"type": "api-request-blob", "hash": "b", "message": {"content": "Go."}})
+    log.reply("Gone.")
+    log.compact("So far.")
+    log.reply("Done.")
+    run, prefix = run_of(log.lines), ['tool_definitions: {"name": "Bash"}', "system: Be brief."]
+    assert shown(run.window(1)) == [*prefix, "user: Go.", "user*: It is May."]
+    assert shown(run.window(2)) == [*prefix, "summary: So far."]
+    assert not run.warnings
+
+
+def test_the_sessions_own_cost_is_shared_among_the_calls_that_it_covers():
+    log = ClaudeLog()
+    log.user("Go.")
+    log.reply("One.", model="unlisted")
+    log.reply("Two.", model="unlisted")
+    # A third call like them was a sub-agent's.
+    used = {"inputTokens": 3, "cacheReadInputTokens": 297, "outputTokens": 150, "costUSD": 6}
+    log.lines.append({"type": "cost-state", "modelUsage": {"unlisted[1m]": used}})
+    log.reply("Three.", model="unlisted")
+    costs = [turn.info.usage.cost_usd for turn in run_of(log.lines).turns]
+    assert costs == [pytest.approx(2), pytest.approx(2), None]
+
+
+@pytest.mark.parametrize(
+    ("trigger", "window", "limit"),
+    [("auto", 167_000, 200_000), ("manual", 167_000, None), ("auto", 900_000, None)],
+)
+def test_where_the_program_compacts_by_itself_shows_its_window(trigger, window, limit):
+    log = ClaudeLog()
+    log.reply("One.", window=window)
+    log.compact("So far.", trigger=trigger)
+    assert run_of(log.lines).turns[0].info.window_limit == limit

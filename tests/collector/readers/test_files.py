@@ -130,3 +130,11 @@ def test_limit(monkeypatch, module, limit, data, message):
     monkeypatch.setattr(module, limit, 100)
     with pytest.raises(InputError, match=message):
         read_bytes(data, "a")
+
+
+def test_a_few_words_of_chinese_decide_the_encoding_of_a_long_english_file():
+    messages = [{"role": "user", "content": "Carry on."}] * 9_999 + [
+        {"role": "assistant", "content": "好的"}
+    ]
+    (run,) = read_bytes(jsonl(messages).decode().encode("gbk"), "a").runs
+    assert shown(run.turns[0].output) == ["assistant: 好的"]

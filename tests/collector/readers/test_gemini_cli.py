@@ -85,3 +85,18 @@ def test_a_reply_is_in_the_next_window_and_a_notice_is_not():
     rewritten = {"$set": {"messages": [ASK, notice, DONE]}}
     run = run_of([HEADER, ASK, DONE, rewritten, message("4", "Bye.", 300)])
     assert shown(run.window(2)) == ["user: Fix it.", "assistant: Done."]
+
+
+def test_the_instruction_files_in_the_opening_note_are_memory():
+    note = "<session_context>\nMay.\n<loaded_context>Use tabs.</loaded_context></session_context>"
+    run = run_of(
+        [
+            {"sessionId": "g", "projectHash": "p"},
+            message("1", note),
+            message("2", "Hi.", 50),
+        ]
+    )
+    assert [(b.part.category, "tabs" in b.part.text) for b in run.window(1)] == [
+        ("user", False),
+        ("memory", True),
+    ]

@@ -26,7 +26,8 @@ def call_infos(tree: Tree) -> list[CallInfo]:
         places = [at for at, info in enumerate(infos[:covered]) if info.model == model]
         shares = _shares(as_dict(stated), [infos[at] for at in places]) if places else []
         for at, cost in zip(places, shares, strict=False):
-            infos[at] = replace(infos[at], usage=replace(infos[at].usage, cost_usd=cost))
+            if not any(each.model for each in infos[at].usage.passes):  # those are stated apart
+                infos[at] = replace(infos[at], usage=replace(infos[at].usage, cost_usd=cost))
     if _has_small_window(tree, infos):
         return [replace(info, window_limit=_SMALL_WINDOW) for info in infos]
     return infos
