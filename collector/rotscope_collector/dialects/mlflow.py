@@ -10,7 +10,7 @@ from rotscope_collector.dialects.common import model_call, retrieval, tool_run
 from rotscope_collector.dialects.facts import AgentScope, Fact, ModelCall, best_of
 from rotscope_collector.dialects.parsing import Parser, decode
 from rotscope_collector.dialects.payloads import read_exchange
-from rotscope_collector.messages import parse_usage
+from rotscope_collector.messages.usage import counts_in, from_counts
 from rotscope_collector.messages.values import as_dict, as_name
 from rotscope_collector.telemetry.records import Span
 
@@ -36,9 +36,11 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
 
 
 def _call(span: Span, exchange: ModelCall, parser: Parser) -> ModelCall:
+    # It borrows Anthropic's names for the cache, but counts the cache inside the input.
+    counts = counts_in(as_dict(_value(span, "chat.tokenUsage")))
     told = ModelCall(
         tools=parser.tools(span.attributes.get("mlflow.chat.tools")),
-        usage=parse_usage(_value(span, "chat.tokenUsage")),
+        usage=from_counts(counts, cache_apart=False, total_has_thoughts=False),
         model=as_name(_value(span, "llm.model")),
         provider=as_name(_value(span, "llm.provider")),
     )

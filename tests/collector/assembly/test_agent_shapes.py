@@ -77,3 +77,17 @@ def test_spans_with_no_model_call_are_described():
         recording.span(name, {})
     note = no_calls.describe(recording.spans)
     assert note.startswith("Found 3 spans (GET /cart, SELECT), but no model call. rotscope needs")
+
+
+def test_mlflow_counts_the_cache_inside_the_input():
+    recording = Recording()
+    usage = {
+        "input_tokens": 92,
+        "output_tokens": 40,
+        "total_tokens": 132,
+        "cache_read_input_tokens": 46,
+    }
+    recording.span(
+        "llm", {"mlflow.spanType": '"CHAT_MODEL"', "mlflow.chat.tokenUsage": json.dumps(usage)}
+    )
+    assert windows(recording.runs()) == [92]
