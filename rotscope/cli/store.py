@@ -123,20 +123,12 @@ def delete(
 
 def _write(chunks: Iterable[bytes], output: Path) -> None:
     """A file that was there stays as it was unless the whole export succeeds."""
-    # A pipe, a device or a link must not be replaced.
-    is_plain = not output.is_symlink() and (output.is_file() or not output.exists())
     if output.is_file() and output.suffix == ".duckdb":
         raise RotscopeError(f"{output} is a store, and would be overwritten: pass it as --db")
-    partial = output.with_name(f"{output.name}.partial") if is_plain else output
-    try:
-        with destination.writing_to(output):
-            output.parent.mkdir(parents=True, exist_ok=True)
-            is_gzip = output.suffix == ".gz"
-            with gzip.open(partial, "wb", 3) if is_gzip else partial.open("wb") as file:
-                file.writelines(chunks)
-            if is_plain:
-                partial.chmod(0o600)
-                partial.replace(output)
-    finally:
-        if is_plain and partial.exists():
-            partial.unlink()
+    with (
+        destination.writing_to(output),
+        destination.replacing(output, private=True) as partial,
+        partial.open("wb") as plain,
+        gzip.GzipFile("", "wb", 3, plain) if output.suffix == ".gz" else plain as file,
+    ):
+        file.writelines(chunks)

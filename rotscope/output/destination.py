@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import io
 import os
+import secrets
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -19,8 +21,7 @@ def binary(path: Path | None) -> Iterator[BinaryIO]:
         if path is None:
             yield sys.stdout.buffer
         else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb") as file:
+            with replacing(path) as partial, partial.open("wb") as file:
                 yield file
 
 
@@ -36,6 +37,37 @@ def text(path: Path | None, encoding: str | None = None) -> Iterator[TextIO]:
             yield wrapper
         finally:
             wrapper.detach()
+
+
+@contextmanager
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """A path to write to, whose file takes the place of `path` only if the block succeeds.
+
+    A pipe or a device is written to directly, and a link keeps pointing where it did.
+    """
+    target = path.resolve()
+    if path.exists() and (not target.is_file() or _is_standard_stream(target)):
+        yield path
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
+    partial.touch(0o600 if private else 0o666, exist_ok=False)
+    try:
+        if target.exists() and not private:
+            shutil.copymode(target, partial)
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _is_standard_stream(file: Path) -> bool:
+    """True for /dev/stdout when the shell has sent that to a file."""
+    with suppress(OSError):
+        return any(os.path.samestat(file.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rotscope.output.destination import replacing
 from rotscope.output.tables import FINDINGS, RUNS, TURNS, Table
 from rotscope_analyzers.report import RunReport
 
@@ -21,9 +22,10 @@ _INT64 = range(-(2**63), 2**63)
 def write(reports: Iterable[RunReport], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
+        paths = [stack.enter_context(replacing(folder / f"{name}.parquet")) for name in TABLES]
         files = [
-            stack.enter_context(closing(_File(folder / f"{name}.parquet", table)))
-            for name, table in TABLES.items()
+            stack.enter_context(closing(_File(path, table)))
+            for path, table in zip(paths, TABLES.values(), strict=True)
         ]
         for report in reports:
             for file in files:
