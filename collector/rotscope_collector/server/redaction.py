@@ -11,34 +11,14 @@ import msgspec
 from google.protobuf.message import Message
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
+from rotscope_collector.server import secrets
+from rotscope_collector.server.secrets import MARK
 from rotscope_collector.settings import RedactSettings
 
-MARK = "[secret]"
 MOST_REMEMBERED_BYTES = 16 << 20
 _ENTRY_BYTES = 150
 MOST_NESTED_JSON = 8
 
-_NAME = (
-    r"(?:api[-_]?key|access[-_]?key|secret[-_]?key|private[-_]?key|secret|passw(?:or)?d"
-    r"|(?:access|auth|api|refresh|session|bearer|bot|id)[-_]?token|authorization|cookie)"
-)
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"  # also after an escape, in JSON that was cut short
-# Every repeat is bounded or cannot fail, so none of these is quadratic. Only `value` is replaced.
-_SECRETS = (
-    r"(?P<value>-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\{1,8}[nr])*+"
-    r"(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?)",
-    _START + r"(?P<value>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-"
-    r"|AIza|hf_|gsk_|xai-|npm_|pypi-)(?=[\w-]{0,60}[0-9A-Z])[A-Za-z0-9_-]{20,}"
-    r"|(?:AKIA|ASIA)[A-Z0-9]{16}"
-    r"|eyJ[\w-]{8,512}+\.eyJ[\w-]{8,8192}+\.[\w-]*)",
-    r"[Bb]earer +(?P<value>[A-Za-z0-9._~+/-]{16,}=*)",
-    r"Authorization[\\\"' :=]{1,8}Basic (?P<value>[A-Za-z0-9+/]{8,}=*)",
-    r"://[^\s:/@\"\\]{0,128}:(?P<value>[^\s/@\"\\]{1,256})@",
-    # An assignment. A quoted value, or one with a digit, is unlikely to be a variable's name.
-    rf"(?i:{_NAME}|_token|密码|密碼|密钥|密鑰|令牌)[\\\"']{{0,4}} ?[:=：] ?"
-    r"(?:\\{0,3}[\"']|(?=[!-~]{0,40}[0-9]))(?P<value>[!#-%(-+\--:<-\[\]-|~]{6,})",
-)
-_SECRET_KEY = re.compile(rf"(?i)(?:{_NAME}|_token|^token)$")
 _JSON_VALUE = re.compile(r'("(?:[^"\\\n]++|\\.?)*+"?)(\s*+:\s*)?|-?\d[\d.eE+-]*')
 _ESCAPES = re.compile(r"(?:\\{1,8}u[0-9a-fA-F]{4})+")
 _HEX = re.compile(r"[0-9a-fA-F]{4}")
@@ -46,8 +26,7 @@ _HEX = re.compile(r"[0-9a-fA-F]{4}")
 
 class Redactor:
     def __init__(self, settings: RedactSettings) -> None:
-        self._by_name = settings.secrets
-        self._secrets = [re.compile(p, re.ASCII) for p in _SECRETS] if settings.secrets else []
+        self.settings = settings
         self._patterns = [re.compile(pattern) for pattern in settings.patterns]
         # Each call repeats the history before it. By digest: the result, or None if it was clean.
         self._results: dict[bytes, str | None] = {}
@@ -84,6 +63,7 @@ class Redactor:
         )
 
     def text(self, text: str, depth: int = 0) -> str:
+        """Any text, redacted. JSON stays valid."""
         digest = sha256(text.encode("utf-8", "surrogatepass")).digest()
         if (known := self._results.get(digest, "")) != "":
             return known or text
@@ -98,12 +78,17 @@ class Redactor:
     def _json(self, text: str, depth: int) -> str:
         """Value by value, so that escapes hide nothing and the JSON stays valid."""
         parts: list[str] = []
-        done, secret_at = 0, -1
+        done, secret_at, previous, in_key = 0, -1, "", False
         for match in _JSON_VALUE.finditer(text):
             literal = match[1] or match[0]
             value = _unquoted(literal) if match[1] else literal
             is_named = match.start() == secret_at and bool(match[1])
-            redacted = MARK if is_named else self.text(value, depth + 1)
+            # A command may be a list of its arguments, and a key a list of its lines.
+            is_item = self.settings.secrets and bool(match[1]) and not match[2]
+            in_key = in_key and is_item and secrets.is_key_line(value)
+            is_secret = is_named or in_key or (is_item and secrets.announces_secret(previous))
+            redacted = MARK if is_secret else self.text(value, depth + 1)
+            previous, in_key = value, in_key or (is_item and secrets.opens_key(value))
             if match[2] and self._names_secret(value):
                 secret_at = match.end()
             if redacted != value:
@@ -119,22 +104,18 @@ class Redactor:
         return self._replace(text)
 
     def _replace(self, text: str) -> str:
-        for pattern in self._secrets:
-            text = pattern.sub(lambda m: m.string[m.start() : m.start("value")] + _rest(m), text)
+        if self.settings.secrets:
+            text = secrets.without_secrets(text)
         for pattern in self._patterns:
             text = pattern.sub(lambda m: MARK if m[0] else "", text)
         return text
 
     def _names_secret(self, key: str) -> bool:
-        return self._by_name and bool(_SECRET_KEY.search(key[-32:]))
+        return self.settings.secrets and secrets.names_secret(key)
 
 
 def make_redactor(settings: RedactSettings) -> Redactor | None:
     return Redactor(settings) if settings.secrets or settings.patterns else None
-
-
-def _rest(match: re.Match[str]) -> str:
-    return MARK + match.string[match.end("value") : match.end()]
 
 
 def _is_json(text: str) -> bool:

@@ -41,6 +41,58 @@ def test_secrets_go(redactor, text, redacted):
     assert redactor.text(text) == redacted
 
 
+SECRET = "Zt4vLw9nRb2x"
+PEM = [
+    "-----BEGIN EC PRIVATE" + " KEY-----",
+    *[(SECRET + "Hq+/") * 4] * 3,
+    SECRET + "==",
+    "-----END EC PRIVATE" + " KEY-----",
+]
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "\n".join(f"{n:>5}\t{line}" for n, line in enumerate(PEM, 98)),
+        "\n".join(f"{n}→{line}" for n, line in enumerate(PEM[:-1])),
+        "\r\n".join(f"+{line}" for line in PEM),
+        "\n".join(f"deploy/keys/id_ecdsa:{n}:{line}" for n, line in enumerate(PEM)),
+        " +\n".join(f'    "{line}\\n"' for line in PEM),
+        "\n".join([PEM[0], "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0A1B", "", *PEM[1:]]),
+        "\n".join(PEM[2:]),
+        json.dumps({"lines": [f"-{line}" for line in PEM]}),
+        f"db_password      = '{SECRET}'",
+        f'password: "a b&c;{SECRET}"',
+        f"'api_key' => '{SECRET}',",
+        f'env["APP_SECRET"] = "{SECRET}"',
+        f"-SMTP_PASSWORD=x&{SECRET}",
+        f"  token: {SECRET}",
+        f"Server=db;Uid=ann;Pwd={SECRET};",
+        f"<password>{SECRET}</password>",
+        f"machine example.org login ann password {SECRET}",
+        f"CREATE USER ann IDENTIFIED BY '{SECRET}';",
+        f"pg_tool --db-password {SECRET} --verbose",
+        f"tool --token='a {SECRET}'",
+        json.dumps(["tool", "--password", SECRET]),
+        f"mysql -h db -u root -p{SECRET} shop",
+        f"sshpass -p {SECRET} ssh db",
+        f"docker login -u ann -p {SECRET}",
+        f"redis-cli -h db -a {SECRET} ping",
+        f"curl -sS --user 'ann:{SECRET}' localhost",
+        f"curl -su ann:{SECRET} localhost",
+        f"curl -H 'Authorization: token {SECRET}' localhost",
+        f"< set-cookie: lang=en; sid={SECRET}; Path=/",
+        f'Cookie: a="b"; sid={SECRET}',
+    ],
+)
+@pytest.mark.parametrize("held", [str, lambda s: json.dumps([s]), lambda s: json.dumps([s])[:-1]])
+def test_secrets_go_as_tools_show_them(shown, held):
+    redact = Redactor(RedactSettings(secrets=True)).text
+    text = held(shown) if shown[0] in "[{" else held(f"It printed:\n{shown}\n(that is all)")
+    assert SECRET not in redact(text)
+    assert ("that is all" in redact(text)) == ("that is all" in text)
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -48,12 +100,18 @@ def test_secrets_go(redactor, text, redacted):
         "sk-learn-is-a-library-for-machine-learning",
         "password = read_password()",
         "max_tokens=100000",
+        "mkdir -p build && docker run -u 1000:1000 -p 80:80 image",
+        "mysql -u root -p shop",
+        "tool --password $DB_PASSWORD --token-file creds",
+        'password = "${DB_PASSWORD}"',
+        "if password == other_1: token = lexer.next_token()",
+        "PWD=/home/user1",
         "http://localhost:8080/a@b",
         '{"input_tokens": 12345678,  "text": "\\u4f60\\u597d"}',
     ],
 )
-def test_look_alikes_stay(redactor, text):
-    assert redactor.text(text) == text
+def test_look_alikes_stay(text):
+    assert Redactor(RedactSettings(secrets=True)).text(text) == text
 
 
 def test_json_stays_valid_at_any_depth(redactor):
