@@ -50,13 +50,13 @@ class Exchange:
         )
 
 
-def recover(calls: list[Call]) -> list[Exchange]:
-    """The exchanges of one thread, in order."""
+def recover(calls: list[Call], after: Exchange | None = None) -> list[Exchange]:
+    """The exchanges of one thread, in order; or of the rest of one, `after` an earlier exchange."""
     exchanges: dict[Call, Exchange] = {}
-    answered = None
+    answered = after
     for call in calls:
         window = call.facts.window
-        previous = exchanges.get(call.previous) if call.previous else answered
+        previous = exchanges.get(call.previous, after) if call.previous else answered
         exchange = exchanges[call] = Exchange(
             call,
             previous,

@@ -4,33 +4,95 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
+from typing import TypeVar
 
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import CallInfo, Run
+from rotscope_collector.assembly import shared_ids
 from rotscope_collector.assembly.calls import Call
 from rotscope_collector.assembly.digests import Digest
-from rotscope_collector.assembly.recovery import recover, starts_midway
+from rotscope_collector.assembly.recovery import Exchange, starts_midway
 from rotscope_collector.assembly.spelling import Speller
 from rotscope_collector.assembly.threads import Thread
 from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.facts import ModelCall, has_text
 
+T = TypeVar("T")
+
 Assembled = tuple[Run, frozenset[str]]
+Place = tuple[str, int]  # a run's id, and a turn
 
 
-def build_runs(threads: list[Thread]) -> list[Assembled]:
-    places: dict[Call, tuple[str, int]] = {}  # the run's id, and the turn
+class RunWriter:
+    """Writes a thread's run, an exchange at a time."""
+
+    def __init__(self, id: str, thread: Thread, parent: Place | None) -> None:
+        self.id = id
+        self.tip: Exchange | None = None  # what the next call is expected to continue from
+        self.shared = set(thread.shared)
+        self._kind, self._parent = thread.kind, parent
+        self._builder, self._speller = RunBuilder(), Speller()
+        self._numbers: dict[Exchange, int] = {}
+        self._groups: set[str] = set()
+        self._samples: dict[object, Call] = {}  # the first of each kind that warnings tell apart
+
+    @property
+    def turn_count(self) -> int:
+        return len(self._numbers)
+
+    def add(self, exchange: Exchange) -> None:
+        call, previous, builder = exchange.call, exchange.previous, self._builder
+        number = self._numbers[exchange] = self.turn_count + 1
+        if previous is not None and previous is not self.tip:
+            builder.rewind(self._numbers[previous])
+        window = self._speller.window(exchange)
+        if exchange.summary:
+            builder.compact()
+        builder.sync(window)
+        builder.call(self._speller.output(exchange, number), call_info(call.digest, call.facts))
+        self.tip = previous if call.failed else exchange
+        self._groups.update(call.groups)
+        self._samples.setdefault(_traits(call), call)
+
+    def fork(self) -> RunWriter:
+        """A writer that goes on from here without changing this one."""
+        fork = _with_own_containers(self)
+        fork._builder = _with_own_containers(self._builder)
+        fork._speller = _with_own_containers(self._speller)
+        return fork
+
+    def finish(self) -> Assembled:
+        """The run. Nothing may be added afterwards."""
+        self._builder.add(self._speller.last_results(next(reversed(self._numbers))))
+        calls = list(self._samples.values())
+        first = calls[0]
+        parent_id, parent_turn = self._parent or (None, None)
+        shared = (text for kind, text in shared_ids.WARNINGS.items() if kind in self.shared)
+        run = self._builder.build(
+            self.id,
+            source=first.digest.source,
+            kind=self._kind,
+            conversation_id=next(filter(None, (call.conversation_id for call in calls)), None),
+            parent_id=parent_id,
+            parent_turn=parent_turn,
+            agent=first.agent or first.digest.service,
+            agent_version=first.digest.version,
+            missing_history=starts_midway(first),
+            warnings=tuple(dict.fromkeys((*_warnings(calls), *shared))),
+        )
+        return run, frozenset(self._groups)
+
+
+def run_ids(threads: list[Thread]) -> dict[Thread, str]:
+    ids = {}
     seen: Counter[tuple[object, ...]] = Counter()  # calls known only from logs can share a span
     for thread in threads:
         first = thread.calls[0].digest
         identity = first.group, first.span_id or first.start_ns
-        own_id = run_id(*identity, seen[identity])
+        ids[thread] = run_id(*identity, seen[identity])
         seen[identity] += 1
-        places |= {call: (own_id, number) for number, call in enumerate(thread.calls, 1)}
-    return [
-        (_run(thread, places), frozenset(group for call in thread.calls for group in call.groups))
-        for thread in threads
-    ]
+    return ids
 
 
 def call_info(digest: Digest, facts: ModelCall) -> CallInfo:
@@ -45,36 +107,19 @@ def call_info(digest: Digest, facts: ModelCall) -> CallInfo:
     )
 
 
-def _run(thread: Thread, places: dict[Call, tuple[str, int]]) -> Run:
-    exchanges = recover(thread.calls)
-    builder, speller = RunBuilder(), Speller()
-    tip = None
-    for number, exchange in enumerate(exchanges, 1):
-        call, previous = exchange.call, exchange.previous
-        if previous and previous is not tip:
-            builder.rewind(places[previous.call][1])
-        window = speller.window(exchange)
-        if exchange.summary:
-            builder.compact()
-        builder.sync(window)
-        builder.call(speller.output(exchange, number), call_info(call.digest, call.facts))
-        tip = previous if call.failed else exchange
-    builder.add(speller.last_results(exchanges[-1]))
+def _with_own_containers(value: T) -> T:
+    twin = copy(value)
+    for name, held in vars(value).items():
+        if isinstance(held, list | dict | set):
+            setattr(twin, name, copy(held))
+    return twin
 
-    first = thread.calls[0]
-    parent_id, parent_turn = places[thread.parent_call] if thread.parent_call else (None, None)
-    return builder.build(
-        places[first][0],
-        source=first.digest.source,
-        kind=thread.kind,
-        conversation_id=next(filter(None, (c.conversation_id for c in thread.calls)), None),
-        parent_id=parent_id,
-        parent_turn=parent_turn,
-        agent=first.agent or first.digest.service,
-        agent_version=first.digest.version,
-        missing_history=starts_midway(first),
-        warnings=tuple(dict.fromkeys(_warnings(thread.calls))),
-    )
+
+def _traits(call: Call) -> object:
+    """All that `_warnings` asks of a call."""
+    facts = call.facts
+    lacks = call.is_blind, has_text(facts.output), facts.usage.input_tokens is None
+    return facts.warnings, facts.content_switch, call.failed, bool(call.conversation_id), lacks
 
 
 def _warnings(calls: list[Call]) -> Iterator[str]:

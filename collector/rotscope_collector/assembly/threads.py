@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rotscope_analyzers.model import RunKind
-from rotscope_collector.assembly import summaries
+from rotscope_collector.assembly import shared_ids, summaries
 from rotscope_collector.assembly.calls import Call, Key
 
 RECENT_THREADS = 16  # bounds the work where one trace or conversation has thousands
 UNRELATED_PROMPT = 50  # percent
+LEAST_TASK_BYTES = 12
 
 
 @dataclass(slots=True, eq=False)
@@ -19,6 +20,8 @@ class Thread:
     calls: list[Call]
     kind: RunKind = "main"
     parent_call: Call | None = None
+    shared: set[object] = field(default_factory=set)  # the kinds of id that other chats carry too
+    rejoined: list[Call] = field(default_factory=list)  # tied to it by an id alone
 
     @property
     def is_one_answer(self) -> bool:
@@ -28,29 +31,50 @@ class Thread:
         self.kind, self.parent_call = kind, parent_call
 
 
-def threads_of(calls: list[Call]) -> list[Thread]:
+def threads_of(calls: list[Call], is_shared: shared_ids.IsShared) -> list[Thread]:
     """From calls that are linked and in order of time."""
+    firsts = (call for call in calls if not call.previous)
+    known = {key for call in firsts for key in shared_ids.ids_of(call) if is_shared(key)}
+    threads = _related_threads(calls, known)
+    crowded = shared_ids.crowded(chats_of(threads))
+    return threads if crowded <= known else _related_threads(calls, known | crowded)
+
+
+def chats_of(threads: list[Thread]) -> list[Call]:
+    """The calls that open a chat, with those that nothing but an id ties to an earlier one."""
+    mains = (thread for thread in threads if thread.kind == "main")
+    return [call for thread in mains for call in (thread.calls[0], *thread.rejoined)]
+
+
+def _related_threads(calls: list[Call], crowded: set[Key]) -> list[Thread]:
     summarised = {call.summariser: call.previous for call in calls if call.summariser}
     kept: list[Thread] = []
     by_scope: dict[Key, list[Thread]] = defaultdict(list)
     for thread in _cut(calls):
         first = thread.calls[0]
-        nearby = {t for scope in first.scopes() for t in by_scope[scope][-RECENT_THREADS:]}
+        thread.shared = {scope[0] for scope in first.scopes() if scope in crowded}
+        scopes = shared_ids.trusted_scopes(first, crowded)
+        nearby = {t for scope in scopes for t in by_scope[scope][-RECENT_THREADS:]}
         neighbours = sorted(nearby, key=lambda t: t.calls[0].order(), reverse=True)
         if before := summarised.get(first):
             thread.adopt("side", before)
         elif host := _relate(thread, neighbours):
+            is_elsewhere = first.groups != host.calls[-1].groups
+            if is_elsewhere and shared_ids.starts_afresh(first, host.calls):
+                host.rejoined.append(first)
             host.calls += thread.calls
-            _register(host, thread.calls, by_scope)
+            _register(host, thread.calls, by_scope, crowded)
             continue
         kept.append(thread)
         if thread.kind != "side":
-            _register(thread, thread.calls, by_scope)
+            _register(thread, thread.calls, by_scope, crowded)
     return kept
 
 
-def _register(thread: Thread, calls: list[Call], by_scope: dict[Key, list[Thread]]) -> None:
-    for scope in {scope for call in calls for scope in call.scopes()}:
+def _register(
+    thread: Thread, calls: list[Call], by_scope: dict[Key, list[Thread]], crowded: set[Key]
+) -> None:
+    for scope in {scope for call in calls for scope in shared_ids.trusted_scopes(call, crowded)}:
         listed = by_scope[scope]
         # The first thread of a scope is usually the main one, so it stays among the recent.
         if len(listed) % (RECENT_THREADS - 1) == 0 and listed:
@@ -112,7 +136,7 @@ def _relate(thread: Thread, neighbours: list[Thread]) -> Thread | None:
         thread.adopt("side" if len(thread.calls) == 1 else "subagent", first.previous)
         return None
     for host in neighbours:
-        if before := _interrupted(host, thread):
+        if (before := _interrupted(host, thread)) and not _has_returned(host, neighbours, first):
             thread.adopt("side" if _is_bystander(thread, before) else "subagent", before)
             return None
     mains = [t for t in neighbours if t.kind == "main" and not first.conflicts_with(t.calls[0])]
@@ -140,17 +164,39 @@ def _interrupted(host: Thread, thread: Thread) -> Call | None:
         return None
     if first.resembles(before):  # then only an id tells it from a conversation of its own
         named = first.conversation_id is not None and not first.conflicts_with(before)
-        return before if named or first.is_blind else None
+        return before if first.is_blind or (named and _delegates(before, thread)) else None
     return before
+
+
+def _has_returned(host: Thread, neighbours: list[Thread], now: Call) -> bool:
+    """True for a sub-agent after whose last call a main thread went on, before this call."""
+    mains = (other for other in neighbours if other.kind == "main")
+    ended = host.calls[-1].start
+    return host.kind == "subagent" and any(
+        ended < _last_before(main, now).start < now.start for main in mains
+    )
+
+
+def _delegates(before: Call, thread: Thread) -> bool:
+    """True if more than a conversation id and the clock say that a call waited for this thread."""
+    first = thread.calls[0]
+    if before.is_blind or (before.calls_tools and set(before.groups) & set(first.groups)):
+        return True
+    task = first.messages[-1].text.strip().partition("\n")[0][:40]
+    asked = (part for part in before.facts.output if part.category == "tool_calls")
+    is_asked = len(task.encode()) >= LEAST_TASK_BYTES and any(task in part.text for part in asked)
+    return is_asked or _came_back(thread.calls[-1], before)
 
 
 def _is_bystander(thread: Thread, before: Call) -> bool:
     """One call whose answer did not come back as a tool's result."""
-    if not thread.is_one_answer:
-        return False
-    answer = summaries.written_by(thread.calls[0]).partition("\n")[0][:40]
+    return thread.is_one_answer and not _came_back(thread.calls[0], before)
+
+
+def _came_back(call: Call, before: Call) -> bool:
+    answer = summaries.written_by(call).partition("\n")[0][:40]
     newest = (part for later in before.following[-1:] for part in later.messages[-8:])
-    return not any(p.category == "tool_results" and answer and answer in p.text for p in newest)
+    return any(p.category == "tool_results" and answer and answer in p.text for p in newest)
 
 
 def _resumed(thread: Thread, earlier: list[Thread]) -> Thread | None:
@@ -160,18 +206,36 @@ def _resumed(thread: Thread, earlier: list[Thread]) -> Thread | None:
     if host is None:
         return None
     last = host.calls[-1]
-    if last.start >= first.start or last.end > first.end or not first.resembles(last):
+    if not first.resembles(last):
+        return None
+    named = first.conversation_id is not None and first.conversation_id == last.conversation_id
+    if _is_another_chat(thread, host):
+        for each in (thread, host) if named else ():
+            each.shared.add("conversation")
+        return None
+    if last.start >= first.start or last.end > first.end:
         return None
     if last.failed or first.failed:
         return host
     if first.is_blind:  # a lone call is more likely a title than a compaction
         return host if len(thread.calls) > 1 or first.calls_tools else None
-    named = first.conversation_id is not None and first.conversation_id == last.conversation_id
     instructed = bool(first.facts.window.system) or bool(first.facts.tools) == bool(
         last.facts.tools
     )
     aside = thread.is_one_answer and not first.facts.window.system and summaries.quotes(first, last)
     return host if named and instructed and not aside else None
+
+
+def _is_another_chat(thread: Thread, host: Thread) -> bool:
+    """True if the histories show that the thread does not go on with the host, whatever the ids.
+
+    Between lone calls there is no history to tell, so an id is believed unless it is shared.
+    """
+    first, last = thread.calls[0], host.calls[-1]
+    if first.inside or ((first.failed or last.failed) and first.messages == last.messages):
+        return False
+    is_doubted = first.following or last.previous or "conversation" in host.shared
+    return bool(is_doubted) and shared_ids.starts_afresh(first, host.calls)
 
 
 def _serves(thread: Thread, host: Thread) -> bool:

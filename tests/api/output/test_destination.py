@@ -39,7 +39,7 @@ def test_a_replaced_file_keeps_its_mode_and_the_links_to_it(tmp_path):
 
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         with destination.binary(pipe) as file:
             file.write(b"new")
         assert (reader.read(), pipe.is_fifo()) == (b"new", True)

@@ -1,0 +1,76 @@
+"""Put calls in the order that their histories show, where the hosts' clocks disagree."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from rotscope_analyzers.model import Part
+from rotscope_collector.assembly import marks
+from rotscope_collector.assembly.calls import Call
+
+NEAREST_CALLS = 32  # on either side in time; it bounds the work where many calls look alike
+
+
+@contextmanager
+def in_causal_order(calls: list[Call]) -> Iterator[list[Call]]:
+    """Yields the calls, none before a call whose reply it holds. They come in order of time.
+
+    Within the block, a call that its clock puts too early has a later time.
+    """
+    recorded = {call: call.digest for call in calls}
+    before = _predecessors(calls)
+    try:
+        for call in calls:
+            chain = []
+            while call in before:
+                chain.append((call, earlier := before.pop(call)))
+                call = earlier
+            for later, earlier in reversed(chain):
+                if later.order() < earlier.order():
+                    delay = earlier.end + 1 - later.start
+                    times = {"start_ns": later.start + delay, "end_ns": later.end + delay}
+                    later.digest = replace(later.digest, **times)
+        yield sorted(calls, key=Call.order)
+    finally:
+        for call, digest in recorded.items():
+            call.digest = digest
+
+
+def _predecessors(calls: list[Call]) -> dict[Call, Call]:
+    """For each call, the one that wrote the last reply in its window, if that is certain."""
+    by_last_message: dict[Part, list[Call]] = defaultdict(list)
+    for call in calls:
+        if call.messages and call.messages[-1].text and call.facts.output:
+            by_last_message[call.messages[-1]].append(call)
+    found = {}
+    for call in calls:
+        position, reply = next(marks.replies(call.messages), (0, ()))
+        alike = by_last_message.get(call.messages[position - 1], []) if position else []
+        at = bisect_left(alike, call.order(), key=Call.order)
+        earlier = alike[max(at - NEAREST_CALLS, 0) : at][::-1]
+        for other in (*earlier, *alike[at : at + NEAREST_CALLS]):
+            if other is call or not marks.is_echo(reply, other.facts.output):
+                continue
+            if _continues(call, other, position, reply):
+                found[call] = other
+                break
+    return found
+
+
+def _continues(call: Call, other: Call, position: int, reply: tuple[Part, ...]) -> bool:
+    if len(call.inside) != len(other.inside):
+        return False
+    ids = {part.call_id for part in other.facts.output}
+    is_named = any(part.call_id and part.call_id in ids for part in reply)
+    # A window that slides has lost its start. Then the reply's id must tell, since words recur.
+    kept = call.messages[:position]
+    if other.messages != kept and not (is_named and other.messages[-2:] == kept[-2:]):
+        return False
+    if set(call.scopes()) & set(other.scopes()):
+        return not call.conflicts_with(other)
+    return not set(marks.offered_anywhere(other)).isdisjoint(marks.sought_anywhere(call))

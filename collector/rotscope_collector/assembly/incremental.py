@@ -1,0 +1,221 @@
+"""Assemble a conversation that keeps growing, at a cost that does not grow with it.
+
+All but the newest calls are settled: their turns are written, and kept. New records go through
+the usual pipeline with the calls just before them, and the runs are written on from where they
+were settled. Whatever might reach further back makes it assemble everything again.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from rotscope_analyzers.model import Run
+from rotscope_collector.assembly import linking, marks, steps
+from rotscope_collector.assembly.calls import Call
+from rotscope_collector.assembly.digests import Digest
+from rotscope_collector.assembly.pipeline import (
+    find_threads,
+    parents_first,
+    runs_of_sessions,
+    split_sessions,
+)
+from rotscope_collector.assembly.recovery import recover
+from rotscope_collector.assembly.runs import Assembled, Place, RunWriter, run_ids
+from rotscope_collector.assembly.shared_ids import IsShared
+from rotscope_collector.assembly.threads import Thread, chats_of
+from rotscope_collector.dialects.facts import AgentScope, Retrieval
+
+OPEN_CALLS = 4  # the newest, which late records and the next call may still change
+CONTEXT_CALLS = linking.RECENT_CALLS + 1  # settled calls that new ones are assembled with
+LEAST_CALLS = 16  # with fewer, starting over costs less than keeping the state
+
+CallId = tuple[str, str, int]
+
+
+class _ReachesBack(Exception):
+    """The new records may change what was settled."""
+
+
+class Assembler:
+    """`runs` gives what `assemble` would for all the digests that were added."""
+
+    def __init__(self, is_shared: IsShared) -> None:
+        self.chats: list[Call] = []  # the first call of each, as of the last `runs`
+        self._is_shared = is_shared
+        self._digests: list[Digest] = []
+        self._events: list[Digest] = []
+        self._assembled = 0  # how many of the digests
+        self._state: _State | None = None
+
+    def add(self, digests: Iterable[Digest]) -> None:
+        spans, events = split_sessions(digests)
+        self._digests += spans
+        self._events += events
+
+    def runs(self) -> list[Run]:
+        state, self._state = self._state, None  # a failure leaves no half-changed state
+        try:
+            if state is None:
+                raise _ReachesBack
+            runs = state.extend(self._digests[self._assembled :])
+        except _ReachesBack:
+            state = _State(self._is_shared)
+            runs = state.extend(self._digests)
+        self._assembled, self.chats = len(self._digests), state.chats
+        self._state = state if state.places else None
+        return [run for run, _ in parents_first(runs + runs_of_sessions(self._events))]
+
+
+class _State:
+    def __init__(self, is_shared: IsShared) -> None:
+        self.places: dict[CallId, Place] = {}  # of the settled calls
+        self.chats: list[Call] = []
+        self._is_shared = is_shared
+        self._settled_ns = 0  # when the last of them ended
+        self._runs: dict[str, Assembled] = {}  # those with a settled call
+        self._writers: dict[str, RunWriter] = {}  # as of a run's last settled call
+        self._open: set[str] = set()  # the runs that have both settled and open calls
+        self._agents: dict[str, set[str | None]] = defaultdict(set)  # of settled calls, by group
+        self._recent: list[Digest] = []
+        # What the recent digests may need of older ones: ancestors, ids and retrieved documents.
+        self._spans: dict[tuple[str, str], Digest] = {}
+        self._named: dict[str, dict[str, Digest]] = defaultdict(dict)
+        self._retrievals: dict[str, list[Digest]] = defaultdict(list)
+
+    def extend(self, new: list[Digest]) -> list[Assembled]:
+        if self.places and any(map(self._changes_settled, new)):
+            raise _ReachesBack
+        self._recent += new
+        older = self._older_context() if self.places else []
+        threads, calls = find_threads(self._recent + older, self._is_shared)
+        self.chats = self.chats or chats_of(threads)
+        is_long = bool(self.places) or len(calls) >= LEAST_CALLS
+        settling = set(calls[:-OPEN_CALLS] if is_long else ())
+        runs = self._write(threads, settling)
+        if settling:
+            self._remember(new, calls)
+        return runs
+
+    def _changes_settled(self, digest: Digest) -> bool:
+        group, agents = digest.group, self._agents.get(digest.group)
+        if digest.is_span and (group, digest.span_id) in self._spans:
+            return True
+        if agents and digest.conversation_id not in (None, *self._named[group]):
+            return True
+        if digest.fact not in (None, AgentScope()):
+            return digest.start_ns < self._settled_ns
+        # A span around settled calls ends after them, and may have nothing new to tell them.
+        renames = digest.agent is not None and agents != {digest.agent}
+        tells = renames or (group, digest.parent_id) in self._spans
+        return bool(agents) and tells and digest.start_ns < self._settled_ns
+
+    def _older_context(self) -> list[Digest]:
+        held = {(digest.group, digest.span_id) for digest in self._recent if digest.is_span}
+        found = []
+        for digest in self._recent:
+            wanted = digest.group, digest.parent_id if digest.is_span else digest.span_id
+            while wanted in self._spans and wanted not in held:
+                held.add(wanted)
+                found.append(ancestor := self._spans[wanted])
+                wanted = ancestor.group, ancestor.parent_id
+        for group in {digest.group for digest in self._recent}:
+            retrievals = self._retrievals.get(group, [])[-steps.RECENT_RETRIEVALS :]
+            found += (each for each in retrievals if (group, each.span_id) not in held)
+            found += self._named.get(group, {}).values()
+        return found
+
+    def _write(self, threads: list[Thread], settling: set[Call]) -> list[Assembled]:
+        ids = run_ids(threads)
+        plans = []
+        places: dict[CallId, Place] = {}
+        for thread in threads:
+            if calls := [call for call in thread.calls if _id(call) not in self.places]:
+                writer = self._writer_for(thread, calls, ids[thread])
+                id, done = (writer.id, writer.turn_count) if writer else (ids[thread], 0)
+                places |= {_id(call): (id, n) for n, call in enumerate(calls, done + 1)}
+                plans.append((id, thread, calls, writer))
+        written = {id for id, *_ in plans}
+        if len(written) < len(plans) or not self._open <= written:
+            raise _ReachesBack
+
+        runs, self._open = dict(self._runs), set()
+        for id, thread, calls, writer in plans:
+            if writer is None:
+                parent = thread.parent_call and _id(thread.parent_call)
+                writer = RunWriter(
+                    id, thread, parent and (places.get(parent) or self.places[parent])
+                )
+            exchanges = recover(calls, writer.tip)
+            if writer.tip and not writer.tip.whole and exchanges[0].whole:
+                raise _ReachesBack  # a whole window makes up for the cut ones before it
+            for exchange in exchanges:
+                if exchange.call in settling and id not in self._open:
+                    self.places[_id(exchange.call)] = places[_id(exchange.call)]
+                elif id not in self._open and _id(thread.calls[0]) in self.places:
+                    self._writers[id] = writer.fork()
+                    self._open.add(id)
+                writer.add(exchange)
+            is_settled = _id(thread.calls[0]) in self.places
+            if is_settled and id not in self._open:
+                self._writers[id] = writer.fork()
+            runs[id] = writer.finish()
+            if is_settled:
+                self._runs[id] = runs[id]
+        return list(runs.values())
+
+    def _writer_for(self, thread: Thread, calls: list[Call], own_id: str) -> RunWriter | None:
+        """The settled writer that a thread's open calls go on with; None if they start a run."""
+        if not self.places:
+            return None
+        settled = thread.calls[: len(thread.calls) - len(calls)]
+        if any(not call.previous and _has_past(call) for call in calls):
+            raise _ReachesBack
+        if not settled:
+            if thread.kind == "main" or own_id in self._runs:
+                raise _ReachesBack
+            return None
+        id, number = self.places.get(_id(settled[-1]), ("", 0))
+        writer = self._writers.get(id)
+        if writer is None or writer.tip is None or writer.turn_count != number:
+            raise _ReachesBack
+        continued = {_id(call.previous) for call in calls if call.previous}
+        if not continued <= {_id(writer.tip.call), *map(_id, calls)}:
+            raise _ReachesBack
+        if not thread.shared <= writer.shared:
+            raise _ReachesBack
+        return writer
+
+    def _remember(self, new: list[Digest], calls: list[Call]) -> None:
+        for digest in new:
+            named = self._named[digest.group]
+            if digest.is_span:
+                self._spans[digest.group, digest.span_id] = digest
+            if digest.is_span and (name := digest.conversation_id) and name not in named:
+                named[name] = replace(digest, span_id=f"names {name}", fact=None)
+            if isinstance(digest.fact, Retrieval):
+                self._retrievals[digest.group].append(digest)
+        for call in calls[:-OPEN_CALLS]:
+            for group in call.groups:
+                self._agents[group].add(call.agent)
+        context = calls[-OPEN_CALLS - CONTEXT_CALLS :]
+        self._settled_ns = max(self._settled_ns, *(call.end for call in calls[:-OPEN_CALLS]))
+        if len(context) < len(calls):
+            since = min(call.start for call in context)
+            self._recent = [digest for digest in self._recent if digest.start_ns >= since]
+        runs = {place[0] for call in context if (place := self.places.get(_id(call)))}
+        self._writers = {id: writer for id, writer in self._writers.items() if id in runs}
+
+
+def _id(call: Call) -> CallId:
+    return call.digest.group, call.digest.span_id, call.start
+
+
+def _has_past(call: Call) -> bool:
+    """True unless the call plainly opens a conversation."""
+    if call.is_blind or call.facts.window.lost != "nothing" or call.facts.previous_response_id:
+        return True
+    has_results = any(part.category == "tool_results" for part in call.messages)
+    return has_results or any(marks.replies(call.messages))

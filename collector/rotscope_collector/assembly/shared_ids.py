@@ -1,0 +1,73 @@
+"""Tell when unrelated chats carry one conversation id or one trace id."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+
+from rotscope_collector.assembly import summaries
+from rotscope_collector.assembly.calls import REPLY, Call, Key
+
+IsShared = Callable[[Key], bool]  # knows of ids that chats outside this assembly carry
+
+MOST_CHATS = 32  # an id that more chats than this open under says nothing about any of them
+WARNINGS: dict[object, str] = {
+    "conversation": "Unrelated chats share this conversation id, so runs were told apart by their"
+    " histories. Give each conversation an id of its own.",
+    "trace": "Unrelated chats share this trace id, so runs were told apart by their histories."
+    " Start a new trace for each conversation.",
+}
+_CARRIED_OVER = REPLY | {"tool_results", "summary"}
+_HEADING = 200  # characters, within which a summary says that it is one
+_LEAST_QUOTE_BYTES = 24
+
+
+def crowded(chats: list[Call]) -> set[Key]:
+    """The ids under which too many chats open. `chats` has the first call of each."""
+    if len(chats) <= MOST_CHATS:
+        return set()
+    counts = Counter(key for call in chats if not call.is_blind for key in ids_of(call))
+    return {key for key, count in counts.items() if count > MOST_CHATS}
+
+
+def ids_of(call: Call) -> list[Key]:
+    return [*call.scopes(), _parent(call)] if call.digest.parent_id else call.scopes()
+
+
+def trusted_scopes(call: Call, crowded: set[Key]) -> list[Key]:
+    """Where a call's relatives may be found. In a crowded trace, that is under its parent span."""
+    if not crowded:
+        return call.scopes()
+    scopes = ids_of(call) if ("trace", call.digest.group) in crowded else call.scopes()
+    return [scope for scope in scopes if scope not in crowded]
+
+
+def starts_afresh(first: Call, earlier: list[Call]) -> bool:
+    """True if a call's window shows that it knows nothing of an earlier thread."""
+    opening, last = earlier[0], earlier[-1]
+    if first.is_blind or last.is_blind or first.facts.window.lost != "nothing":
+        return False
+    # What the earlier thread opened with too is boilerplate, such as examples or a greeting.
+    own = [part for part in first.messages if part not in opening.messages]
+    if any(part.category in _CARRIED_OVER or part in last.messages for part in own):
+        return False
+    if own and opening.messages and opening.messages[-1] in first.messages:
+        return False  # the same task, and news of it
+    own += (part for part in first.facts.window.system if part not in opening.facts.window.system)
+    if any(summaries.CUES.search(part.text, 0, _HEADING) for part in own if _is_report(part.text)):
+        return False
+    quotes = (p.text.strip()[:80] for p in last.facts.output if p.category == "assistant")
+    return not any(
+        len(quote.encode()) >= _LEAST_QUOTE_BYTES and quote in part.text
+        for quote in quotes
+        for part in own
+    )
+
+
+def _is_report(text: str) -> bool:
+    """True if it has a heading or a lead-in, as a summary does and a request for one seldom."""
+    return any(sign in text[:_HEADING] for sign in ":：\n>")
+
+
+def _parent(call: Call) -> Key:
+    return "span", call.digest.group, call.digest.parent_id
