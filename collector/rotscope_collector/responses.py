@@ -26,6 +26,10 @@ class Busy(RotscopeError):
     """The queue or the disk is full. Nothing was stored, and the sender should try again."""
 
 
+class Damaged(Busy):
+    """Part of the store's file cannot be read."""
+
+
 class TooLarge(RotscopeError):
     """A request is over the size limit."""
 
@@ -36,6 +40,8 @@ class Stats(Struct):
     runs: int
     pending: int  # spans, logs and files that are stored and not yet analysed
     files: int
+    problem: str | None = None  # what keeps the collector from storing or analysing everything
+    damaged: bool = False  # part of the store's file was found unreadable
 
 
 class Revision(Struct):

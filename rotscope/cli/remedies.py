@@ -97,7 +97,7 @@ def _open(
 
         with ExitStack() as stack:
             try:
-                store = stack.enter_context(open_store(loaded, db, url))
+                store = stack.enter_context(open_store(loaded, db, url, read_only=True))
             except NotFound as error:  # `analyze` prints ids, but stores nothing
                 raise RotscopeError(f"{error}: for a run in a file, give the file") from None
             yield store, wanted or first

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gzip
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -46,7 +46,7 @@ def import_files(
     from rotscope_collector.responses import TooLarge
 
     added = known = failed = 0
-    with open_store(load(config), db, url, create=True, reports=False) as store:
+    with open_store(load(config), db, url, create=True) as store:
         for source in discover(paths):
             try:
                 imported = store.import_bytes(source.load(), source.name)
@@ -88,15 +88,30 @@ def export(
     """Write the stored spans and logs as OTLP JSON Lines."""
     from rotscope.serving.connect import open_store
 
-    with open_store(load(config), db, url, reports=run is not None) as store:
-        chunks = store.export(run)
+    lines = 0
+
+    def count_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+        nonlocal lines
+        for chunk in chunks:
+            lines += chunk.count(b"\n")
+            yield chunk
+
+    with open_store(load(config), db, url, read_only=True, reports=run is not None) as store:
+        chunks = count_lines(store.export(run))
         if output and output != Path("-"):
             _write(chunks, output)
         else:
             with destination.binary(None) as file:
                 file.writelines(chunks)
-        if files := store.stats().files:
-            note(f"Left out {counted(files, 'imported transcript')}: only OTLP is exported.")
+        stats = store.stats()
+    if stats.files:
+        note(f"Left out {counted(stats.files, 'imported transcript')}: only OTLP is exported.")
+    if stats.damaged:
+        raise RotscopeError(
+            f"the store is damaged. Saved all that can be read: {lines:,} of its"
+            f" {stats.spans + stats.logs:,} spans and logs, some perhaps without all their"
+            " attributes. Move the store away, and import those"
+        )
 
 
 def delete(

@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rotscope_collector.lifeline import PARENT_VARIABLE
+from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.store import Store
 from rotscope_collector.worker.channel import answer_calls, send
-from rotscope_collector.worker.feed import Feed, Job
-from rotscope_collector.worker.steps import read_mark, step_of
+from rotscope_collector.worker.job import Job
+from rotscope_collector.worker.steps import clear_mark, read_mark, step_of
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ POLL_SECONDS = 0.2
 FIRST_DELAY, LONGEST_DELAY = 0.1, 30.0
 HEALTHY_SECONDS = 10  # a child that lived this long is restarted at once
 GRACE_SECONDS = 3
+FAILING_STARTS = 3  # a child that ended so often in a row, soon after it started, is failing
 STRIKES = 2  # one death during a step may be chance
 
 Process = subprocess.Popen[bytes]
@@ -39,6 +41,8 @@ class Child:
         self._argv = argv
         self._environment = environment | {PARENT_VARIABLE: str(os.getpid())}
         self._stopping = threading.Event()
+        self._failed_starts = 0
+        self._recovered_at = 0.0  # when its present start will have lasted long enough
         self._thread = threading.Thread(target=self._keep_running, name=name, daemon=True)
 
     def start(self) -> None:
@@ -47,6 +51,11 @@ class Child:
     def stop(self) -> None:
         self._stopping.set()
         self._thread.join()
+
+    def problem(self) -> str | None:
+        is_recent = time.monotonic() < self._recovered_at
+        is_failing = self._failed_starts >= FAILING_STARTS and is_recent
+        return f"the {self._name} keeps stopping: see the collector's log" if is_failing else None
 
     def _spawn(self, pipes: int | None = None) -> Process:
         # A group of its own keeps the terminal's Ctrl-C away, so that we end it in good order.
@@ -76,6 +85,8 @@ class Child:
                 cause = str(error)
             lived = time.monotonic() - began
             delay = FIRST_DELAY if lived > HEALTHY_SECONDS else min(2 * delay, LONGEST_DELAY)
+            self._failed_starts = 0 if lived > HEALTHY_SECONDS else self._failed_starts + 1
+            self._recovered_at = time.monotonic() + delay + HEALTHY_SECONDS
             if self._stopping.wait(delay):
                 return
             log.warning("the %s stopped (%s); starting it again", self._name, cause)
@@ -96,6 +107,7 @@ class Worker(Child):
     def _run_once(self) -> int:
         skipped = frozenset(step for step, n in self._strikes.items() if step and n >= STRIKES)
         with self._marks.open("w+b", buffering=0) as marks:
+            clear_mark(marks)
             process = self._spawn(subprocess.PIPE)
             job = replace(self._job, skipped=skipped)
             threading.Thread(target=self._feed, args=(process, job), daemon=True).start()

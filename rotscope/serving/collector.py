@@ -26,12 +26,13 @@ from rotscope_collector.responses import Busy
 from rotscope_collector.server import otlp_grpc
 from rotscope_collector.server.app import make_app
 from rotscope_collector.server.ingest import Ingest
-from rotscope_collector.server.redaction import make_redactor
+from rotscope_collector.server.redaction import make_redactor, rule_digests
 from rotscope_collector.server.service import Service
 from rotscope_collector.settings import AlertSettings, ServerSettings
+from rotscope_collector.store.database import set_meta
 from rotscope_collector.store.store import Store
-from rotscope_collector.worker.feed import Job
 from rotscope_collector.worker.fingerprint import fingerprint
+from rotscope_collector.worker.job import Job
 from rotscope_dashboard.launch import command as dashboard_command
 
 log = logging.getLogger(__name__)
@@ -62,14 +63,16 @@ def collecting(
         store = Store(path, fingerprint(analysis, server.analysis_timeout))
         stack.callback(store.close)
         url = local_url(server.host, server.http_port)
-        beside(path, "url").write_text(url)  # so that other commands can find us
         stack.callback(beside(path, "url").unlink, missing_ok=True)
+        untold = "" if _tell_other_commands(store, url, server) else url
         redactor = make_redactor(server.redact)
         service = Service(store, redactor, partial(store.wait_for_analysis, CATCH_UP_SECONDS))
         ingest = Ingest(store.archive, server.queue_mib << 20, redactor)
 
         job = Job(analysis, _alerts(server, dashboard))
-        children: list[Child] = [Worker(store, job, server.analysis_timeout, beside(path, "step"))]
+        worker = Worker(store, job, server.analysis_timeout, beside(path, "step"))
+        service.worker_problem = worker.problem
+        children: list[Child] = [worker]
         if dashboard:
             launch = dashboard_command(
                 server.host, server.dashboard_port, url, token, server.grpc_port
@@ -79,7 +82,7 @@ def collecting(
             child.start()
             stack.callback(child.stop)
 
-        _in_background(_keep_house, service, server.retention_days, stop)
+        _in_background(_keep_house, service, server, untold, stop)
         if server.alerts.url:
             _in_background(send_alerts, store.database, server.alerts.url, stop)
         stack.enter_context(_serving_grpc(ingest, server, token))
@@ -94,6 +97,19 @@ def wait_for(stop: threading.Event) -> None:
     # Python handles a signal only when the main thread runs, and not every signal wakes it.
     while not stop.wait(0.5):
         pass
+
+
+def _tell_other_commands(store: Store, url: str, server: ServerSettings) -> bool:
+    """Note where we listen and what we redact. Returns False if the disk has no room for that."""
+    rules = " ".join(rule_digests(server.redact))
+    try:
+        if (store.database.meta("redaction") or "") != rules:
+            with store.database.writing() as cursor:
+                set_meta(cursor, "redaction", rules)
+        beside(store.database.path, "url").write_text(url)
+    except (Busy, OSError):
+        return False
+    return True
 
 
 def _claim_ports(server: ServerSettings, dashboard: bool) -> socket.socket:
@@ -182,10 +198,18 @@ def _serving_http(
         thread.join()
 
 
-def _keep_house(service: Service, retention_days: float | None, stop: threading.Event) -> None:
-    keep = (retention_days or 0) * DAY
-    next_expiry = 0.0
+def _keep_house(
+    service: Service, server: ServerSettings, untold: str, stop: threading.Event
+) -> None:
+    """`untold` is our address, if other commands could not be told of it yet."""
+    keep = (server.retention_days or 0) * DAY
+    next_expiry, logged = 0.0, None
     while not stop.is_set():
+        if untold and _tell_other_commands(service.store, untold, server):
+            untold = ""
+        if (problem := service.problem()) and problem != logged:
+            log.error("%s", problem)
+        logged = problem
         try:
             if keep and time.monotonic() >= next_expiry:
                 service.expire(time.time() - keep)

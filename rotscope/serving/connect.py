@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from rotscope.serving.files import beside, owner_only
 from rotscope.settings import Settings
 from rotscope_collector.client import Client
+from rotscope_collector.errors import RotscopeError
 from rotscope_collector.responses import NotFound
-from rotscope_collector.server.redaction import make_redactor
+from rotscope_collector.server.redaction import make_redactor, rule_digests
 from rotscope_collector.server.service import Service
-from rotscope_collector.store.database import StoreInUse
+from rotscope_collector.settings import RedactSettings
+from rotscope_collector.store.database import NeedsWriting, StoreInUse
+from rotscope_collector.store.feed import Feed
+from rotscope_collector.store.results import Stale
 from rotscope_collector.store.store import Store
 from rotscope_collector.worker.engine import Engine
-from rotscope_collector.worker.feed import Feed, Job
 from rotscope_collector.worker.fingerprint import fingerprint
+from rotscope_collector.worker.job import Job
 from rotscope_collector.worker.steps import Steps
 
 
@@ -27,43 +33,85 @@ def open_store(
     url: str | None = None,
     *,
     create: bool = False,
+    read_only: bool = False,
     reports: bool = True,
 ) -> Iterator[Client | Service]:
     """Both have the methods that commands use, and raise the same errors.
 
-    With `reports`, a file whose reports are out of date is analysed first.
+    `create` is for importing. With `read_only` no file changes, and `reports` says whether runs
+    will be asked for, or only what was received.
     """
     path = settings.server.model_copy(update={"db": db or settings.server.db}).store_path()
-    if url is None:
-        if not create and not path.exists():
-            raise NotFound(f"there is no store at {path}")
-        made_by = fingerprint(settings.analysis, settings.server.analysis_timeout)
-        with owner_only():
+    with ExitStack() as stack:
+        if url is None:
+            if not create and not path.exists():
+                raise NotFound(f"there is no store at {path}")
+            stack.enter_context(owner_only())
             try:
-                store = Store(path, made_by)
+                store = _open(path, settings, stack, read_only, reports)
             except StoreInUse:
                 with suppress(OSError):
                     url = beside(path, "url").read_text()
-                if url is None:
+                if not url:
                     raise
             else:
-                with closing(store):
-                    # Left by a collector that was killed; another store's may have its port now.
-                    beside(path, "url").unlink(missing_ok=True)
-                    service = _without_collector(store, settings)
-                    if reports:
-                        service.settle()
-                    yield service
+                redact = _as_the_collector(store, settings.server.redact) if create else None
+                yield _without_collector(store, settings, redact)
                 return
-    with Client(url, settings.server.access_token()) as client:
-        yield client
+        yield stack.enter_context(Client(url, settings.server.access_token()))
 
 
-def _without_collector(store: Store, settings: Settings) -> Service:
+def _open(
+    path: Path, settings: Settings, stack: ExitStack, read_only: bool, reports: bool
+) -> Store:
+    made_by = fingerprint(settings.analysis, settings.server.analysis_timeout)
+    if not read_only:
+        store = stack.enter_context(closing(Store(path, made_by)))
+        # Left by a collector that was killed; another store's may have its port now.
+        beside(path, "url").unlink(missing_ok=True)
+        return store
+    with suppress(NeedsWriting):
+        store = stack.enter_context(closing(Store(path, made_by, read_only=True)))
+        if reports:
+            store.require_reports()
+        return store
+    # What it lacks is made in a copy, which is thrown away.
+    try:
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rotscope-")), "store")
+        shutil.copyfile(path, copy)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(beside(path, "wal"), beside(copy, "wal"))
+    except OSError as error:
+        raise RotscopeError(
+            f"the store's reports must be made first, and a copy to make them in failed"
+            f" ({error.strerror}): set TMPDIR, or start `rotscope serve`"
+        ) from None
+    store = stack.enter_context(closing(Store(copy, made_by)))
+    if reports:
+        _without_collector(store, settings, None).settle()
+    return store
+
+
+def _as_the_collector(store: Store, own: RedactSettings) -> RedactSettings:
+    """Our rules, with those that the store's collector last had. Raises if one is unknown here."""
+    used = set((store.database.meta("redaction") or "").split())
+    redact = own.model_copy(update={"secrets": own.secrets or "secrets" in used})
+    if not used <= set(rule_digests(redact)):
+        raise RotscopeError(
+            "this store's collector redacts patterns that these settings lack, so nothing was"
+            " imported: pass its settings file with --config, or start it first"
+        )
+    return redact
+
+
+def _without_collector(store: Store, settings: Settings, redact: RedactSettings | None) -> Service:
     def catch_up() -> bool:
-        if store.pending():
-            Engine(Feed(store), Job(settings.analysis), Steps()).catch_up()
-        store.tidy()
+        """Reports that were made under other settings are left for the collector."""
+        if not store.database.read_only:
+            while not store.wait_for_analysis(0):
+                with suppress(Stale):
+                    Engine(Feed(store), Job(settings.analysis), Steps()).catch_up(renew=False)
+            store.tidy()
         return True
 
-    return Service(store, make_redactor(settings.server.redact), catch_up)
+    return Service(store, make_redactor(redact) if redact else None, catch_up)

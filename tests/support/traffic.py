@@ -11,9 +11,10 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.server.service import Service
 from rotscope_collector.store.entries import request_entries
+from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.store import Store
 from rotscope_collector.worker.engine import Engine
-from rotscope_collector.worker.feed import Feed, Job
+from rotscope_collector.worker.job import Job
 from rotscope_collector.worker.steps import Steps
 
 

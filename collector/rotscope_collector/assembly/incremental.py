@@ -144,9 +144,9 @@ class _State:
         runs, self._open = dict(self._runs), set()
         for id, thread, calls, writer in plans:
             if writer is None:
-                parent = thread.parent_call and _id(thread.parent_call)
+                parent = _id(thread.parent_call) if thread.parent_call else None
                 writer = RunWriter(
-                    id, thread, parent and (places.get(parent) or self.places[parent])
+                    id, thread, (places.get(parent) or self.places[parent]) if parent else None
                 )
             exchanges = recover(calls, writer.tip)
             if writer.tip and not writer.tip.whole and exchanges[0].whole:

@@ -37,7 +37,8 @@ def assemble_with_groups(digests: Iterable[Digest]) -> list[Assembled]:
     places = {call: (ids[t], n) for t in threads for n, call in enumerate(t.calls, 1)}
     runs = []
     for thread in threads:
-        writer = RunWriter(ids[thread], thread, thread.parent_call and places[thread.parent_call])
+        parent = places[thread.parent_call] if thread.parent_call else None
+        writer = RunWriter(ids[thread], thread, parent)
         for exchange in recover(thread.calls):
             writer.add(exchange)
         runs.append(writer.finish())

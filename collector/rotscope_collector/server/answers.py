@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from rotscope_collector.messages.values import as_text
 from rotscope_collector.readers import NotATrace
-from rotscope_collector.responses import Busy, Conflict, NotFound, TooLarge
+from rotscope_collector.responses import Busy, Conflict, Damaged, NotFound, TooLarge
 from rotscope_collector.server.bodies import Unsupported
 
 JSON = "application/json"
@@ -25,6 +25,7 @@ _STATUSES: dict[type[Exception], int] = {
     Unsupported: 415,
     NotATrace: 422,
     Busy: 503,
+    Damaged: 503,
 }
 _RPC_CODES = {
     401: code_pb2.UNAUTHENTICATED,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
@@ -26,7 +27,7 @@ def make_app(service: Service, ingest: Ingest, token: str | None) -> ASGIApp:
     app = Starlette(
         routes=[
             *otlp_http.routes(ingest, ThreadPoolExecutor(THREADS, "ingest")),
-            Route(HEALTH_PATH, _health),
+            Route(HEALTH_PATH, partial(_health, service)),
             *api.routes(service),
         ],
         exception_handlers=dict.fromkeys(
@@ -49,8 +50,13 @@ def _turned_away(scope: Scope, token: str | None) -> Response | None:
     return None
 
 
-async def _health(_: Request) -> Response:
-    return as_json({"status": "ok"})
+def _health(service: Service, _: Request) -> Response:
+    if (problem := service.problem()) is None:
+        return as_json({"status": "ok"})
+    # Anyone may ask, and the rest of a message can name a file.
+    response = as_json({"status": "failing", "problem": problem.partition(":")[0]})
+    response.status_code = 503
+    return response
 
 
 async def _explain(request: Request, error: Exception) -> Response:

@@ -7,6 +7,7 @@ arrive live, so that a trace which is split over files, or also sent, is still o
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from hashlib import sha256
 
 from rotscope_analyzers.model import Run
 from rotscope_collector.assembly import Digest, Digester, assemble
@@ -16,9 +17,11 @@ from rotscope_collector.readers.decoding import to_utf8, unpack
 from rotscope_collector.responses import Imported
 from rotscope_collector.server.encoding import request_of
 from rotscope_collector.server.redaction import Redactor
+from rotscope_collector.store import imports
 from rotscope_collector.store.archive import Archive
 from rotscope_collector.store.entries import Entry, file_entry, request_entries
 from rotscope_collector.store.records import batches
+from rotscope_collector.store.store import Store
 from rotscope_collector.telemetry.otlp import records
 from rotscope_collector.worker.versions import with_own_id
 
@@ -27,24 +30,44 @@ COMMIT_BYTES = 8 << 20  # small commits let live spans in between
 
 
 def import_file(
-    archive: Archive,
+    store: Store,
     redactor: Redactor | None,
     data: bytes,
     name: str,
     stored_run: Callable[[str], Run | None],
 ) -> Imported:
     """Raises InputError, whose message leaves the file's name to the caller."""
-    name = as_text(name[-MOST_NAME_CHARS:])
+    name = as_text(redactor.text(name) if redactor else name)[-MOST_NAME_CHARS:]
+    reading_depends_on = name, store.made_by, redactor and redactor.settings
+    key = sha256(sha256(data).digest() + ascii(reading_depends_on).encode()).digest()
+    if known := imports.recall(store, key):
+        return known
+    stored: list[bytes] = []
+    imported = _import(store.archive, redactor, data, name, stored_run, stored)
+    imports.remember(store, key, stored, imported)
+    return imported
+
+
+def _import(
+    archive: Archive,
+    redactor: Redactor | None,
+    data: bytes,
+    name: str,
+    stored_run: Callable[[str], Run | None],
+    stored: list[bytes],
+) -> Imported:
+    """Adds to `stored` the digests of the records that the file became."""
     warnings: list[str] = []
     data = unpack(data, warnings)
     reading = read_bytes(data, name)
     warnings += reading.warnings
     if not reading.runs:
-        return _import_telemetry(archive, redactor, reading, name, warnings)
+        return _import_telemetry(archive, redactor, reading, name, warnings, stored)
     if redactor:
         data = redactor.file(to_utf8(data, warnings).decode()).encode()
         reading = read_bytes(data, name)
     entry = file_entry(data, name)
+    stored.append(entry.digest)
     added = bool(archive.add([entry]))
     if added and (earlier := archive.earlier_versions(name, data)):
         archive.drop_files(earlier)
@@ -54,7 +77,12 @@ def import_file(
 
 
 def _import_telemetry(
-    archive: Archive, redactor: Redactor | None, reading: Reading, name: str, warnings: list[str]
+    archive: Archive,
+    redactor: Redactor | None,
+    reading: Reading,
+    name: str,
+    warnings: list[str],
+    stored: list[bytes],
 ) -> Imported:
     digester = Digester()
     digests: list[Digest | None] = []
@@ -64,7 +92,9 @@ def _import_telemetry(
             if redactor:
                 redactor.message(request)
             digests.extend(digester.digest(record, name) for record in records(request))
-            yield from request_entries(request, name)
+            for entry in request_entries(request, name):
+                stored.append(entry.digest)
+                yield entry
 
     added = sum(map(archive.add, batches(entries(), Entry.size, COMMIT_BYTES)))
     runs = assemble([digest for digest in digests if digest])

@@ -118,6 +118,12 @@ def make_redactor(settings: RedactSettings) -> Redactor | None:
     return Redactor(settings) if settings.secrets or settings.patterns else None
 
 
+def rule_digests(settings: RedactSettings) -> list[str]:
+    """A name for each rule that is on. A pattern may be a secret itself, so it is not spelt out."""
+    patterns = (sha256(ascii(pattern).encode()).hexdigest()[:8] for pattern in settings.patterns)
+    return [*(["secrets"] if settings.secrets else []), *patterns]
+
+
 def _is_json(text: str) -> bool:
     if not text[:64].lstrip().startswith(("{", "[", '"')):
         return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 import msgspec
 
@@ -15,6 +16,7 @@ from rotscope_collector.responses import (
     BlockPage,
     Busy,
     Conflict,
+    Damaged,
     Deleted,
     Imported,
     NotFound,
@@ -22,6 +24,7 @@ from rotscope_collector.responses import (
 )
 from rotscope_collector.server.importing import import_file
 from rotscope_collector.server.redaction import Redactor
+from rotscope_collector.store import bundles
 from rotscope_collector.store.entries import restore_request
 from rotscope_collector.store.queries import Queries
 from rotscope_collector.store.records import PieceReader, StoredRecord
@@ -41,12 +44,19 @@ class Service:
         self.queries = Queries(store)
         self._redactor = redactor
         self._catch_up = catch_up
+        self.worker_problem: Callable[[], str | None] = lambda: None
+
+    def problem(self) -> str | None:
+        return self.store.database.problem() or self.worker_problem()
 
     def stats(self) -> Stats:
         archive = self.store.archive
         pending = self.store.pending()  # first, so that the counts are no older than a 0 here
-        runs = self.queries.count()
-        return Stats(archive.span_count, archive.log_count, runs, pending, archive.file_count)
+        runs = 0
+        with suppress(Damaged):
+            runs = self.queries.count() if self.store.has_reports else 0
+        counts = archive.span_count, archive.log_count, runs, pending, archive.file_count
+        return Stats(*counts, self.problem(), self.store.database.is_damaged)
 
     def settle(self) -> Stats:
         self._catch_up()
@@ -79,7 +89,7 @@ class Service:
         return brief(report, turn)
 
     def import_bytes(self, data: bytes, name: str) -> Imported:
-        return import_file(self.store.archive, self._redactor, data, name, self._stored_run)
+        return import_file(self.store, self._redactor, data, name, self._stored_run)
 
     def delete(self, run_id: str, with_related: bool = False) -> Deleted:
         """A run's text is in every record of its bundle, so the bundle goes as a whole."""
@@ -93,7 +103,12 @@ class Service:
                     f"run {id} shares its traces or its file with {len(others)} more ({shown}), "
                     "which would go too: confirm with --with-related"
                 )
-            deleted = self.store.remove([bundle])
+            try:
+                deleted = self.store.remove([bundle])
+            except Busy as error:
+                size = self.store.database.path.stat().st_size / 1e6
+                needs = f"which writes a new copy of the store ({size:,.0f} MB)"
+                raise Busy(f"the delete, {needs}, changed nothing: {error}") from error
         self.queries.forget()
         return Deleted(deleted)
 
@@ -107,7 +122,8 @@ class Service:
         if run_id is None:
             return self._lines(self.store.archive.all())
         self._require_analysis()
-        return self._lines(self.store.bundle_records(self.queries.bundle(run_id)[1]))
+        (bundle,) = bundles.read(self.store, [self.queries.bundle(run_id)[1]])
+        return self._lines(bundle.records)
 
     def _lines(self, records: Iterable[StoredRecord]) -> Iterator[bytes]:
         epoch, chunk = self.store.epoch, bytearray()
@@ -115,6 +131,8 @@ class Service:
         for record, pieces in PieceReader(self.store.archive.pieces).read(telemetry):
             if self.store.epoch != epoch:
                 raise Busy("runs were deleted during the export; start it again")
+            if not pieces:  # the store is damaged, and `stats` says so from now on
+                continue
             assert record.kind != "file"
             chunk += msgspec.json.encode(request_to_json(restore_request(record.kind, pieces)))
             chunk += b"\n"

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
 
-from rotscope_collector.store.database import Cursor, Database, among, append, set_meta
+from rotscope_collector.responses import Busy, Damaged
+from rotscope_collector.store.database import DISK_FULL, Database, among, append
 from rotscope_collector.store.digest_index import DigestIndex
 from rotscope_collector.store.entries import Entry
-from rotscope_collector.store.records import PieceReader, StoredRecord, pack_ids
+from rotscope_collector.store.records import Page, PieceReader, StoredRecord, pack_ids
+
+T = TypeVar("T")
 
 PAGE = 512
 # Pieces are read a stretch of ids at a time, which lets DuckDB skip the rest of the table.
 STRETCH = 8192
 _COLUMNS = "seq, kind, name, size, pieces"
+_LOST_TOGETHER = 64  # damage takes neighbouring rows: so few between two lost ones are lost too
 
 
 class Archive:
@@ -26,11 +31,15 @@ class Archive:
         self._database = database
         self._writing = threading.Lock()
         self._arrival = threading.Condition()
+        self.log_count = self.file_count = self.last_imported = self._unindexed_spans = 0
+        # Pieces that a new record must not rely on. It stores them again.
+        self._unreadable: set[int] = set()
+        self._leaving: set[int] = set()
         self._load()
 
     @property
     def span_count(self) -> int:
-        return len(self._spans)
+        return len(self._spans) + self._unindexed_spans
 
     def add(self, entries: Sequence[Entry]) -> int:
         """Commit those that are not stored yet, and say how many that was."""
@@ -51,22 +60,37 @@ class Archive:
         with self._arrival:
             self._arrival.wait_for(lambda: self.last_seq > after, seconds)
 
-    def page(self, after: int) -> list[StoredRecord]:
-        """The next few records, in the order that they arrived."""
-        first = self._database.value("SELECT min(seq) FROM records WHERE seq > ?", after)
-        return [] if first is None else self._where("seq >= ? AND seq < ?", first, first + PAGE)
+    def page(self, after: int, last: int, condition: str = "true") -> Page:
+        """The next few readable records up to `last` that meet a condition, in order of arrival."""
+        first: int | None = after + 1
+        with suppress(Damaged):
+            query = f"SELECT min(seq) FROM records WHERE seq > ? AND seq <= ? AND ({condition})"
+            first = self._database.value(query, after, last) if after < last else None
+        if first is None:
+            return Page([], max(after, last))
+
+        def fetch(seqs: Sequence[int]) -> list[StoredRecord]:
+            return self._where(f"seq BETWEEN ? AND ? AND ({condition})", seqs[0], seqs[-1])
+
+        seqs = range(first, min(first + PAGE, last + 1))
+        return Page(_readable(fetch, seqs), seqs[-1])
 
     def all(self) -> Iterator[StoredRecord]:
         """Every record that is stored now; later arrivals could go on for ever."""
         after, last = 0, self.last_seq
-        while after < last and (page := self.page(after)):
-            yield from page
-            after = page[-1].seq
+        while after < last:
+            records, after = self.page(after, last)
+            yield from records
 
     def records(self, seqs: Sequence[int]) -> list[StoredRecord]:
-        if not seqs:
-            return []
-        return self._where(f"seq BETWEEN ? AND ? AND {among('seq', seqs)}", min(seqs), max(seqs))
+        def fetch(seqs: Sequence[int]) -> list[StoredRecord]:
+            return self._where(f"seq BETWEEN ? AND ? AND {among('seq', seqs)}", seqs[0], seqs[-1])
+
+        return _readable(fetch, sorted(seqs)) if seqs else []
+
+    def seqs_of(self, digests: list[bytes]) -> list[int]:
+        with self._writing:
+            return sorted(self._records.find(digests).values())
 
     def first_name(self, file: Entry) -> str:
         """The name under which a stored file's content was first imported."""
@@ -80,12 +104,18 @@ class Archive:
         return [record.seq for record, pieces in files if data.startswith(b"".join(pieces))]
 
     def pieces(self, ids: list[int]) -> dict[int, bytes]:
-        """`ids` are in ascending order."""
-        found: dict[int, bytes] = {}
-        for _, group in groupby(ids, key=lambda id: id // STRETCH):
-            near = list(group)
+        """Those that can be read. `ids` are in ascending order."""
+
+        def fetch(near: Sequence[int]) -> list[tuple[int, bytes]]:
             query = f"SELECT id, data FROM pieces WHERE id BETWEEN ? AND ? AND {among('id', near)}"
-            found.update(self._database.query(query, near[0], near[-1]))
+            return self._database.query(query, near[0], near[-1])
+
+        found: dict[int, bytes] = {}
+        wanted = [id for id in ids if id not in self._unreadable] if self._unreadable else ids
+        for _, group in groupby(wanted, key=lambda id: id // STRETCH):
+            found.update(_readable(fetch, list(group)))
+        if self._database.is_damaged:
+            self._unreadable.update(id for id in wanted if id not in found)
         return found
 
     def drop_files(self, seqs: Sequence[int]) -> None:
@@ -95,34 +125,40 @@ class Archive:
             self.file_count -= len(seqs)
 
     @contextmanager
-    def removing(self) -> Iterator[Cursor]:
-        """A transaction in which to delete records. Pieces that none uses any more go too."""
+    def removing(self, seqs: list[int]) -> Iterator[dict[str, str]]:
+        """Yields, by table, a condition for the rows that go with these records, for the caller
+        to remove. Records may be added meanwhile.
+        """
+        leaving = among("seq", seqs)
         with self._writing:
-            try:
-                with self._database.transaction() as cursor:
-                    yield cursor
-                    self._sweep(cursor)
-                    set_meta(cursor, "last_seq", self.last_seq)  # a number is never used twice
-            finally:
+            unused = self._unused_pieces(leaving)
+            self._leaving = set(unused)
+        try:
+            yield {"records": leaving, "pieces": among("id", unused)}
+        finally:
+            with self._writing:
                 self._in_doubt = True
                 self._load()
 
-    def _sweep(self, cursor: Cursor) -> None:
-        used = np.zeros(self._last_piece + 1, bool)
-        cursor.execute("SELECT pieces FROM records")
-        while rows := cursor.fetchmany(PAGE):
-            used[np.frombuffer(b"".join(row[0] for row in rows), "<i8")] = True
-        stored = cursor.execute("SELECT id FROM pieces").fetchnumpy()["id"]
-        unused = stored[~used[stored]].tolist()
-        for start in range(0, len(unused), 100_000):
-            batch = unused[start : start + 100_000]
-            cursor.execute(f"DELETE FROM pieces WHERE {among('id', batch)}")
+    def _unused_pieces(self, leaving: str) -> list[int]:
+        with self._database.cursor() as cursor:
+            stored = cursor.execute("SELECT id FROM pieces").fetchnumpy()["id"]
+            used = np.zeros(stored.max(initial=0) + 1, bool)
+            cursor.execute(f"SELECT pieces FROM records WHERE NOT ({leaving})")
+            while rows := cursor.fetchmany(PAGE):
+                used[np.frombuffer(b"".join(row[0] for row in rows), "<i8")] = True
+        unused: list[int] = stored[~used[stored]].tolist()
+        return unused
 
     def _commit(self, entries: list[Entry]) -> None:
+        if self._database.is_full():
+            raise Busy(DISK_FULL)
         texts: dict[bytes, bytes] = {}
         for entry in entries:
             texts.update(zip(entry.piece_digests, entry.pieces, strict=True))
         ids = self._pieces.find(texts)
+        for lost in filter(None, (self._unreadable, self._leaving)):
+            ids = {digest: id for digest, id in ids.items() if id not in lost}
         unseen = (digest for digest in texts if digest not in ids)
         new = {digest: id for id, digest in enumerate(unseen, self._last_piece + 1)}
         ids |= new
@@ -137,7 +173,7 @@ class Archive:
             for entry in entries
         ]
         self._in_doubt = True
-        with self._database.transaction() as cursor:
+        with self._database.writing() as cursor:
             append(cursor, "pieces", [(id, digest, texts[digest]) for digest, id in new.items()])
             append(cursor, "records", rows)
         self._pieces.add(new)
@@ -147,6 +183,8 @@ class Archive:
         self.log_count += sum(entry.kind == "logs" for entry in entries)
         self.file_count += sum(entry.kind == "file" for entry in entries)
         self._last_piece += len(new)
+        imported = (seqs[entry.digest] for entry in entries if entry.name is not None)
+        self.last_imported = max(imported, default=self.last_imported)
         self.last_seq += len(entries)
         self._in_doubt = False
 
@@ -159,15 +197,26 @@ class Archive:
         self._in_doubt = False
 
     def _load(self) -> None:
-        value = self._database.value
-        self._pieces = self._index("SELECT digest, id FROM pieces")
-        self._records = self._index("SELECT digest, seq FROM records")
-        self._spans = self._index("SELECT span_key, 0 FROM records WHERE span_key IS NOT NULL")
-        self._last_piece: int = value("SELECT max(id) FROM pieces") or 0
+        """Only a writer needs the indexes, and a reader must get past a damaged part."""
+        value, is_writer = self._database.value, not self._database.read_only
         ever = int(self._database.meta("last_seq") or 0)
-        self.last_seq: int = max(ever, value("SELECT max(seq) FROM records") or 0)
-        self.log_count: int = value("SELECT count(*) FROM records WHERE kind = 'logs'")
-        self.file_count: int = value("SELECT count(*) FROM records WHERE kind = 'file'")
+        last_seq = max(ever, value("SELECT max(seq) FROM records") or 0)
+        if is_writer:
+            self._pieces = self._index("SELECT digest, id FROM pieces")
+            self._records = self._index("SELECT digest, seq FROM records")
+            self._last_piece: int = value("SELECT max(id) FROM pieces") or 0
+        spans = "FROM records WHERE span_key IS NOT NULL"
+        self._spans = self._index(f"SELECT span_key, 0 {spans}") if is_writer else DigestIndex()
+        counts = 0, 0, 0, 0
+        with nullcontext() if is_writer else suppress(Damaged):
+            (counts,) = self._database.query(
+                "SELECT count(*) FILTER (kind = 'logs'), count(*) FILTER (kind = 'file'),"
+                " coalesce(max(seq) FILTER (name IS NOT NULL), 0),"
+                f" {'0' if is_writer else 'count(DISTINCT span_key)'} FROM records"
+            )
+        self.log_count, self.file_count, self.last_imported, self._unindexed_spans = counts
+        self.last_seq: int = last_seq
+        self._leaving = set()
         self._in_doubt = False
 
     def _index(self, query: str) -> DigestIndex:
@@ -178,3 +227,22 @@ class Archive:
     def _where(self, condition: str, *parameters: object) -> list[StoredRecord]:
         query = f"SELECT {_COLUMNS} FROM records WHERE {condition}"
         return sorted(map(StoredRecord._make, self._database.query(query, *parameters)))
+
+
+def _readable(fetch: Callable[[Sequence[int]], list[T]], ids: Sequence[int]) -> list[T]:
+    """The rows with these ids, without those in a damaged part of the file."""
+    with suppress(Damaged):
+        return fetch(ids)
+    if len(ids) == 1:
+        return []
+    if len(ids) <= _LOST_TOGETHER and all(_is_lost(fetch, id) for id in (ids[0], ids[-1])):
+        return []
+    half = len(ids) // 2
+    return _readable(fetch, ids[:half]) + _readable(fetch, ids[half:])
+
+
+def _is_lost(fetch: Callable[[Sequence[int]], object], id: int) -> bool:
+    with suppress(Damaged):
+        fetch([id])
+        return False
+    return True

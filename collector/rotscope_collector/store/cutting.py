@@ -71,7 +71,7 @@ def _cut_fields(
     while at < end:
         tag = data[at]
         if tag & 0x87 != _DELIMITED:
-            at = _skip(data, at, end)
+            at = skip_field(data, at, end)
             continue
         size = data[at + 1]
         if size < 0x80:
@@ -97,7 +97,7 @@ def _nested(descriptor: Descriptor) -> dict[int, Descriptor]:
     return {f.number << 3 | _DELIMITED: f.message_type for f in descriptor.fields if f.message_type}
 
 
-def _skip(data: bytes, at: int, end: int) -> int:
+def skip_field(data: bytes, at: int, end: int) -> int:
     tag, at = _varint(data, at)
     kind = tag & 7
     if kind in (_VARINT, _DELIMITED):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import shutil
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 import duckdb
 
 from rotscope_collector.errors import RotscopeError
-from rotscope_collector.responses import Busy
+from rotscope_collector.responses import Busy, Damaged
 from rotscope_collector.store.migrations import MIGRATIONS
 
 Cursor = duckdb.DuckDBPyConnection
@@ -36,25 +37,45 @@ _GROWING = {"pieces": "id", "records": "seq"}
 _SMALL = ("rotscope_meta", "outbox")
 # A checkpoint may rewrite a whole row group while commits wait, and DuckDB's hold 122,880 rows.
 _ROW_GROUP_ROWS = 8192
+# Spans are refused before the disk is quite full, since analysis and removal must write too.
+RESERVE_BYTES = 64 << 20
+FAILURE_SECONDS = 30  # how long a failed write counts as a problem, if no other succeeds
+
+DISK_FULL = (
+    "the disk that holds the store is full: free some space, set server.retention_days, or move"
+    " the store and pass --db"
+)
+DAMAGED = (
+    "the store is damaged: save what can be read with `rotscope export -o saved.jsonl.gz`, move"
+    " the store away, and import that file"
+)
 
 
 class StoreInUse(RotscopeError):
     """Another process has the file open."""
 
 
+class NeedsWriting(Exception):
+    """The store was opened only to read, and must be brought up to date first."""
+
+
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, read_only: bool = False) -> None:
         self.path = path
+        self.read_only = read_only
+        self.is_damaged = False
         self._gate = threading.Condition()
         self._users = 0
         self._exclusive = False
         self._broken = False
         self._trimmed_at = 0.0
+        self._failure = "", 0.0
         try:
-            self._connection = _open(path)
+            self._connection = _open_to_read(path) if read_only else _open(path)
         except (duckdb.Error, OSError) as error:
             raise _refusal(path, error) from None
-        self._discard_copy()
+        if not read_only:
+            self._discard_copy()
 
     def close(self) -> None:
         with self._alone(), suppress(duckdb.Error):
@@ -68,6 +89,39 @@ class Database:
                 self._reopen()
             with self._shared(), self._connection.cursor() as cursor:
                 yield cursor.execute("USE store")
+
+    @contextmanager
+    def writing(self) -> Iterator[Cursor]:
+        """A transaction whose failure shows in `problem`."""
+        try:
+            with self.transaction() as cursor:
+                yield cursor
+        except Busy as error:
+            self._failure = str(error), time.monotonic() + FAILURE_SECONDS
+            raise
+        self._failure = "", 0.0
+
+    def problem(self) -> str | None:
+        """What keeps the store from taking or giving back everything, with the way out."""
+        if self.is_damaged:
+            return DAMAGED
+        failure, until = self._failure
+        return DISK_FULL if self.is_full() else failure if time.monotonic() < until else None
+
+    def is_full(self) -> bool:
+        """True if the disk is down to its reserve, and the file has no room to spare either."""
+        disk = shutil.disk_usage(self.path.parent)
+        reserve = min(RESERVE_BYTES, disk.total // 4)
+        if self.read_only or disk.free >= reserve:
+            return False
+        spare = "SELECT sum(free_blocks * block_size) FROM pragma_database_size()"
+        with suppress(Busy):  # DuckDB's log needs real room, whatever the file has
+            return bool(disk.free < reserve // 4 or disk.free + self.value(spare) < reserve)
+        return True
+
+    def has_room_to_rewrite(self) -> bool:
+        used = "SELECT sum(used_blocks * block_size) FROM pragma_database_size()"
+        return bool(shutil.disk_usage(self.path.parent).free > 1.25 * self.value(used))
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:
@@ -89,30 +143,36 @@ class Database:
         found: str | None = self.value("SELECT value FROM rotscope_meta WHERE key = ?", key)
         return found
 
-    def rewrite(self) -> None:
-        """Copy the live rows to a new file that takes the old one's place.
+    def rewrite(
+        self, omitted: Mapping[str, str] | None = None, meta: Mapping[str, object] | None = None
+    ) -> None:
+        """Copy the live rows to a new file that takes the old one's place, or change nothing.
 
-        DuckDB keeps deleted rows in its file, so nothing less removes their text. New records may
-        arrive meanwhile and wait only for the last step; the caller must hold off other writers.
+        DuckDB keeps deleted rows in its file, so nothing less removes their text. `omitted` has
+        a condition for each table that loses rows. New records may arrive meanwhile and wait only
+        for the last step; the caller must hold off other writers.
         """
-        copy = self._beside(".rewrite")
+        copy, omitted = self._beside(".rewrite"), omitted or {}
         try:
             with self.cursor() as cursor:
                 _attach(cursor, copy, "fresh")
                 cursor.execute("COPY FROM DATABASE store TO fresh (SCHEMA)")
                 for (table,) in cursor.execute("SHOW TABLES").fetchall():
                     if table not in _SMALL:
-                        _copy(cursor, table)
+                        _copy(cursor, table, omitted.get(table))
             with self._failing_as_busy(), self._alone():
-                self._finish_rewrite(copy)
+                for table in (*_GROWING, *_SMALL):
+                    _copy(self._connection, table, omitted.get(table))
+                with self._connection.cursor() as cursor:
+                    for key, value in (meta or {}).items():
+                        set_meta(cursor.execute("USE fresh"), key, value)
+                self._swap(copy)
         finally:
             with suppress(Busy, duckdb.Error), self.cursor() as cursor:
                 cursor.execute("DETACH DATABASE IF EXISTS fresh")
             self._discard_copy()
 
-    def _finish_rewrite(self, copy: Path) -> None:
-        for table in (*_GROWING, *_SMALL):
-            _copy(self._connection, table)
+    def _swap(self, copy: Path) -> None:
         self._connection.execute("CHECKPOINT fresh; DETACH fresh; CHECKPOINT store")
         copy.chmod(0o600)
         self._broken = True  # until the new file is open
@@ -134,17 +194,24 @@ class Database:
             if self._broken:
                 with suppress(duckdb.Error):
                     self._connection.close()
-                self._connection = _connect(self.path)
+                self._connection = _connect(self.path, self.read_only)
                 self._broken = False
 
     @contextmanager
     def _failing_as_busy(self) -> Iterator[None]:
         try:
             yield
-        except (duckdb.FatalException, duckdb.OperationalError, OSError) as error:
+        except (duckdb.Error, OSError) as error:
             # After a fatal error, such as a checkpoint on a full disk, DuckDB refuses everything.
             self._broken = self._broken or isinstance(error, duckdb.FatalException)
-            raise Busy(f"the store cannot be used just now: {_first_line(error)}") from error
+            if _is_damage(error):
+                self.is_damaged = True
+                raise Damaged(DAMAGED) from error
+            if _is_full_disk(error):
+                raise Busy(DISK_FULL) from error
+            if isinstance(error, duckdb.FatalException | duckdb.OperationalError | OSError):
+                raise Busy(f"the store cannot be used just now: {_first_line(error)}") from error
+            raise
 
     @contextmanager
     def _shared(self) -> Iterator[None]:
@@ -193,8 +260,9 @@ def set_meta(cursor: Cursor, key: str, value: object) -> None:
 
 def among(column: str, numbers: Iterable[int]) -> str:
     """A condition on integers. As one literal they bind many times faster than as a list."""
-    listed = ",".join(str(int(number)) for number in numbers)
-    return f"{column} IN (SELECT unnest('[{listed}]'::UBIGINT[]))"
+    listed = ",".join(map(str, map(int, numbers)))
+    kind = "BIGINT" if "-" in listed else "UBIGINT"
+    return f"{column} IN (SELECT unnest('[{listed}]'::{kind}[]))"
 
 
 def _connect(path: Path, read_only: bool = False) -> Cursor:
@@ -231,6 +299,12 @@ def _open(path: Path) -> Cursor:
     return connection
 
 
+def _open_to_read(path: Path) -> Cursor:
+    if not path.stat().st_size or _version(path) < len(MIGRATIONS):
+        raise NeedsWriting
+    return _connect(path, read_only=True)
+
+
 def _version(path: Path) -> int:
     """Opens the file read-only, so that one that is refused stays as it was."""
     with path.open("rb") as file:
@@ -255,13 +329,26 @@ def _version(path: Path) -> int:
 def _refusal(path: Path, error: Exception) -> RotscopeError:
     if any(sign in str(error) for sign in ("set lock", "another process")):
         return StoreInUse(f"{path} is in use by another process: stop that one, or pass --db")
-    return RotscopeError(f"cannot open the store {path}: {_first_line(error)}")
+    cause = DISK_FULL if _is_full_disk(error) else _first_line(error)
+    if _is_damage(error):
+        cause = "the index of its file is damaged. Restore a back-up, or move it away to start anew"
+    return RotscopeError(f"cannot open the store {path}: {cause}")
 
 
-def _copy(cursor: Cursor, table: str) -> None:
+def _is_damage(error: Exception) -> bool:
+    signs = ("Corrupt database file", "Could not read enough bytes", "Input/output error")
+    return any(sign in _first_line(error) for sign in signs)
+
+
+def _is_full_disk(error: Exception) -> bool:
+    return any(sign in str(error) for sign in ("No space left", "quota exceeded"))
+
+
+def _copy(cursor: Cursor, table: str, omitted: str | None) -> None:
     key = _GROWING.get(table)
-    newer = f"WHERE {key} > (SELECT coalesce(max({key}), 0) FROM fresh.{table})" if key else ""
-    cursor.execute(f"INSERT INTO fresh.{table} SELECT * FROM {table} {newer}")
+    newer = f"{key} > (SELECT coalesce(max({key}), 0) FROM fresh.{table})" if key else "true"
+    kept = f"{newer} AND NOT ({omitted or 'false'})"
+    cursor.execute(f"INSERT INTO fresh.{table} SELECT * FROM {table} WHERE {kept}")
 
 
 def _sync_folder(folder: Path) -> None:

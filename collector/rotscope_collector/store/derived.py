@@ -1,18 +1,26 @@
 """The tables that the worker fills. They can be thrown away and rebuilt, so they have no format.
 
 A bundle is a set of records that must be assembled together: traces that share a link, or the
-files of one conversation. Bundles merge as late data joins them, and never split.
+files of one conversation. Bundles merge as late data joins them. One is dissolved, and its records
+are placed anew, when it was made by other code or settings or a link of it turns out crowded. A
+bundle with a negative id holds nothing to analyse, such as a trace without a model call.
 """
 
 from __future__ import annotations
 
+import hashlib
 import time
 
-from rotscope_collector.store.database import Cursor, among, append, set_meta
-from rotscope_collector.store.results import Alert, PackedRun, Results
+import msgspec
+
+from rotscope_analyzers.model import Run
+from rotscope_analyzers.report import RunReport
+from rotscope_analyzers.views.summary import RunSummary
+from rotscope_collector.store.database import Cursor, among, append
+from rotscope_collector.store.results import PAGE_TURNS, Alert, PackedRun, Results
 
 _TABLES = {
-    "members": "seq BIGINT, bundle BIGINT",
+    "members": "seq BIGINT, bundle BIGINT, made_by BIGINT",
     "links": "link UBIGINT, bundle BIGINT",
     "runs": """
         id VARCHAR, bundle BIGINT, locator VARCHAR, parent_id VARCHAR, verdict VARCHAR,
@@ -22,41 +30,54 @@ _TABLES = {
         revision BIGINT
     """,
     "run_parts": "run_id VARCHAR, part INTEGER, data BLOB USING COMPRESSION zstd",
+    "imports": "key BLOB, first_seq BIGINT, seqs BLOB, answer BLOB",
 }
 _IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"
+
+
+def layout() -> str:
+    """A digest of the tables and what is packed in them. While it holds, old rows can be read."""
+    shapes = msgspec.json.schema_components([Run, RunReport, RunSummary])[1]
+    return hashlib.sha256(msgspec.json.encode([_TABLES, PAGE_TURNS, shapes])).hexdigest()
 
 
 def reset(cursor: Cursor) -> None:
     for table, columns in _TABLES.items():
         cursor.execute(f"CREATE OR REPLACE TABLE {table} ({columns})")
-    set_meta(cursor, "analysed", 0)
 
 
-def save(cursor: Cursor, results: Results, revision: int) -> int:
+def dissolve(cursor: Cursor, bundles: set[int], made_by: int) -> int:
+    """Returns how many of their records were out of date. Their runs stay until replaced."""
+    chosen = among("bundle", bundles)
+    cursor.execute(f"DELETE FROM links WHERE {chosen}")
+    rows = cursor.execute(f"DELETE FROM members WHERE {chosen} RETURNING made_by").fetchall()
+    return sum(maker != made_by for (maker,) in rows)
+
+
+def save(cursor: Cursor, results: Results, revision: int, made_by: int) -> int:
     """Returns about how many bytes of dead rows this leaves in the file."""
     if results.merged:
         _merge(cursor, results.merged)
-    append(cursor, "members", results.members)
+    members = results.members.items()
+    append(cursor, "members", [(seq, id, made_by) for id, seqs in members for seq in seqs])
     append(cursor, "links", results.links)
     if results.gone:
         _retire(cursor, results.gone)
     dead = _replace_runs(cursor, results.runs, revision) if results.runs else 0
     if results.alerts:
         _queue_alerts(cursor, results.alerts)
-    set_meta(cursor, "analysed", results.seq)
     return dead
 
 
-def remove_bundles(cursor: Cursor, bundles: list[int]) -> list[str]:
-    """Delete their records and all that came of them. Returns the ids of their runs."""
+def rows_of(bundles: list[int]) -> dict[str, str]:
+    """By table, a condition for the rows that came of these bundles, in an order to delete them."""
     chosen = among("bundle", bundles)
-    ids = [id for (id,) in cursor.execute(f"SELECT id FROM runs WHERE {chosen}").fetchall()]
-    cursor.execute(f"DELETE FROM records WHERE seq IN (SELECT seq FROM members WHERE {chosen})")
-    for table in ("run_parts", "aliases", "alerted", "outbox"):
-        cursor.execute(f"DELETE FROM {table} WHERE run_id {_IN_LIST}", [ids])
-    for table in ("members", "links", "runs"):
-        cursor.execute(f"DELETE FROM {table} WHERE {chosen}")
-    return ids
+    of_runs = f"run_id IN (SELECT id FROM store.runs WHERE {chosen})"
+    return {
+        "imports": f"first_seq IN (SELECT seq FROM store.members WHERE {chosen})",
+        **dict.fromkeys(("run_parts", "aliases", "alerted", "outbox"), of_runs),
+        **dict.fromkeys(("members", "links", "runs"), chosen),
+    }
 
 
 def _merge(cursor: Cursor, merged: dict[int, int]) -> None:

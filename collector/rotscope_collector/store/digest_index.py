@@ -21,6 +21,7 @@ class DigestIndex:
     def __init__(self, batches: Iterable[list[tuple[bytes, int]]] = ()) -> None:
         row = np.dtype([("digest", _DIGEST), ("id", np.int64)])
         rows = np.concatenate([np.empty(0, row), *(np.array(batch, row) for batch in batches)])
+        rows = rows[::-1]  # a piece is stored again when its first copy cannot be relied on
         self._digests, first = np.unique(rows["digest"], return_index=True)
         self._ids = rows["id"][first]
         self._recent: dict[bytes, int] = {}
@@ -45,7 +46,7 @@ class DigestIndex:
         return found
 
     def add(self, ids: dict[bytes, int]) -> None:
-        """Add digests that it does not hold."""
+        """Add digests. For one that it holds, the new id is found from now on."""
         self._recent.update(ids)
         if len(self._recent) >= MOST_RECENT:
             digests = np.array(list(self._recent), _DIGEST)

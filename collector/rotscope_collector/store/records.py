@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from rotscope_collector.store.entries import Kind
+from rotscope_collector.store.salvage import salvage
 
 T = TypeVar("T")
 
@@ -23,7 +24,24 @@ class StoredRecord(NamedTuple):
     pieces: bytes
 
     def piece_ids(self) -> tuple[int, ...]:
-        return struct.unpack(f"<{len(self.pieces) // 8}q", self.pieces)
+        return unpack_ids(self.pieces)
+
+
+class Page(NamedTuple):
+    records: list[StoredRecord]
+    seq: int  # how far it reaches
+
+
+class StoredBundle(NamedTuple):
+    id: int
+    records: list[StoredRecord]
+    links: list[int]
+    locators: dict[str, str]  # where each of its runs begins, by run id
+    is_outdated: bool
+
+
+def unpack_ids(packed: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(packed) // 8}q", packed)
 
 
 def pack_ids(ids: Sequence[int]) -> bytes:
@@ -40,11 +58,16 @@ class PieceReader:
         self._young_bytes = 0
 
     def read(self, records: Iterable[StoredRecord]) -> Iterator[tuple[StoredRecord, list[bytes]]]:
+        """Each record with its pieces, which in a damaged store may be fewer, or none."""
         for batch in batches(records, lambda record: record.size, BATCH_BYTES):
             ids = [record.piece_ids() for record in batch]
             held = self._hold(set().union(*ids))
             for record, piece_ids in zip(batch, ids, strict=True):
-                yield record, list(map(held.__getitem__, piece_ids))
+                try:
+                    pieces = list(map(held.__getitem__, piece_ids))
+                except KeyError:
+                    pieces = salvage(record.kind, list(map(held.get, piece_ids)))
+                yield record, pieces
 
     def _hold(self, ids: set[int]) -> dict[int, bytes]:
         if self._young_bytes > CACHE_BYTES:

@@ -23,6 +23,7 @@ LARGEST_PLAIN_PART = 32 << 10
 _PLAIN, _ZIPPED = b"p", b"z"
 SEARCHED_USER_CHARS = 4000
 MOST_WARNINGS = 20
+CROWDED = 0  # in place of a bundle, for a link that too many chats share to join anything
 
 
 class Stale(Exception):
@@ -60,12 +61,20 @@ class Alert(NamedTuple):
     payload: bytes
 
 
+class Position(NamedTuple):
+    """How far the two queues have been analysed, as sequence numbers."""
+
+    live: int = 0  # spans and logs that were sent
+    backlog: int = 0  # imports, and all that was stored when the derived tables were last emptied
+
+
 @dataclass
 class Results:
-    """The outcome of analysing every record up to `seq`."""
+    """The outcome of analysing every record up to a position."""
 
-    seq: int
-    members: list[tuple[int, int]] = field(default_factory=list)  # record, bundle
+    position: Position
+    dissolved: set[int] = field(default_factory=set)  # bundles whose records were placed anew
+    members: dict[int, list[int]] = field(default_factory=dict)  # a bundle's new records
     links: list[tuple[int, int]] = field(default_factory=list)  # link, bundle
     merged: dict[int, int] = field(default_factory=dict)  # a bundle, and the one that took it in
     runs: list[PackedRun] = field(default_factory=list)

@@ -2,94 +2,131 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 import time
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
+from rotscope_collector.responses import Busy, Damaged
 from rotscope_collector.store import derived
 from rotscope_collector.store.archive import Archive
-from rotscope_collector.store.database import Database, among, set_meta
-from rotscope_collector.store.records import StoredRecord
-from rotscope_collector.store.results import Results
+from rotscope_collector.store.database import Database, NeedsWriting, among, set_meta
+from rotscope_collector.store.records import Page
+from rotscope_collector.store.results import Position, Results
 
 LEAST_DEAD_BYTES = 8 << 20  # less is not worth a rewrite
+_LIVE = "name IS NULL"
 
 
 class Store:
-    def __init__(self, path: Path, fingerprint: str) -> None:
-        """Reports that were made under another fingerprint are dropped, to be made again."""
-        self.database = Database(path)
-        self.archive = Archive(self.database)
-        self.epoch = 0  # counts the removals
+    def __init__(self, path: Path, fingerprint: str, read_only: bool = False) -> None:
+        """Reports that were made under another fingerprint stay until they are made again."""
+        self.database = Database(path, read_only)
+        self.made_by = int.from_bytes(hashlib.sha256(fingerprint.encode()).digest()[:7])
+        self.epoch = 0  # counts the changes that the worker did not make
         self.revision = _now()
+        self.was_emptied = False  # of its reports, because they were damaged
+        self.position = Position()
+        self.outdated = 0  # records whose bundle was made under another fingerprint
+        self._dead_bytes = self._deferred_to = 0
         self._deriving = threading.RLock()
         self._progress = threading.Condition()
-        self._dead_bytes = self._number("dead_bytes")
-        if self.database.meta("fingerprint") != fingerprint:
-            self._start_rebuild(fingerprint)
-        self.analysed = self._number("analysed")
-        self.rebuilt_to = self._number("rebuilt_to")  # records up to here were analysed before
+        self._count_waiting = lru_cache(1)(self._query_waiting)
+        try:
+            self.archive = Archive(self.database)
+            self.has_reports = self.database.meta("fingerprint") == derived.layout()
+            if not (self.has_reports or read_only):
+                self.drop_reports()
+            self._load()
+        except BaseException:
+            self.database.close()
+            raise
 
     def close(self) -> None:
         with self._deriving:
             self.database.close()
 
     def pending(self) -> int:
-        """During a rebuild this also counts records that were deleted; 0 is always exact."""
-        analysed = self.analysed
-        return max(0, self.archive.last_seq - analysed)
+        """The records that are not analysed, or were so under another fingerprint."""
+        outdated, position, last = self.outdated, self.position, self.archive.last_seq
+        if min(position) < self.backlog_end:
+            with suppress(Damaged):
+                return outdated + self._count_waiting(position, last, self.epoch)
+        return outdated + max(0, last - position.live, self.backlog_end - position.backlog)
+
+    @property
+    def backlog_end(self) -> int:
+        return max(self.archive.last_imported, self._deferred_to)
 
     def wait_for_analysis(self, seconds: float) -> bool:
-        """Wait until all that is stored now has been analysed; False if the time ran out."""
-        wanted = self.archive.last_seq
+        """Wait until all that is stored now is in a bundle; False if the time ran out."""
+        live, backlog = self.archive.last_seq, self.backlog_end
         with self._progress:
-            return self._progress.wait_for(lambda: self.analysed >= wanted, seconds)
+            return self._progress.wait_for(
+                lambda: self.position.live >= live and self.position.backlog >= backlog, seconds
+            )
 
-    def bundle_records(self, bundle: int) -> list[StoredRecord]:
-        rows = self.database.query("SELECT seq FROM members WHERE bundle = ?", bundle)
-        return self.archive.records([seq for (seq,) in rows])
+    def require_reports(self) -> None:
+        """Raises NeedsWriting unless every record is in a bundle whose reports can be read."""
+        if not (self.has_reports and self.wait_for_analysis(0)):
+            raise NeedsWriting
 
-    def bundle_links(self, bundle: int) -> list[int]:
-        rows = self.database.query("SELECT link FROM links WHERE bundle = ?", bundle)
-        return [link for (link,) in rows]
+    def live_page(self, after: int) -> Page:
+        return self.archive.page(after, self.archive.last_seq, _LIVE)
 
-    def bundles_with(self, links: list[int]) -> dict[int, int]:
-        """The bundle of each link that has one."""
-        query = f"SELECT link, bundle FROM links WHERE {among('link', links)}"
-        return dict(self.database.query(query))
-
-    def locators(self, bundle: int) -> dict[str, str]:
-        """Where each of a bundle's runs begins, by run id."""
-        return dict(self.database.query("SELECT id, locator FROM runs WHERE bundle = ?", bundle))
+    def backlog_page(self, after: int) -> Page:
+        return self.archive.page(after, self.backlog_end, self._backlog)
 
     def save(self, results: Results) -> None:
-        """Store reports together with the sequence number that they cover."""
+        """Store reports together with the position that they reach."""
         with self._deriving:
-            revision = max(self.revision + 1, _now())
-            with self.database.transaction() as cursor:
-                if dead := derived.save(cursor, results, revision):
+            revision, renewed = max(self.revision + 1, _now()), 0
+            with self.database.writing() as cursor:
+                if results.dissolved:
+                    renewed = derived.dissolve(cursor, results.dissolved, self.made_by)
+                if dead := derived.save(cursor, results, revision, self.made_by):
                     set_meta(cursor, "dead_bytes", self._dead_bytes + dead)
+                if results.position.live != self.position.live:
+                    set_meta(cursor, "analysed", results.position.live)
+                if results.position.backlog != self.position.backlog:
+                    set_meta(cursor, "backlog", results.position.backlog)
             self._dead_bytes += dead
             if results.runs or results.gone:
                 self.revision = revision
             with self._progress:
-                self.analysed = results.seq
+                self.position = results.position
+                self.outdated -= renewed
                 self._progress.notify_all()
 
     def frozen(self) -> threading.RLock:
         """While this is held, no run changes."""
         return self._deriving
 
-    def remove(self, bundles: list[int]) -> list[str]:
-        """Delete bundles, leaving none of their text in the file. Returns their runs' ids."""
+    def remove(self, bundles: list[int], *, in_place: bool = False) -> list[str]:
+        """Delete bundles and return their runs' ids. On failure nothing has changed.
+
+        None of their text is left in the file, unless `in_place`: then `tidy` does that later.
+        """
         with self._deriving:
-            self.epoch += 1
-            with self.archive.removing() as cursor:
-                ids = derived.remove_bundles(cursor, bundles)
-                set_meta(cursor, "holds_deleted", 1)
-            self.revision = max(self.revision + 1, _now())
-            self._rewrite()
-        return ids
+            chosen = among("bundle", bundles)
+            ids = self.database.query(f"SELECT id FROM runs WHERE {chosen}")
+            seqs = self.database.query(f"SELECT seq FROM members WHERE {chosen}")
+            with self.archive.removing([seq for (seq,) in seqs]) as received:
+                # A sequence number is never used twice.
+                meta = {"last_seq": self.archive.last_seq, "holds_deleted": int(in_place)}
+                rows = received | derived.rows_of(bundles)
+                try:
+                    if in_place:
+                        self._delete(rows, meta)
+                    else:
+                        self.database.rewrite(rows, meta | {"dead_bytes": 0})
+                finally:
+                    self.epoch += 1
+                    self.revision = max(self.revision + 1, _now())
+            self._load()
+        return [id for (id,) in ids]
 
     def expire(self, before: float) -> list[str]:
         """Delete the bundles that have received nothing since a time."""
@@ -99,28 +136,60 @@ class Store:
                 " GROUP BY bundle HAVING max(received_at) < ?",
                 before,
             )
-            return self.remove([bundle for (bundle,) in rows]) if rows else []
+            if not (bundles := [bundle for (bundle,) in rows]):
+                return []
+            with suppress(Busy):
+                return self.remove(bundles)
+            # With no room for a new file, this at least makes room in the old one.
+            return self.remove(bundles, in_place=True)
 
     def tidy(self) -> None:
-        """Finish an interrupted removal, and reclaim space when old reports are half the file."""
+        """Finish a removal in place, and reclaim space when old reports are half the file."""
         with self._deriving:
             half = self.database.path.stat().st_size // 2
-            if self._dead_bytes > max(LEAST_DEAD_BYTES, half) or self._number("holds_deleted"):
-                self._rewrite()
+            is_due = self._dead_bytes > max(LEAST_DEAD_BYTES, half) or self._number("holds_deleted")
+            if is_due and not self.database.is_damaged and self.database.has_room_to_rewrite():
+                self.database.rewrite(meta={"holds_deleted": 0, "dead_bytes": 0})
+                self._dead_bytes = 0
 
-    def _rewrite(self) -> None:
-        self.database.rewrite()
-        with self.database.transaction() as cursor:
-            set_meta(cursor, "holds_deleted", 0)
-            set_meta(cursor, "dead_bytes", 0)
-        self._dead_bytes = 0
+    def drop_reports(self) -> None:
+        """Empty the derived tables. What they covered becomes the backlog."""
+        with self._deriving:
+            analysed = max(self._number("analysed"), self._number("rebuilt_to"))
+            meta = {"analysed": analysed, "rebuilt_to": analysed, "backlog": 0}
+            with self.database.writing() as cursor:
+                derived.reset(cursor)
+                for key, value in (meta | {"fingerprint": derived.layout()}).items():
+                    set_meta(cursor, key, value)
+            self.epoch += 1
+            self.revision = max(self.revision + 1, _now())
+            self.has_reports = True
+            self._load()
 
-    def _start_rebuild(self, fingerprint: str) -> None:
-        rebuilt_to = max(self._number("analysed"), self._number("rebuilt_to"))
-        with self.database.transaction() as cursor:
-            derived.reset(cursor)
-            set_meta(cursor, "rebuilt_to", rebuilt_to)
-            set_meta(cursor, "fingerprint", fingerprint)
+    def _delete(self, rows: dict[str, str], meta: dict[str, int]) -> None:
+        with self.database.writing() as cursor:
+            for table, condition in rows.items():
+                cursor.execute(f"DELETE FROM {table} WHERE {condition}")
+            for key, value in meta.items():
+                set_meta(cursor, key, value)
+        with suppress(Busy):
+            self.database.query("CHECKPOINT")  # frees the blocks
+
+    def _load(self) -> None:
+        self._dead_bytes = self._number("dead_bytes")
+        self._deferred_to = self._number("rebuilt_to")
+        self._backlog = f"NOT ({_LIVE}) OR seq <= {self._deferred_to:d}"
+        self.position = Position(self._number("analysed"), self._number("backlog"))
+        with suppress(Damaged):
+            query = "SELECT count(*) FROM members WHERE made_by <> ?"
+            self.outdated = self.database.value(query, self.made_by) if self.has_reports else 0
+
+    def _query_waiting(self, position: Position, last: int, _epoch: int) -> int:
+        query = (
+            "SELECT count(*) FROM records WHERE seq > ? AND seq <= ?"
+            f" AND seq > CASE WHEN {self._backlog} THEN ? ELSE ? END"
+        )
+        return int(self.database.value(query, min(position), last, position.backlog, position.live))
 
     def _number(self, key: str) -> int:
         return int(self.database.meta(key) or 0)

@@ -10,14 +10,14 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from rotscope_collector.lifeline import die_with_parent
 from rotscope_collector.responses import Busy
 from rotscope_collector.store.results import Stale
 from rotscope_collector.worker.channel import Remote
 from rotscope_collector.worker.engine import Engine
-from rotscope_collector.worker.feed import Feed, Job
+from rotscope_collector.worker.job import Job
 from rotscope_collector.worker.steps import Steps
 
 RETRY_SECONDS = 2
@@ -28,7 +28,7 @@ def main() -> None:
     logging.basicConfig(format="rotscope: %(message)s")
     calls = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a stray print must not land among the calls
-    feed = cast(Feed, Remote(calls, sys.stdin.buffer))
+    feed: Any = Remote(calls, sys.stdin.buffer)
     # The worker holds millions of objects and few cycles; the default would scan them too often.
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)

@@ -1,4 +1,4 @@
-"""Turn a bundle's records into runs and reports, redoing as little as possible."""
+"""Turn a bundle's runs into reports, redoing as little as possible."""
 
 from __future__ import annotations
 
@@ -9,12 +9,10 @@ from rotscope_analyzers.analysis import Analysis
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import Remedy, RunReport, Totals
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_collector.assembly import assemble
 from rotscope_collector.judge_client import make_judge
 from rotscope_collector.store.results import Results, pack_run
-from rotscope_collector.worker.decoding import Item, failure, unreadable_run
+from rotscope_collector.worker.decoding import failure
 from rotscope_collector.worker.steps import Steps
-from rotscope_collector.worker.versions import latest_versions
 
 SHORT_TURNS = 10  # analysing a shorter run again is cheaper than keeping its state
 
@@ -50,10 +48,9 @@ class Analyst:
         self._steps = steps
 
     def update(
-        self, bundle: int, items: list[Item], memory: Memory, results: Results
+        self, bundle: int, runs: list[Run], memory: Memory, results: Results
     ) -> list[RunReport]:
         """Add to `results` whatever changed, and return the new reports."""
-        runs = self._assemble(bundle, items)
         current: dict[str, Analysed] = {}
         changed = []
         for run in _parents_first(runs):
@@ -77,20 +74,10 @@ class Analyst:
             current[run.id] = Analysed(run, report, inherited, kept)
             results.runs.append(packed)
             changed.append(report)
-        results.gone |= _heirs(memory.locators, runs)
+        results.gone |= successors(memory.locators, runs)
         memory.locators = {r.id: r.turns[0].info.locator if r.turns else "" for r in runs}
         memory.analysed = current
         return changed
-
-    def _assemble(self, bundle: int, items: list[Item]) -> list[Run]:
-        files = sorted((item for item in items if item.runs), key=lambda item: item.seq)
-        runs = latest_versions(run for file in files for run in file.runs)
-        try:
-            with self._steps.taking(f"bundle {bundle}"):
-                digests = [item.digest for item in items if item.digest]
-                return runs + (assemble(digests) if digests else [])
-        except Exception as error:
-            return [*runs, unreadable_run(f"bundle {bundle}", error)]
 
 
 def _parents_first(runs: list[Run]) -> Iterator[Run]:
@@ -113,13 +100,20 @@ def _inherited(parent: RunReport | None, turn: int | None) -> object:
     return [(rule.text, state) for rule in rules if (state := rule.state_at(as_of))]
 
 
-def _heirs(locators: dict[str, str], runs: list[Run]) -> dict[str, str | None]:
-    """For each run that is no more, the run that holds its first call, else the longest."""
+def successors(
+    locators: dict[str, str], runs: list[Run], *, related: bool = True
+) -> dict[str, str | None]:
+    """For each run that is no more, the run that holds its first call.
+
+    Failing that, it is the longest, if the runs are all `related` to the lost ones.
+    """
     gone = locators.keys() - {run.id for run in runs}
     if not gone:
         return {}
     holders = {turn.info.locator: run.id for run in runs for turn in run.turns}
-    longest = max(runs, key=lambda run: len(run.turns)).id if runs else None
+    if not related:  # a line number is no place without its file
+        holders = {at: id for at, id in holders.items() if at.startswith(("span ", "log "))}
+    longest = max(runs, key=lambda run: len(run.turns)).id if runs and related else None
     return {id: holders.get(locators[id], longest) for id in gone}
 
 

@@ -7,13 +7,20 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from rotscope_collector.assembly import links
-from rotscope_collector.store.results import Results
+from rotscope_collector.assembly import Digest
+from rotscope_collector.assembly.incremental import Assembler
+from rotscope_collector.store.records import StoredBundle
+from rotscope_collector.store.results import CROWDED, Results
 from rotscope_collector.worker.analyst import Memory
-from rotscope_collector.worker.decoding import Decoder, Item, failure, number
-from rotscope_collector.worker.feed import Feed
+from rotscope_collector.worker.crowds import Crowds
+from rotscope_collector.worker.decoding import Decoder, Item, failure
+from rotscope_collector.worker.groups import Group, link_of
 from rotscope_collector.worker.steps import Steps
+
+if TYPE_CHECKING:  # the worker's process has no use for DuckDB
+    from rotscope_collector.store.feed import Feed
 
 # Idle bundles are dropped above the first weight, and active ones too above the second.
 COMFORTABLE_WEIGHT = 24 << 20
@@ -26,66 +33,100 @@ RECENT_BUNDLES = 4  # of spans, never dropped: decoding a very long conversation
 @dataclass(eq=False, slots=True)
 class Bundle:
     id: int  # the sequence number of one of its records
-    groups: dict[str, list[Item]] = field(default_factory=lambda: defaultdict(list))
+    assembler: Assembler
+    groups: dict[int, Group] = field(default_factory=dict)  # by their links
+    files: list[Item] = field(default_factory=list)  # the items that are runs already
     links: set[int] = field(default_factory=set)
     memory: Memory = field(default_factory=Memory)
     weight: int = BUNDLE_WEIGHT
     used_at: float = 0
-    has_files: bool = False
+    # What the store does not know yet.
+    new_items: list[Item] = field(default_factory=list)
+    new_links: set[int] = field(default_factory=set)
+    absorbed: list[int] = field(default_factory=list)
+    is_analysed: bool = True
 
-    def add(self, items: Iterable[Item]) -> None:
-        for item in items:
-            self.groups[item.group].append(item)
-            self.weight += item.weight
-            self.has_files |= item.imported and bool(item.runs)
+    def add(self, items: list[Item], digests: list[Digest]) -> None:
+        self.assembler.add(digests)
+        self.files += (item for item in items if item.runs)
+        self.weight += sum(item.weight for item in items)
 
-    def items(self) -> list[Item]:
-        return [item for group in self.groups.values() for item in group]
+    def digests(self) -> Iterable[Digest]:
+        return (digest for group in self.groups.values() for digest in group.used)
 
 
 class Bundles:
-    def __init__(self, feed: Feed, decoder: Decoder, steps: Steps) -> None:
+    """A round is any number of `place`, `renew` and `split`, and then `finish`."""
+
+    def __init__(self, feed: Feed, decoder: Decoder, steps: Steps, crowded: set[int]) -> None:
         self._feed = feed
         self._steps = steps
         self._decoder = decoder
+        self._crowds = Crowds(crowded)
         self._held: dict[int, Bundle] = {}  # least recently used first
         self._by_link: dict[int, Bundle] = {}
+        self._changed: dict[Bundle, None] = {}
         self._dropped_weight = 0
         self._trimmed_at = 0.0
+        self.orphans: dict[str, str] = {}  # where the runs of dissolved bundles began, by their ids
 
-    def place(self, items: list[Item], results: Results) -> dict[Bundle, list[Item]]:
-        """Put new items in their bundles, and note in `results` what that changed."""
-        arrived: dict[str, list[Item]] = defaultdict(list)
-        for item in items:
-            arrived[item.group].append(item)
-        keys = {group: number("group", group) for group in arrived}
-        self._load(keys.values())
-        wanted = {}
-        for group, new in arrived.items():
-            home = self._by_link.get(keys[group])
-            earlier = home.groups.get(group, []) if home else []
-            wanted[group] = {keys[group], *self._links(group, [*earlier, *new])}
-        self._load(link for group_links in wanted.values() for link in group_links)
+    def changed(self) -> set[Bundle]:
+        return set(self._changed)
 
-        fresh_links = set().union(*wanted.values()).difference(self._by_link)
-        for group, new in arrived.items():
-            self._join(wanted[group], new[0].seq, results).add(new)
-        changed: dict[Bundle, list[Item]] = defaultdict(list)
-        for group, new in arrived.items():
-            changed[self._by_link[keys[group]]] += new
-        results.links += [(link, self._by_link[link].id) for link in fresh_links]
-        for bundle, new in changed.items():
-            results.members += [(item.seq, bundle.id) for item in new]
-            self._touch(bundle)
-        return changed
+    def unanalysed(self) -> list[Bundle]:
+        return [bundle for bundle in self._changed if not bundle.is_analysed]
+
+    def place(self, items: list[Item], results: Results) -> None:
+        """Put items in their bundles."""
+        while items:
+            arrived = self._by_group(items)
+            stored = self._look_up(arrived, results)
+            for link in [link for link, new in arrived.items() if self._is_idle(link, new, stored)]:
+                self._park(link, arrived.pop(link), stored.pop(link, None), results)
+            for link, more in self._by_group(self._load(stored, results)).items():
+                arrived[link] = more + arrived.get(link, [])
+            grown = {link: self._grow(link, new) for link, new in arrived.items()}
+            wanted = set().union(*(links for _, _, links in grown.values()))
+            items = self._load(self._look_up(wanted, results), results)
+            for link, (group, digests, links) in grown.items():
+                new = arrived[link]
+                bundle = self._join(links, new[0].seq)
+                bundle.groups[link] = group
+                bundle.add(new, digests)
+                bundle.new_items += new
+                bundle.is_analysed &= not digests and not any(item.runs for item in new)
+
+    def renew(self, outdated: list[StoredBundle], results: Results) -> None:
+        self.place(self._dissolve(outdated, results), results)
+
+    def split(self, bundle: Bundle, results: Results) -> bool:
+        """Place its records anew, if its last assembly showed that an id is crowded."""
+        if not (found := self._crowds.find(bundle.assembler.chats, bundle.digests())):
+            return False
+        results.links += [(link, CROWDED) for link in found]
+        results.dissolved.update((bundle.id, *bundle.absorbed))
+        self.orphans |= bundle.memory.locators
+        self._drop(bundle)
+        del self._changed[bundle]
+        self.place([item for group in bundle.groups.values() for item in group.items], results)
+        return True
+
+    def finish(self, results: Results) -> None:
+        """Note in `results` what the round changed."""
+        for bundle in self._changed:
+            results.members[bundle.id] = [item.seq for item in bundle.new_items]
+            results.links += [(link, bundle.id) for link in bundle.new_links]
+            results.merged |= dict.fromkeys(bundle.absorbed, bundle.id)
+            bundle.new_items, bundle.new_links, bundle.absorbed = [], set(), []
+        self._changed, self.orphans = {}, {}
 
     def trim(self) -> None:
         weight = sum(bundle.weight for bundle in self._held.values())
         # From the last trim, or a slow round would make its own bundles look idle.
         idle_since, self._trimmed_at = self._trimmed_at - IDLE_SECONDS, time.monotonic()
-        recent = list(self._held.values())[-RECENT_BUNDLES:]
+        recent = [bundle for bundle in self._held.values() if not bundle.files][-RECENT_BUNDLES:]
         # A file that is imported as it grows would otherwise stay here in all its versions.
-        for bundle in [b for b in self._held.values() if b not in recent or b.has_files]:
+        for bundle in [bundle for bundle in self._held.values() if bundle not in recent]:
             cheap = bundle.used_at < idle_since or bundle.memory.is_short
             if weight > (COMFORTABLE_WEIGHT if cheap else GREATEST_WEIGHT):
                 weight -= bundle.weight
@@ -94,46 +135,109 @@ class Bundles:
             self._dropped_weight = 0
             gc.collect()  # an analysis is full of cycles, and too old for the usual sweeps
 
+    def _by_group(self, items: list[Item]) -> dict[int, list[Item]]:
+        named: dict[str, list[Item]] = defaultdict(list)
+        for item in items:
+            named[item.group].append(item)
+        groups: dict[int, list[Item]] = {}
+        for name, members in named.items():
+            if (link := link_of(("trace", name))) not in self._crowds.links:
+                groups[link] = members
+                continue
+            for item in sorted(
+                members, key=lambda item: item.digest.start_ns if item.digest else 0
+            ):
+                own = item.digest and self._crowds.group_in_crowd(item.digest, item.seq)
+                groups.setdefault(own or link_of(("record", item.seq)), []).append(item)
+        return groups
+
+    def _in_crowd(self, item: Item) -> bool:
+        return self._crowds.is_shared(("trace", item.group))
+
+    def _is_idle(self, link: int, new: list[Item], stored: dict[int, int]) -> bool:
+        """True for a group that has nothing to analyse so far."""
+        if link in self._by_link or stored.get(link, -1) > 0:
+            return False
+        return all(item.is_idle for item in new) and not self._in_crowd(new[0])
+
+    def _park(self, link: int, new: list[Item], id: int | None, results: Results) -> None:
+        if id is None:
+            results.links.append((link, id := -new[0].seq))
+        results.members.setdefault(id, []).extend([item.seq for item in new])
+
+    def _grow(self, link: int, new: list[Item]) -> tuple[Group, list[Digest], set[int]]:
+        """The group with the new items, the digests that they bring into use, and its links."""
+        home, in_crowd = self._by_link.get(link), self._in_crowd(new[0])
+        group = (home and home.groups.get(link)) or Group()
+        digests = group.add(new, use_all=in_crowd)
+        runs = (run for item in new for run in item.runs)
+        links = {link_of(("run", id)) for run in runs for id in (run.id, run.parent_id) if id}
+        try:
+            if digests:
+                with self._steps.taking(f"links {link}"):
+                    links.update(group.links(digests))
+        except Exception as error:
+            failure(f"the links of {new[0].group}", error)
+        for digest in digests if in_crowd else ():
+            links.update(self._crowds.links_in_crowd(digest, link))
+        return group, digests, (links | {link}) - self._crowds.links
+
+    def _join(self, wanted: set[int], seq: int) -> Bundle:
+        """The one bundle that holds these links, merging or making one if need be."""
+        holders = {self._by_link[link] for link in wanted if link in self._by_link}
+        bundle = max(holders, key=lambda b: (b.weight, -b.id), default=None) or self._new(seq)
+        for other in holders - {bundle}:
+            for group in other.groups.values():
+                bundle.add(group.items, group.used)
+            bundle.groups |= other.groups
+            bundle.memory.absorb(other.memory)
+            bundle.new_items += other.new_items
+            bundle.new_links |= other.new_links
+            bundle.absorbed += (other.id, *other.absorbed)
+            bundle.is_analysed = False
+            self._link(bundle, other.links)
+            del self._held[other.id]
+            self._changed.pop(other, None)
+        bundle.new_links |= wanted - bundle.links
+        self._link(bundle, wanted)
+        self._touch(bundle)
+        self._changed[bundle] = None
+        return bundle
+
+    def _look_up(self, links: Iterable[int], results: Results) -> dict[int, int]:
+        """The stored bundles of the links that no held bundle has."""
+        unknown = [link for link in links if link not in self._by_link]
+        stored = self._feed.bundles_with(unknown) if unknown else {}
+        return {link: id for link, id in stored.items() if id not in results.dissolved}
+
+    def _load(self, stored: dict[int, int], results: Results) -> list[Item]:
+        """Hold these bundles. Returns the items of those that must be placed anew instead."""
+        ids = sorted(set(stored.values()) - {CROWDED})
+        found = self._feed.bundles(ids) if ids else []
+        for each in (each for each in found if each.id > 0 and not each.is_outdated):
+            bundle = self._new(each.id)
+            bundle.memory.locators = each.locators
+            for link, items in self._by_group(list(self._decoder.decode(each.records))).items():
+                group = bundle.groups[link] = Group()
+                bundle.add(items, group.add(items, use_all=self._in_crowd(items[0])))
+            self._link(bundle, each.links)
+            self._touch(bundle)
+        return self._dissolve([each for each in found if each.id < 0 or each.is_outdated], results)
+
+    def _dissolve(self, stored: list[StoredBundle], results: Results) -> list[Item]:
+        for each in stored:
+            results.dissolved.add(each.id)
+            self.orphans |= each.locators
+        return list(self._decoder.decode(record for each in stored for record in each.records))
+
+    def _new(self, id: int) -> Bundle:
+        return Bundle(id, Assembler(self._crowds.is_shared))
+
     def _drop(self, bundle: Bundle) -> None:
         del self._held[bundle.id]
         for link in bundle.links:
             del self._by_link[link]
         self._dropped_weight += 0 if bundle.memory.is_short else bundle.weight
-
-    def _join(self, wanted: set[int], seq: int, results: Results) -> Bundle:
-        """The one bundle that holds these links, merging or making one if need be."""
-        holders = {self._by_link[link] for link in wanted if link in self._by_link}
-        bundle = max(holders, key=lambda b: (b.weight, -b.id), default=None) or Bundle(seq)
-        for other in holders - {bundle}:
-            bundle.add(other.items())
-            bundle.memory.absorb(other.memory)
-            self._link(bundle, other.links)
-            del self._held[other.id]
-            taken = [old for old, new in results.merged.items() if new == other.id]
-            results.merged |= dict.fromkeys([other.id, *taken], bundle.id)
-        self._link(bundle, wanted)
-        self._touch(bundle)
-        return bundle
-
-    def _links(self, group: str, items: list[Item]) -> set[int]:
-        runs = (run for item in items for run in item.runs)
-        found = {number("run", id) for run in runs for id in (run.id, run.parent_id) if id}
-        digests = [item.digest for item in items if item.digest]
-        try:
-            with self._steps.taking(f"links {number(group)}"):
-                return found | {number("link", link) for link in links(digests)}
-        except Exception as error:
-            failure(f"the links of {group}", error)
-            return found
-
-    def _load(self, wanted: Iterable[int]) -> None:
-        unknown = list({link for link in wanted if link not in self._by_link})
-        for id in set(self._feed.bundles_with(unknown).values()) if unknown else ():
-            stored = self._feed.bundle(id)
-            bundle = Bundle(id, memory=Memory(stored.locators))
-            bundle.add(self._decoder.decode(stored.records))
-            self._link(bundle, stored.links)
-            self._touch(bundle)
 
     def _link(self, bundle: Bundle, links: Iterable[int]) -> None:
         bundle.links.update(links)

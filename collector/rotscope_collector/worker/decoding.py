@@ -5,7 +5,11 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from functools import lru_cache
+
+from msgspec import Struct
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.trace.v1 import trace_pb2
 
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
@@ -15,16 +19,18 @@ from rotscope_collector.readers import read_bytes
 from rotscope_collector.store.entries import restore_request
 from rotscope_collector.store.records import PieceReader, StoredRecord
 from rotscope_collector.telemetry import otlp
+from rotscope_collector.telemetry.records import Attributes
+from rotscope_collector.worker.shapes import Shapes, is_context
 from rotscope_collector.worker.steps import Steps
 
 log = logging.getLogger(__name__)
 
 # A call shares its history with the call before it, yet holds about this much besides new text.
 OWN_BYTES = 8192
+CONTEXT_WEIGHT = 128  # of a span that is no call, whose text is not kept
 
 
-@dataclass(slots=True)
-class Item:
+class Item(Struct, gc=False):
     """A decoded record."""
 
     seq: int
@@ -34,41 +40,79 @@ class Item:
     digest: Digest | None = None
     runs: tuple[Run, ...] = ()  # a file's
 
+    @property
+    def is_idle(self) -> bool:
+        """True if it gives nothing to analyse by itself."""
+        return is_context(self.digest) if self.digest else not self.runs
+
 
 class Decoder:
     def __init__(self, pieces: PieceReader, steps: Steps) -> None:
         self._pieces = pieces
         self._steps = steps
         self._digester = Digester()
+        self._shapes = Shapes(self._digester)
         self._last_seq = self._newest_piece = 0
 
     def decode(self, records: Iterable[StoredRecord]) -> Iterator[Item]:
         for record, pieces in self._pieces.read(records):
-            least = record.size if record.kind == "file" else min(record.size, OWN_BYTES)
-            weight = max(least, self._new_bytes(record, pieces)) + len(record.pieces)
-            item = Item(record.seq, f"record {record.seq}", weight, record.name is not None)
+            seq, kind, name, _, _ = record
             try:
-                with self._steps.taking(item.group):
-                    self._fill(item, record, pieces)
+                if not pieces:  # they are in a damaged part of the store
+                    item = Item(seq, f"record {seq}", CONTEXT_WEIGHT, name is not None)
+                elif kind == "traces":
+                    item = self._span(record, pieces)
+                else:
+                    with self._steps.taking(f"record {seq}"):
+                        item = self._file_or_log(record, pieces)
             except Exception as error:
-                item.runs = (unreadable_run(item.group, error, record.name or ""),)
+                item = self._item(record, pieces)
+                item.runs = (unreadable_run(item.group, error, name or ""),)
             yield item
+
+    def _span(self, stored: StoredRecord, pieces: list[bytes]) -> Item:
+        span = trace_pb2.Span.FromString(b"".join(pieces[1:]))
+        shape = self._shapes.shape_of(span, (pieces[0], stored.name))
+        if shape and (digest := self._shapes.recall(shape, span)):
+            return Item(stored.seq, digest.group, CONTEXT_WEIGHT, stored.name is not None, digest)
+        item, source = self._item(stored, pieces), stored.name or ""
+        with self._steps.taking(item.group):
+            record = otlp.span_record(span, *_scope_and_resource(pieces[0]))
+            if shape:
+                item.digest = self._shapes.learn(shape, span, record, source)
+            else:
+                item.digest = self._digester.digest(record, source)
+        item.group = group_key(record)
+        return item
+
+    def _file_or_log(self, stored: StoredRecord, pieces: list[bytes]) -> Item:
+        item = self._item(stored, pieces)
+        if stored.kind == "file":
+            item.runs = tuple(read_bytes(b"".join(pieces), stored.name or "").runs)
+            return item
+        record = next(otlp.records(restore_request(stored.kind, pieces)))
+        item.digest = self._digester.digest(record, stored.name or "")
+        # An application's plain logs stay apart: as one bundle they would never stop growing.
+        if (group := group_key(record)) != LOOSE_LOGS or item.digest:
+            item.group = group
+        return item
+
+    def _item(self, record: StoredRecord, pieces: list[bytes]) -> Item:
+        least = record.size if record.kind == "file" else min(record.size, OWN_BYTES)
+        weight = max(least, self._new_bytes(record, pieces)) + len(record.pieces)
+        return Item(record.seq, f"record {record.seq}", weight, record.name is not None)
 
     def _new_bytes(self, record: StoredRecord, pieces: list[bytes]) -> int:
         """What the records just before it did not hold. Pieces are numbered as they arrive."""
         known, ids = self._newest_piece if record.seq > self._last_seq else 0, record.piece_ids()
         self._last_seq, self._newest_piece = record.seq, max(known, *ids)
-        return sum(len(piece) for id, piece in zip(ids, pieces, strict=True) if id > known)
+        return sum([len(piece) for id, piece in zip(ids, pieces, strict=False) if id > known])
 
-    def _fill(self, item: Item, stored: StoredRecord, pieces: list[bytes]) -> None:
-        if stored.kind == "file":
-            item.runs = tuple(read_bytes(b"".join(pieces), stored.name or "").runs)
-        else:
-            record = next(otlp.records(restore_request(stored.kind, pieces)))
-            item.digest = self._digester.digest(record, stored.name or "")
-            # An application's plain logs stay apart: as one bundle they would never stop growing.
-            if (group := group_key(record)) != LOOSE_LOGS or item.digest:
-                item.group = group
+
+@lru_cache(maxsize=256)
+def _scope_and_resource(envelope: bytes) -> tuple[str, Attributes]:
+    resource = ExportTraceServiceRequest.FromString(envelope).resource_spans[0]
+    return resource.scope_spans[0].scope.name, otlp.attributes(resource.resource.attributes)
 
 
 def unreadable_run(what: str, error: Exception, source: str = "") -> Run:

@@ -1,17 +1,27 @@
-"""Follow the feed: decode what arrives, and now and then analyse it and hand back the reports."""
+"""Follow the feed: decode what arrives, and now and then analyse it and hand back the reports.
+
+What was sent comes first. Imports and reports that are out of date fill the time in between, a
+little at a time.
+"""
 
 from __future__ import annotations
 
 import time
+from typing import TYPE_CHECKING
 
+from rotscope_analyzers.model import Run
 from rotscope_collector.alerts.compose import compose
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.store.results import Results
-from rotscope_collector.worker.analyst import Analyst
-from rotscope_collector.worker.bundles import Bundles
-from rotscope_collector.worker.decoding import Decoder, Item
-from rotscope_collector.worker.feed import Feed, Job
+from rotscope_collector.worker.analyst import Analyst, successors
+from rotscope_collector.worker.bundles import Bundle, Bundles
+from rotscope_collector.worker.decoding import Decoder, Item, unreadable_run
+from rotscope_collector.worker.job import Job
 from rotscope_collector.worker.steps import Steps
+from rotscope_collector.worker.versions import latest_versions
+
+if TYPE_CHECKING:  # the worker's process has no use for DuckDB
+    from rotscope_collector.store.feed import Feed
 
 # Each round costs more as its runs grow, so the pause after it grows too: analysis then takes a
 # fixed share of the time, however often a run's spans arrive.
@@ -19,6 +29,7 @@ PAUSE_PER_SECOND_SPENT = 6
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 0.75
 LONGEST_PAUSE_WHEN_BEHIND = 5.0
 MOST_WAITING_WEIGHT = 16 << 20
+BACKLOG_WEIGHT = 2 << 20  # a live span may have to wait for this much
 IDLE_WAIT = 5.0
 
 
@@ -28,39 +39,50 @@ class Engine:
     def __init__(self, feed: Feed, job: Job, steps: Steps) -> None:
         self._feed = feed
         self._alerts = job.alerts
-        self._saved, self._rebuilt_to = feed.start()
-        self._seq = self._saved
+        self._steps = steps
+        self._saved, crowded = feed.start()
+        self._seq = self._saved.live
         self._decoder = Decoder(PieceReader(feed.pieces), steps)
-        self._bundles = Bundles(feed, self._decoder, steps)
+        self._bundles = Bundles(feed, self._decoder, steps, crowded)
         self._analyst = Analyst(job.settings, steps)
         self._waiting: list[Item] = []
         self._weight = 0
+        self._has_backlog = False
         self._last_round = 0.0
         self._pause = 0.0
 
     def follow(self) -> None:
         while True:
-            unsaved = self._seq > self._saved
-            caught_up = self._read(self._time_left(LONGEST_PAUSE) if unsaved else IDLE_WAIT)
-            left = self._time_left(LONGEST_PAUSE if caught_up else LONGEST_PAUSE_WHEN_BEHIND)
-            if not left or self._weight > MOST_WAITING_WEIGHT:
-                self._round()
-            elif caught_up:
-                time.sleep(min(left, SHORTEST_PAUSE))  # reading many records costs as much as one
+            self.step()
 
-    def catch_up(self) -> None:
+    def step(self) -> None:
+        """Read what was sent, then analyse it if that is due, or else some of the backlog."""
+        unsaved = self._seq > self._saved.live
+        caught_up = self._read(self._time_left(LONGEST_PAUSE) if unsaved else IDLE_WAIT)
+        left = self._time_left(LONGEST_PAUSE if caught_up else LONGEST_PAUSE_WHEN_BEHIND)
+        if not left or self._weight > MOST_WAITING_WEIGHT:
+            self._live_round()
+        if caught_up and self._has_backlog:
+            self._backlog_round(renew=True)
+        elif caught_up and left:
+            time.sleep(min(left, SHORTEST_PAUSE))  # reading many records costs as much as one
+
+    def catch_up(self, renew: bool = True) -> None:
+        """Analyse all that is stored; without `renew`, reports that are out of date stay so."""
         while not self._read(0):
             if self._weight > MOST_WAITING_WEIGHT:
-                self._round()
-        self._round()
+                self._live_round()
+        self._live_round()
+        while self._has_backlog and self._backlog_round(renew):
+            pass
 
     def _time_left(self, longest: float) -> float:
         pause = min(max(self._pause, SHORTEST_PAUSE), longest)
         return max(0.0, self._last_round + pause - time.monotonic())
 
     def _read(self, wait: float) -> bool:
-        """Decode the next page, and say whether it was the last."""
-        page = self._feed.page(self._seq, wait)
+        """Decode the next page of what was sent, and say whether it was the last."""
+        page, is_last, self._has_backlog = self._feed.live(self._seq, wait)
         for item in self._decoder.decode(page.records):
             self._waiting.append(item)
             self._weight += item.weight
@@ -68,22 +90,68 @@ class Engine:
             if self._weight > MOST_WAITING_WEIGHT:
                 return False
         self._seq = page.seq
-        return page.is_last
+        return is_last
 
-    def _round(self) -> None:
-        if self._seq > self._saved:
+    def _live_round(self) -> None:
+        if self._seq > self._saved.live:
             began = time.process_time()
-            self._feed.save(self._analyse())
-            self._saved, self._waiting, self._weight = self._seq, [], 0
+            results = Results(self._saved._replace(live=self._seq))
+            self._bundles.place(self._waiting, results)
+            self._analyse(results)
+            self._waiting, self._weight = [], 0
             self._pause = PAUSE_PER_SECOND_SPENT * (time.process_time() - began)
             self._last_round = time.monotonic()
         self._bundles.trim()
 
-    def _analyse(self) -> Results:
-        results = Results(self._seq)
-        for bundle, new in self._bundles.place(self._waiting, results).items():
-            reports = self._analyst.update(bundle.id, bundle.items(), bundle.memory, results)
-            is_live = any(item.seq > self._rebuilt_to and not item.imported for item in new)
-            if self._alerts and is_live:
+    def _backlog_round(self, renew: bool) -> bool:
+        """Returns False if there was nothing to do."""
+        records, reach = self._feed.backlog(self._saved.backlog)
+        items, weight = [], 0
+        for item in self._decoder.decode(records):
+            items.append(item)
+            if (weight := weight + item.weight) > BACKLOG_WEIGHT:
+                reach = item.seq
+                break
+        results = Results(self._saved._replace(backlog=reach))
+        if reach > self._saved.backlog:
+            self._bundles.place(items, results)
+        elif renew and (outdated := self._feed.outdated()):
+            self._bundles.renew(outdated, results)
+        else:
+            return False
+        self._analyse(results)
+        self._bundles.trim()
+        return True
+
+    def _analyse(self, results: Results) -> None:
+        assembled: dict[Bundle, list[Run]] = {}
+        while waiting := self._bundles.unanalysed():
+            for bundle in waiting:
+                assembled[bundle], bundle.is_analysed = self._assemble(bundle), True
+                if self._bundles.split(bundle, results):
+                    break  # the others may have merged with its parts
+        current = {
+            bundle: assembled[bundle] for bundle in self._bundles.changed() & assembled.keys()
+        }
+        for bundle, runs in sorted(current.items(), key=lambda each: each[0].id):
+            reports = self._analyst.update(bundle.id, runs, bundle.memory, results)
+            if self._alerts and any(map(self._is_live, bundle.new_items)):
                 results.alerts += [alert for r in reports for alert in compose(r, self._alerts)]
-        return results
+        if orphans := self._bundles.orphans:
+            runs = [run for each in current.values() for run in each]
+            results.gone |= successors(orphans, runs, related=len(current) == 1)
+        self._bundles.finish(results)
+        self._feed.save(results)
+        self._saved = results.position
+
+    def _is_live(self, item: Item) -> bool:
+        return item.seq > self._saved.live and not item.imported
+
+    def _assemble(self, bundle: Bundle) -> list[Run]:
+        files = sorted(bundle.files, key=lambda item: item.seq)
+        runs = latest_versions(run for file in files for run in file.runs)
+        try:
+            with self._steps.taking(f"bundle {bundle.id}"):
+                return runs + bundle.assembler.runs()
+        except Exception as error:
+            return [*runs, unreadable_run(f"bundle {bundle.id}", error)]

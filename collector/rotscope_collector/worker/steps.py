@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import mmap
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -16,7 +17,7 @@ class Skipped(Exception):
 
 class Steps:
     def __init__(self, file: BinaryIO | None = None, skipped: Collection[str] = ()) -> None:
-        self._file = file
+        self._mark = mmap.mmap(file.fileno(), _WIDTH) if file else None  # spares system calls
         self._skipped = skipped
         self._count = itertools.count()
 
@@ -31,9 +32,13 @@ class Steps:
             self._write("")
 
     def _write(self, mark: str) -> None:
-        if self._file:
-            self._file.seek(0)
-            self._file.write(mark.ljust(_WIDTH).encode())
+        if self._mark:
+            self._mark[:] = mark.ljust(_WIDTH).encode()[:_WIDTH]
+
+
+def clear_mark(file: BinaryIO) -> None:
+    """Must come before a worker is given the file, so that writing a mark needs no room."""
+    file.write(b" " * _WIDTH)
 
 
 def read_mark(file: BinaryIO) -> str:

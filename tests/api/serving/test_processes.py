@@ -21,7 +21,7 @@ from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector import access
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.settings import ServerSettings
-from rotscope_collector.worker.feed import Job
+from rotscope_collector.worker.job import Job
 from support.serving import environment, eventually, free_ports, serve
 from support.traffic import conversation, local, request, span
 
@@ -113,6 +113,7 @@ def test_a_step_that_crashes_the_worker_twice_is_set_aside(tmp_path):
         worker.start()
         try:
             eventually(lambda: told.exists() and len(told.read_text().split()) >= 3)
+            assert "keeps stopping" in eventually(worker.problem)
         finally:
             worker.stop()
     assert told.read_text().split()[:3] == ["0", "0", "1"]
@@ -139,8 +140,10 @@ def test_a_full_disk_asks_for_a_retry_and_retention_runs_by_itself(tmp_path):
         collector.rlimit(psutil.RLIMIT_FSIZE, (2**20, unlimited[1]))
         assert [server.post(large).status_code for _ in range(2)] == [503, 503]
         assert server.client.stats().spans == 0
+        assert server.http.get("/healthz").status_code == 503
         collector.rlimit(psutil.RLIMIT_FSIZE, unlimited)
         assert server.post(large).status_code == 200
+        assert server.http.get("/healthz").status_code == 200
         assert server.client.stats().spans == 1
         eventually(lambda: server.client.stats().spans == 0)
 

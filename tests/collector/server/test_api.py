@@ -123,6 +123,7 @@ def test_a_web_page_can_neither_read_nor_write(server, headers):
 
 
 def test_the_store_is_its_owners_alone(server):
+    server.post(request([span("makes DuckDB write its log")]))
     modes = {f.suffix: f.stat().st_mode & 0o777 for f in server.db.parent.glob("store.duckdb*")}
     assert {".duckdb", ".wal"} <= modes.keys()
     assert set(modes.values()) == {0o600}

@@ -12,6 +12,7 @@ from rotscope_collector.store.cutting import cut_message, cut_text
 from rotscope_collector.store.digest_index import DigestIndex
 from rotscope_collector.store.entries import request_entries, restore_request
 from rotscope_collector.store.records import PieceReader
+from rotscope_collector.store.salvage import salvage
 from rotscope_collector.store.store import Store
 from support.traffic import conversation, request, span
 
@@ -74,6 +75,16 @@ def test_a_repeat_adds_nothing_but_a_changed_span_is_kept(store):
     assert store.archive.add(request_entries(request([first, changed]))) == 1
     assert stored_spans(store) == [first, changed]
     assert store.archive.span_count == 1
+
+
+def test_a_span_that_lost_a_piece_keeps_its_other_fields():
+    made = span("s", 0, {key: f"{key}}}," * 2000 for key in "abc"} | {"tokens": 5})
+    (entry,) = request_entries(request([made]))
+    for lost in range(2, len(entry.pieces)):
+        pieces = salvage("traces", [None, *entry.pieces[1:lost], None, *entry.pieces[lost + 1 :]])
+        (saved,) = restore_request("traces", pieces).resource_spans[0].scope_spans[0].spans
+        assert (saved.span_id, saved.dropped_attributes_count) == (made.span_id, 1)
+        assert len(saved.attributes) == 3 and all(a in made.attributes for a in saved.attributes)
 
 
 def test_reading_survives_a_tiny_cache(store, monkeypatch):

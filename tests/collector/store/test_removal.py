@@ -5,9 +5,9 @@ import pytest
 from rotscope_collector.responses import Busy, Conflict, NotFound
 from rotscope_collector.store import database, store
 from rotscope_collector.store.entries import request_entries
-from rotscope_collector.store.results import Results, Stale
+from rotscope_collector.store.feed import Feed
+from rotscope_collector.store.results import Position, Results, Stale
 from rotscope_collector.telemetry.otlp import new_request
-from rotscope_collector.worker.feed import Feed
 from support.traffic import chat, conversation, local, request, span, stored_bytes
 
 SHARED = "Both conversations were told this. " * 40
@@ -84,34 +84,49 @@ def test_plain_logs_expire_while_others_keep_coming(tmp_path):
     assert b"zebra" not in stored_bytes(tmp_path / "store.duckdb")
 
 
-def test_an_interrupted_removal_is_finished_later(tmp_path, monkeypatch):
-    def fail(*_):
-        raise OSError("No space left on device")
+def no_room(*_):
+    raise OSError("No space left on device")
 
+
+def test_a_delete_that_finds_no_room_changes_nothing(tmp_path, monkeypatch):
     with local(tmp_path) as service:
         service.send(conversation("zebra plans"))
-    with local(tmp_path) as service, monkeypatch.context() as patch, pytest.raises(Busy):
-        patch.setattr(database, "_copy", fail)
-        service.delete(service.listed()[0].id)
+        (run,), before = service.listed(), b"".join(service.export())
+        with monkeypatch.context() as patch, pytest.raises(Busy, match=r"changed nothing.*is full"):
+            patch.setattr(database, "_copy", no_room)
+            service.delete(run.id)
+        assert (service.listed(), b"".join(service.export())) == ([run], before)
+        assert service.delete(run.id).runs == [run.id]
+    assert b"zebra" not in stored_bytes(tmp_path / "store.duckdb")
+
+
+def test_retention_that_finds_no_room_removes_in_place_and_finishes_later(tmp_path, monkeypatch):
+    with local(tmp_path) as service:
+        service.send(conversation("zebra plans"))
+    with local(tmp_path) as service, monkeypatch.context() as patch:
+        patch.setattr(database, "_copy", no_room)
+        service.expire(time.time())
+        assert (service.stats().spans, service.stats().runs) == (0, 0)
     with local(tmp_path) as service:
         service.store.tidy()
     assert b"zebra" not in stored_bytes(tmp_path / "store.duckdb")
 
 
-def test_spans_that_arrive_during_a_rewrite_are_kept(tmp_path, monkeypatch):
+def test_spans_that_arrive_during_a_delete_are_kept_with_the_text_they_share(tmp_path, monkeypatch):
     with local(tmp_path) as service:
-        service.send(conversation("zebra plans"))
-        copy, late = database._copy, [request_entries(request(conversation("yak plans")))]
+        service.send(told("zebra plans"))
+        copy, late = database._copy, [request_entries(request(told("yak plans")))]
 
-        def copy_while_spans_arrive(cursor, table):
-            copy(cursor, table)
+        def copy_while_spans_arrive(cursor, table, omitted):
+            copy(cursor, table, omitted)
             if table == "pieces" and late:
                 service.store.archive.add(late.pop())
 
         monkeypatch.setattr(database, "_copy", copy_while_spans_arrive)
-        service.store.database.rewrite()
+        service.delete(service.listed()[0].id)
     with local(tmp_path) as service:
-        assert (service.settle().spans, service.settle().runs) == (8, 2)
+        assert (service.settle().spans, service.settle().runs) == (5, 1)
+        assert SHARED.encode() in b"".join(service.export())
 
 
 def test_reports_from_before_a_removal_are_refused(tmp_path):
@@ -120,7 +135,7 @@ def test_reports_from_before_a_removal_are_refused(tmp_path):
         feed = Feed(service.store)
         service.delete(service.listed()[0].id)
         with pytest.raises(Stale):
-            feed.save(Results(seq=4))
+            feed.save(Results(Position(4)))
 
 
 def test_replaced_reports_do_not_pile_up(tmp_path, monkeypatch):

@@ -4,14 +4,14 @@ import pytest
 
 from rotscope_analyzers.analysis import Analysis, analyze_all
 from rotscope_analyzers.settings import AnalysisSettings, Thresholds
-from rotscope_collector.assembly import Digester, assemble
+from rotscope_collector.assembly import Digester, assemble, incremental
 from rotscope_collector.store import results
 from rotscope_collector.store.entries import request_entries
+from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.telemetry.otlp import records
-from rotscope_collector.worker import analyst, bundles, engine
+from rotscope_collector.worker import analyst, bundles, engine, groups
 from rotscope_collector.worker.decoding import Decoder
-from rotscope_collector.worker.feed import Feed
 from rotscope_collector.worker.fingerprint import fingerprint
 from rotscope_collector.worker.steps import Steps
 from support.traffic import chat, conversation, local, request
@@ -31,6 +31,8 @@ def stored(service):
 def test_order_repeats_and_memory_do_not_change_the_result(tmp_path, monkeypatch, forgetful):
     monkeypatch.setattr(results, "PAGE_TURNS", 2)
     monkeypatch.setattr(analyst, "SHORT_TURNS", 0)
+    monkeypatch.setattr(incremental, "LEAST_CALLS", 5)
+    monkeypatch.setattr(groups, "LARGE_GROUP", 2)
     if forgetful:
         monkeypatch.setattr(bundles, "GREATEST_WEIGHT", 0)
         monkeypatch.setattr(bundles, "RECENT_BUNDLES", 1)
@@ -85,8 +87,8 @@ def test_a_call_weighs_as_much_as_its_new_text(tmp_path):
 
 def test_a_file_that_keeps_growing_is_not_held_in_every_version(tmp_path, monkeypatch):
     monkeypatch.setattr(bundles, "GREATEST_WEIGHT", 0)
-    held, latest = [], analyst.latest_versions
-    monkeypatch.setattr(analyst, "latest_versions", lambda r: held.append([*r]) or latest(held[-1]))
+    held, latest = [], engine.latest_versions
+    monkeypatch.setattr(engine, "latest_versions", lambda r: held.append([*r]) or latest(held[-1]))
     with local(tmp_path) as service:
         for turns in (10, 11, 12):
             service.import_bytes(chat("the trip", turns), "trip.jsonl")
@@ -101,8 +103,8 @@ def test_a_save_is_refused_if_a_dead_workers_came_in_first(tmp_path):
         successor.start()
         service.send(conversation("Read the notes"))
         with pytest.raises(results.Stale):
-            successor.save(results.Results(seq=2))
-        assert successor.start().analysed == 4
+            successor.save(results.Results(results.Position(2)))
+        assert successor.start()[0].live == 4
 
 
 def test_pending_is_zero_only_when_all_is_analysed(tmp_path):
@@ -128,7 +130,7 @@ def test_other_settings_rebuild_spans_and_files_alike(tmp_path):
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(Analysis, "update"), (analyst, "assemble"), (Digester, "digest")],
+    [(Analysis, "update"), (incremental, "find_threads"), (Digester, "digest")],
 )
 def test_a_conversation_that_breaks_the_analysis_spoils_only_itself(
     tmp_path, monkeypatch, owner, name

@@ -1,0 +1,31 @@
+"""Remember what importing a file gave, so that the same bytes are not read twice."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import msgspec
+
+from rotscope_collector.responses import Busy, Imported
+from rotscope_collector.store.database import among, append
+from rotscope_collector.store.records import pack_ids, unpack_ids
+from rotscope_collector.store.store import Store
+
+
+def recall(store: Store, key: bytes) -> Imported | None:
+    """The earlier answer, if all the records that the file became are still stored."""
+    for packed, answer in store.database.query(
+        "SELECT seqs, answer FROM imports WHERE key = ?", key
+    ):
+        seqs = unpack_ids(packed)
+        query = f"SELECT count(*) FROM records WHERE seq BETWEEN ? AND ? AND {among('seq', seqs)}"
+        if store.database.value(query, seqs[0], seqs[-1]) == len(seqs):
+            return msgspec.msgpack.decode(answer, type=Imported)
+    return None
+
+
+def remember(store: Store, key: bytes, digests: list[bytes], imported: Imported) -> None:
+    answer = msgspec.msgpack.encode(msgspec.structs.replace(imported, added=False))
+    if seqs := store.archive.seqs_of(digests):
+        with suppress(Busy), store.frozen(), store.database.transaction() as cursor:
+            append(cursor, "imports", [(key, seqs[0], pack_ids(seqs), answer)])

@@ -1,0 +1,106 @@
+"""Digest spans that are no model or tool calls by their shape, without reading them.
+
+An application's own spans come in few shapes and great numbers. The first of each shape is read as
+usual, while noting which of its attributes the dialects look at. Any span that agrees with it in
+those gives the same digest, so this knows nothing of any dialect.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from rotscope_collector.assembly import Digest, Digester
+from rotscope_collector.dialects.facts import AgentScope
+from rotscope_collector.telemetry.otlp import hex_id
+from rotscope_collector.telemetry.records import Span
+
+MOST_ATTRIBUTES = 48
+MOST_REMEMBERED = 4096
+
+Shape = tuple[object, ...]
+
+
+class Shapes:
+    def __init__(self, digester: Digester) -> None:
+        self._digester = digester
+        self._looked_at: dict[Shape, list[int] | None] = {}  # positions; None for a call's shape
+        self._digests: dict[Shape, Digest] = {}
+
+    def shape_of(self, span: trace_pb2.Span, origin: object) -> Shape | None:
+        """None if the span must be read. `origin` stands for its resource, scope and file."""
+        attributes = span.attributes
+        if len(attributes) > MOST_ATTRIBUTES or span.events or span.dropped_attributes_count:
+            return None
+        shape = origin, span.name, *[pair.key for pair in attributes]
+        return None if self._looked_at.get(shape, ()) is None else shape
+
+    def recall(self, shape: Shape, span: trace_pb2.Span) -> Digest | None:
+        positions = self._looked_at.get(shape)
+        known = None if positions is None else self._digests.get(_key(shape, span, positions))
+        if known is None or not (span_id := hex_id(span.span_id)):
+            return None
+        start = span.start_time_unix_nano
+        return replace(
+            known,
+            group=hex_id(span.trace_id),
+            span_id=span_id,
+            parent_id=hex_id(span.parent_span_id),
+            start_ns=start,
+            end_ns=max(start, span.end_time_unix_nano),
+        )
+
+    def learn(self, shape: Shape, span: trace_pb2.Span, record: Span, source: str) -> Digest | None:
+        """The digest of a span that `recall` does not know."""
+        record.attributes = watched = _Watched(record.attributes)
+        digest = self._digester.digest(record, source)
+        if max(len(self._looked_at), len(self._digests)) >= MOST_REMEMBERED:
+            self._looked_at, self._digests = {}, {}
+        if digest is None or not is_context(digest):
+            self._looked_at[shape] = None
+            return digest
+        positions = [at for at, pair in enumerate(span.attributes) if pair.key in watched.seen]
+        if self._looked_at.setdefault(shape, positions) == positions:
+            self._digests[_key(shape, span, positions)] = digest
+        return digest
+
+
+def is_context(digest: Digest) -> bool:
+    """True for a span that matters only if a call is below it, or for its conversation id."""
+    return digest.is_span and (digest.fact is None or isinstance(digest.fact, AgentScope))
+
+
+def _key(shape: Shape, span: trace_pb2.Span, positions: list[int]) -> Shape:
+    if not positions:
+        return shape
+    return shape, *[span.attributes[at].value.SerializeToString() for at in positions]
+
+
+class _Watched(dict[str, Any]):
+    """Attributes that note whose values were asked for."""
+
+    def __init__(self, attributes: dict[str, Any]) -> None:
+        super().__init__(attributes)
+        self.seen: set[str] = set()
+
+    def __getitem__(self, key: str) -> Any:
+        self.seen.add(key)
+        return super().__getitem__(key)
+
+    def __iter__(self) -> Iterator[str]:  # so that a copy is made through __getitem__
+        return super().__iter__()
+
+    def get(self, key: str, default: Any = None) -> Any:
+        self.seen.add(key)
+        return super().get(key, default)
+
+    def items(self) -> Any:
+        self.seen.update(self)
+        return super().items()
+
+    def values(self) -> Any:
+        self.seen.update(self)
+        return super().values()

@@ -1,0 +1,62 @@
+"""Spans that are no model or tool calls."""
+
+import pytest
+
+from rotscope_collector.assembly import Digester, incremental
+from rotscope_collector.server.encoding import request_of
+from rotscope_collector.store.entries import request_entries
+from rotscope_collector.store.records import PieceReader
+from rotscope_collector.telemetry.otlp import records
+from rotscope_collector.worker.decoding import Decoder
+from rotscope_collector.worker.steps import Steps
+from support.telemetry import CAPTURE_NAMES, capture
+from support.traffic import conversation, local, request, span
+
+
+def test_they_are_neither_read_one_by_one_nor_assembled(tmp_path, monkeypatch):
+    read, digest = [], Digester.digest
+    monkeypatch.setattr(Digester, "digest", lambda *a: read.append(a) or digest(*a))
+    sizes, find = [], incremental.find_threads
+    monkeypatch.setattr(incremental, "find_threads", lambda *a: sizes.append(len(a[0])) or find(*a))
+    queries = [
+        span("query", n, {"db.query.text": f"SELECT {n}"}, trace=("Read it", n)[n % 2])
+        for n in range(200)
+    ]
+    with local(tmp_path) as service:
+        service.send([*conversation("Read it", 3), *queries])
+        assert (service.stats().spans, service.stats().runs) == (203, 1)
+    assert (len(read), sizes) == (4, [3])
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (0, 2, 1), (1, 0, 2)])
+@pytest.mark.parametrize("forgetful", [False, True])
+def test_they_still_join_a_call_to_its_agent_and_go_with_it(tmp_path, order, forgetful):
+    agent = span("t", 7, {"gen_ai.agent.name": "librarian"})
+    between, (call,) = span("t", 8, {"http.route": "/ask"}), conversation("t", 1)
+    between.parent_span_id, call.parent_span_id = agent.span_id, between.span_id
+    with local(tmp_path) as service:
+        for position in order:
+            service.send([(agent, between, call)[position]])
+            if forgetful:
+                service.restart_worker()
+        (run,) = service.listed()
+        assert run.agent == "librarian"
+        service.delete(run.id)
+        assert service.stats().spans == 0
+
+
+def test_a_digest_by_shape_is_the_one_that_reading_gives(tmp_path):
+    requests = [request_of(record) for name in CAPTURE_NAMES for record in capture(name)]
+    requests += [
+        request(
+            [span("same shape", n, {"gen_ai.operation.name": operation, "session.id": session})]
+        )
+        for n, (operation, session) in enumerate([("other", "a"), ("other", "b"), ("chat", "a")])
+    ]
+    entries = {entry.digest: (entry, r) for r in requests for entry in request_entries(r)}
+    with local(tmp_path) as service:
+        archive = service.store.archive
+        archive.add([entry for entry, _ in entries.values()])
+        items = Decoder(PieceReader(archive.pieces), Steps()).decode(archive.all())
+        expected = (Digester().digest(next(records(each))) for _, each in entries.values())
+        assert [item.digest for item in items] == list(expected)
