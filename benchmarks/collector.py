@@ -1,6 +1,6 @@
 """What the collector costs, and how quickly it answers. docs/benchmarks.md explains each trial.
 
-python benchmarks/collector.py [long short latency scaling busy growth reads]
+python benchmarks/collector.py [long short latency turn others scaling busy growth reads]
 """
 
 import multiprocessing
@@ -71,6 +71,55 @@ def latency():
                 f"turn {turns}: median {statistics.median(waits):.2f} s, most {max(waits):.2f} s;"
                 f" {100 * (sum(server.cpu()) - before):.0f} CPU ms a turn"
             )
+
+
+def turn():
+    """One more turn of a live run, beyond what its bytes cost in a run of no length."""
+    costs = [_one_more_turn(turns) for turns in (100, 3000)]
+    print(f"at turn 3,000 it costs {costs[1] / costs[0]:.1f}x what it does at turn 100")
+
+
+def _one_more_turn(turns, repeats=20):
+    """Its bytes cost what the same spans do when they come in bulk, less the bulk's one round."""
+    conversation = load.Conversation(1, largest_result=100, raw_request=False)
+
+    def cpu_of(bodies, settle_each):
+        before = server.cpu()
+        for body in bodies:
+            load.post(connection, body)
+            if settle_each:
+                server.settle()
+        server.settle()
+        return [(now - then) / repeats for now, then in zip(server.cpu(), before, strict=True)]
+
+    with serve() as server, load.connect(server.port) as connection:
+        load.send(server.port, load.bodies(s for _ in range(turns) for s in conversation.turn()), 1)
+        server.settle()
+        singly = cpu_of([load.body(conversation.turn()) for _ in range(repeats)], True)
+        in_bulk = cpu_of([load.body(conversation.turn()) for _ in range(repeats)], False)
+        assert server.client.runs().runs[0].turn_count == turns + 2 * repeats
+    print(
+        f"turn {turns:,}: {1000 * sum(singly):.0f} CPU ms (collector {1000 * singly[0]:.0f}, worker"
+        f" {1000 * singly[1]:.0f}); in bulk {1000 * sum(in_bulk):.0f}"
+    )
+    return sum(singly) - sum(in_bulk)
+
+
+def others():
+    """A hundred spans of the application's own for each turn; half are in traces with no call."""
+    seconds = []
+    for count in (0, 100):
+        spans = load.with_other_spans(load.spans(200, 10), count)
+        bodies = list(load.bodies(spans))
+        with serve() as server:
+            load.send(server.port, [load.body(load.Conversation(999).turn())])  # loads the prices
+            server.settle()
+            before = server.cpu()
+            load.send(server.port, bodies)
+            assert server.settle().runs == 201
+            seconds.append([now - then for now, then in zip(server.cpu(), before, strict=True)])
+        print("{} to a turn: collector {:.1f} and worker {:.1f} CPU s".format(count, *seconds[-1]))
+    print(f"the worker takes {seconds[1][1] / seconds[0][1]:.1f}x the CPU")
 
 
 def scaling():
@@ -172,7 +221,7 @@ def reads():
 TRIALS = {
     "long": lambda: cost(20, 100),
     "short": lambda: cost(2000, 3),
-    **{trial.__name__: trial for trial in (latency, scaling, busy, growth, reads)},
+    **{trial.__name__: trial for trial in (latency, turn, others, scaling, busy, growth, reads)},
 }
 
 if __name__ == "__main__":

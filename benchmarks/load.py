@@ -63,12 +63,12 @@ _DEFINITIONS = [
 
 
 class Conversation:
-    def __init__(self, number, largest_result=8000, task=None):
+    def __init__(self, number, largest_result=8000, task=None, raw_request=True):
         self.id = f"conversation-{number}"
         self._rng = random.Random(number)
         self._trace, self._root = self._rng.randbytes(16), self._rng.randbytes(8)
         self._began = self._now = START_NS + number * 10**9
-        self._largest = largest_result
+        self._largest, self._raw_request = largest_result, raw_request
         self._raw, self._history = [], Span()
         self._tokens, self._cached = sum(map(len, _DEFINITIONS)) // 4, 0
         self._remember({"role": "system", "content": _SYSTEM})
@@ -96,6 +96,8 @@ class Conversation:
             "llm.token_count.completion": len(_json(reply)) // 4,
             "llm.token_count.prompt_details.cache_read": self._cached,
         }
+        if not self._raw_request:
+            del attributes["input.value"]
         model_span = self._span("ChatCompletion", "LLM", attributes)
         model_span.MergeFrom(self._history)
         attributes = {"tool.name": tool, "input.value": arguments, "output.value": result}
@@ -154,6 +156,28 @@ def spans(conversations, turns, first=0, **options):
         for _ in range(turns):
             yield from (span for conversation in active for span in conversation.turn())
         yield from (span for conversation in active for span in conversation.end())
+
+
+def with_other_spans(spans, count):
+    """After each tool span, so many database spans: half in its trace, half in traces of ten."""
+    rng = random.Random(count)
+    for span in spans:
+        yield span
+        for n in range(count if span.name in TOOLS else 0):
+            if n % 20 == 0:
+                elsewhere = rng.randbytes(16)
+            other = Span(name=f"SELECT {_WORDS[n % 12]}", span_id=rng.randbytes(8))
+            other.trace_id = span.trace_id if n % 2 else elsewhere
+            other.parent_span_id = span.parent_span_id
+            other.start_time_unix_nano = other.end_time_unix_nano = span.end_time_unix_nano
+            attributes = {
+                "db.system.name": "postgresql",
+                "db.query.text": f"SELECT * FROM {_WORDS[n % 12]} WHERE id = {rng.randrange(9999)}",
+                "server.address": "db",
+                "server.port": 5432,
+            }
+            _set(other, attributes)
+            yield other
 
 
 def bodies(spans):

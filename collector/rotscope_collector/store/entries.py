@@ -14,6 +14,7 @@ from rotscope_collector.telemetry.otlp import Request, Signal, new_request
 Kind = Literal["traces", "logs", "file"]
 
 DIGEST_BYTES = 16
+REMEMBERED_BYTES = 24 << 20
 
 # The repeated field at each of a request's three levels.
 _LEVELS = {
@@ -81,9 +82,26 @@ def _fields_but(message: Message, omitted: str) -> dict[str, Any]:
 
 
 def _entry(kind: Kind, span_key: bytes | None, name: str | None, pieces: list[bytes]) -> Entry:
-    digests = [sha256(piece).digest()[:DIGEST_BYTES] for piece in pieces]
+    digests = list(map(_digest if kind == "file" else _recent.__getitem__, pieces))
     return Entry(kind, _digest(kind.encode() + b"".join(digests)), span_key, name, pieces, digests)
 
 
 def _digest(data: bytes) -> bytes:
     return sha256(data).digest()[:DIGEST_BYTES]
+
+
+class _RecentDigests(dict[bytes, bytes]):
+    """Each call repeats the pieces of the last, and finding one is quicker than hashing it."""
+
+    size = 0
+
+    def __missing__(self, piece: bytes) -> bytes:
+        self.size += len(piece) + 150
+        if self.size > REMEMBERED_BYTES:
+            self.clear()
+            self.size = 0
+        digest = self[piece] = _digest(piece)
+        return digest
+
+
+_recent = _RecentDigests()
