@@ -17,7 +17,7 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_collector.store.database import Cursor, among, append
-from rotscope_collector.store.results import PAGE_TURNS, Alert, PackedRun, Results
+from rotscope_collector.store.results import Alert, PackedRun, Results
 
 _TABLES = {
     "members": "seq BIGINT, bundle BIGINT, made_by BIGINT",
@@ -38,7 +38,7 @@ _IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"
 def layout() -> str:
     """A digest of the tables and what is packed in them. While it holds, old rows can be read."""
     shapes = msgspec.json.schema_components([Run, RunReport, RunSummary])[1]
-    return hashlib.sha256(msgspec.json.encode([_TABLES, PAGE_TURNS, shapes])).hexdigest()
+    return hashlib.sha256(msgspec.json.encode([_TABLES, shapes])).hexdigest()
 
 
 def reset(cursor: Cursor) -> None:
@@ -107,9 +107,9 @@ def _replace_runs(cursor: Cursor, runs: list[PackedRun], revision: int) -> int:
     if replaced:
         cursor.execute(
             "DELETE FROM run_parts"
-            " USING (SELECT unnest(?::VARCHAR[]) AS id, unnest(?::INTEGER[]) AS kept)"
-            " WHERE run_id = id AND (part < 0 OR part >= kept)",
-            [[run.row.id for run in replaced], [run.kept_pages for run in replaced]],
+            " USING (SELECT unnest(?::VARCHAR[]) AS id, unnest(?::VARCHAR[])::INTEGER[] AS kept)"
+            " WHERE run_id = id AND NOT list_contains(kept, part)",
+            [[run.row.id for run in replaced], [str(run.kept) for run in replaced]],
         )
     append(cursor, "runs", [(*run.row, revision) for run in runs])
     append(cursor, "run_parts", [(r.row.id, *part) for r in runs for part in r.parts.items()])

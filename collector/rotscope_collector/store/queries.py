@@ -124,11 +124,10 @@ class Queries:
         return dict(self._database.query("SELECT id, parent_id FROM runs WHERE bundle = ?", bundle))
 
     def report_json(self, run_id: str) -> bytes:
-        query = f"SELECT data FROM run_parts WHERE run_id = ? AND part = {REPORT_PART}"
-        part = self._database.value(query, self._find(run_id, "id")[0])
-        if part is None:
+        query = f"SELECT part, data FROM run_parts WHERE run_id = ? AND part <= {REPORT_PART}"
+        if not (parts := self._database.query(query, self._find(run_id, "id")[0])):
             raise _no_run(run_id)
-        return report_json(part)
+        return report_json(parts)
 
     def open(self, run_id: str) -> tuple[Run, RunReport]:
         return self._opened(*self._find(run_id, "id, revision"))
@@ -137,8 +136,8 @@ class Queries:
         rows = self._database.query("SELECT part, data FROM run_parts WHERE run_id = ?", run_id)
         if not rows:
             raise _no_run(run_id)
-        report, head, *pages = (data for _, data in sorted(rows))
-        return unpack_run(head, pages), msgspec.json.decode(report_json(report), type=RunReport)
+        head, *pages = (data for part, data in sorted(rows) if part > REPORT_PART)
+        return unpack_run(head, pages), msgspec.json.decode(report_json(rows), type=RunReport)
 
     def _make_fleet(self, _revision: int) -> FleetView:
         time.sleep(max(0.0, self._fleet_rested_at - time.monotonic()))

@@ -14,9 +14,12 @@ from rotscope_analyzers.model import Run, Turn
 from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.views.summary import summarize
 
-# A run is stored in pages of turns, so that one that grows rewrites only its last page.
+# A run is stored in pages of turns, and its report in slices of each field's JSON, so that one
+# that grows rewrites only their ends. The pages count up from 0, and the slices down.
 PAGE_TURNS = 32
-REPORT_PART, HEAD_PART = -2, -1  # the pages count from 0
+SLICE_BYTES = 32 << 10
+REPORT_PART, HEAD_PART = -2, -1
+_SLICES_PER_FIELD = 1 << 20
 # Small parts are left to DuckDB, which compresses across runs and so keeps their shared system
 # prompt once. To read one row it expands its neighbours too, so large ones are compressed here.
 LARGEST_PLAIN_PART = 32 << 10
@@ -24,6 +27,8 @@ _PLAIN, _ZIPPED = b"p", b"z"
 SEARCHED_USER_CHARS = 4000
 MOST_WARNINGS = 20
 CROWDED = 0  # in place of a bundle, for a link that too many chats share to join anything
+
+_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class Stale(Exception):
@@ -51,7 +56,7 @@ class RunRow(NamedTuple):
 
 class PackedRun(NamedTuple):
     row: RunRow
-    kept_pages: int  # the leading pages that the store already has
+    kept: list[int]  # the parts that the store already has
     parts: dict[int, bytes]
 
 
@@ -82,31 +87,55 @@ class Results:
     alerts: list[Alert] = field(default_factory=list)
 
 
-def pack_run(run: Run, report: RunReport, bundle: int, stored: Run | None) -> PackedRun:
-    """`stored` is the version of this run that the store holds, if that is known."""
-    pages = _pages(run.turns)
-    kept = 0
-    for page, before in zip(pages, _pages(stored.turns if stored else ()), strict=False):
-        if page != before:
-            break
-        kept += 1
+class Stored(NamedTuple):
+    """The version of a run that the store holds."""
+
+    run: Run
+    slices: dict[int, bytes]  # of its report; none if that is small
+
+
+def pack_run(
+    run: Run, report: RunReport, bundle: int, before: Stored | None
+) -> tuple[PackedRun, Stored]:
+    pages, slices = _pages(run.turns), _slices(msgspec.json.encode(report))
+    old_pages, old_slices = (_pages(before.run.turns), before.slices) if before else ([], {})
+    kept = {n for n, (a, b) in enumerate(zip(pages, old_pages, strict=False)) if a == b}
+    kept |= {number for number, data in slices.items() if old_slices.get(number) == data}
     parts = {
-        REPORT_PART: msgspec.json.encode(report),
+        **{number: data for number, data in slices.items() if number not in kept},
         HEAD_PART: msgspec.msgpack.encode(replace(run, turns=())),
-        **{n: msgspec.msgpack.encode(pages[n]) for n in range(kept, len(pages))},
+        **{n: msgspec.msgpack.encode(page) for n, page in enumerate(pages) if n not in kept},
     }
     packed = {number: _squeeze(part) for number, part in parts.items()}
-    return PackedRun(_row(run, report, bundle), kept, packed)
+    stored = Stored(run, slices if len(slices) > 1 else {})
+    return PackedRun(_row(run, report, bundle), list(kept), packed), stored
 
 
-def report_json(part: bytes) -> bytes:
-    return _expand(part)
+def report_json(parts: Iterable[tuple[int, bytes]]) -> bytes:
+    """From a run's parts, with their numbers, in any order."""
+    return b"".join(_expand(data) for n, data in sorted(parts, reverse=True) if n <= REPORT_PART)
 
 
 def unpack_run(head: bytes, pages: Iterable[bytes]) -> Run:
     decode = msgspec.msgpack.Decoder(list[Turn]).decode
     turns = tuple(turn for page in pages for turn in decode(_expand(page)))
     return replace(msgspec.msgpack.decode(_expand(head), type=Run), turns=turns)
+
+
+def _slices(report: bytes) -> dict[int, bytes]:
+    if len(report) <= SLICE_BYTES:
+        return {REPORT_PART: report}
+    slices, opening, part = {}, b"{", REPORT_PART
+    for index, (name, value) in enumerate(_fields(report).items()):
+        opening += b'%s"%s":' % (b"," * bool(index), name.encode())
+        if len(value) < SLICE_BYTES // 8:
+            opening += value
+            continue
+        slices[part], view = opening, memoryview(value)
+        for number, start in enumerate(range(0, len(view), SLICE_BYTES), 1):
+            slices[part - number] = bytes(view[start : start + SLICE_BYTES])
+        opening, part = b"", REPORT_PART - (index + 1) * _SLICES_PER_FIELD
+    return slices | {part: opening + b"}"}
 
 
 def _squeeze(part: bytes) -> bytes:

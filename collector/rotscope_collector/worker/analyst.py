@@ -10,7 +10,7 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import Remedy, RunReport, Totals
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.judge_client import make_judge
-from rotscope_collector.store.results import Results, pack_run
+from rotscope_collector.store.results import Results, Stored, pack_run
 from rotscope_collector.worker.decoding import failure
 from rotscope_collector.worker.steps import Steps
 
@@ -19,7 +19,7 @@ SHORT_TURNS = 10  # analysing a shorter run again is cheaper than keeping its st
 
 @dataclass(slots=True)
 class Analysed:
-    run: Run
+    stored: Stored
     report: RunReport
     inherited: object  # what it took from its parent
     analysis: Analysis | None
@@ -34,7 +34,7 @@ class Memory:
 
     @property
     def is_short(self) -> bool:
-        return all(len(each.run.turns) < SHORT_TURNS for each in self.analysed.values())
+        return all(len(each.stored.run.turns) < SHORT_TURNS for each in self.analysed.values())
 
     def absorb(self, other: Memory) -> None:
         self.locators |= other.locators
@@ -57,7 +57,7 @@ class Analyst:
             parent = current[run.parent_id].report if run.parent_id in current else None
             inherited = _inherited(parent, run.parent_turn)
             before = memory.analysed.get(run.id)
-            if before and (before.run, before.inherited) == (run, inherited):
+            if before and (before.stored.run, before.inherited) == (run, inherited):
                 current[run.id] = before
                 continue
             analysis = before.analysis if before and before.inherited == inherited else None
@@ -66,12 +66,14 @@ class Analyst:
                     analysis = analysis or Analysis(self._settings, parent, self._judge)
                     analysis.update(run)
                     report = analysis.report()
-                    packed = pack_run(run, report, bundle, before.run if before else None)
+                    packed, stored = pack_run(
+                        run, report, bundle, before.stored if before else None
+                    )
             except Exception as error:
                 run, report = _failed(run, failure(f"run {run.id}", error))
-                analysis, packed = None, pack_run(run, report, bundle, None)
+                analysis, (packed, stored) = None, pack_run(run, report, bundle, None)
             kept = analysis if len(run.turns) >= SHORT_TURNS else None
-            current[run.id] = Analysed(run, report, inherited, kept)
+            current[run.id] = Analysed(stored, report, inherited, kept)
             results.runs.append(packed)
             changed.append(report)
         results.gone |= successors(memory.locators, runs)

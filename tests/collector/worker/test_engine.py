@@ -30,6 +30,7 @@ def stored(service):
 @pytest.mark.parametrize("forgetful", [False, True])
 def test_order_repeats_and_memory_do_not_change_the_result(tmp_path, monkeypatch, forgetful):
     monkeypatch.setattr(results, "PAGE_TURNS", 2)
+    monkeypatch.setattr(results, "SLICE_BYTES", 400)
     monkeypatch.setattr(analyst, "SHORT_TURNS", 0)
     monkeypatch.setattr(incremental, "LEAST_CALLS", 5)
     monkeypatch.setattr(groups, "LARGE_GROUP", 2)
@@ -73,6 +74,19 @@ def test_a_growing_run_is_not_decoded_or_analysed_from_its_start(tmp_path, monke
         service.send(spans[14:])
         assert len(decoded) == 1
         assert service.listed()[0].turn_count == 15
+
+
+def test_one_more_turn_rewrites_little_of_a_long_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "SLICE_BYTES", 1000)
+    monkeypatch.setattr(results, "PAGE_TURNS", 2)
+    spans, saved, save = conversation("Read the notes", 100), [], Feed.save
+    monkeypatch.setattr(Feed, "save", lambda *a: saved.extend(a[1].runs) or save(*a))
+    with local(tmp_path) as service:
+        service.send(spans[:-1])
+        service.send(spans[-1:])
+        assert stored(service) == in_batch(spans)
+    whole, added = (sum(map(len, run.parts.values())) for run in saved)
+    assert added < whole / 5
 
 
 def test_a_call_weighs_as_much_as_its_new_text(tmp_path):
