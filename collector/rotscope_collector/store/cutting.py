@@ -22,6 +22,7 @@ SMALLEST_LINES = 4096
 _OBJECT_END = re.compile(rb"\}(?:,|\](?:,|\Z))")
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
+_TO_THE_END = 1 << 40
 
 
 def cut_file(data: bytes) -> list[bytes]:
@@ -71,7 +72,7 @@ def _cut_fields(
     while at < end:
         tag = data[at]
         if tag & 0x87 != _DELIMITED:
-            at = skip_field(data, at, end)
+            at = field_end(data, at)
             continue
         size = data[at + 1]
         if size < 0x80:
@@ -97,13 +98,14 @@ def _nested(descriptor: Descriptor) -> dict[int, Descriptor]:
     return {f.number << 3 | _DELIMITED: f.message_type for f in descriptor.fields if f.message_type}
 
 
-def skip_field(data: bytes, at: int, end: int) -> int:
+def field_end(data: bytes, at: int) -> int:
+    """Where the field that starts here ends, which may be beyond these bytes."""
     tag, at = _varint(data, at)
     kind = tag & 7
     if kind in (_VARINT, _DELIMITED):
         value, at = _varint(data, at)
         return at if kind == _VARINT else at + value
-    return {_FIXED64: at + 8, _FIXED32: at + 4}.get(kind, end)  # a group is left whole
+    return {_FIXED64: at + 8, _FIXED32: at + 4}.get(kind, _TO_THE_END)  # a group is left whole
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from google.protobuf.message import Message
 
 from rotscope_collector.store.cutting import cut_file, cut_message
+from rotscope_collector.store.recent import Recent
 from rotscope_collector.telemetry.otlp import Request, Signal, new_request
 
 Kind = Literal["traces", "logs", "file"]
@@ -90,18 +91,11 @@ def _digest(data: bytes) -> bytes:
     return sha256(data).digest()[:DIGEST_BYTES]
 
 
-class _RecentDigests(dict[bytes, bytes]):
+class _RecentDigests(Recent[bytes, bytes]):
     """Each call repeats the pieces of the last, and finding one is quicker than hashing it."""
 
-    size = 0
-
     def __missing__(self, piece: bytes) -> bytes:
-        self.size += len(piece) + 150
-        if self.size > REMEMBERED_BYTES:
-            self.clear()
-            self.size = 0
-        digest = self[piece] = _digest(piece)
-        return digest
+        return self.keep(piece, _digest(piece), len(piece))
 
 
-_recent = _RecentDigests()
+_recent = _RecentDigests(REMEMBERED_BYTES)

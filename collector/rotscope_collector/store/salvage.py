@@ -10,7 +10,7 @@ from itertools import groupby
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from rotscope_collector.store.cutting import skip_field
+from rotscope_collector.store.cutting import field_end
 from rotscope_collector.store.entries import Kind
 
 _NO_RESOURCE_OR_SCOPE = b"\x0a\x02\x12\x00"  # a request with one of each, both empty
@@ -53,6 +53,6 @@ def _merge_whole_fields(span: Span, stretch: list[bytes]) -> None:
 
 def _field_size(data: bytes, at: int) -> int:
     try:
-        return skip_field(data, at, len(data)) - at
+        return field_end(data, at) - at
     except IndexError:
         return 0

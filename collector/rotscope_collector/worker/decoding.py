@@ -21,12 +21,14 @@ from rotscope_collector.store.records import PieceReader, StoredRecord
 from rotscope_collector.telemetry import otlp
 from rotscope_collector.telemetry.records import Attributes
 from rotscope_collector.worker.shapes import Shapes, is_context
+from rotscope_collector.worker.spans import SpanReader
 from rotscope_collector.worker.steps import Steps
 
 log = logging.getLogger(__name__)
 
 # A call shares its history with the call before it, yet holds about this much besides new text.
 OWN_BYTES = 8192
+SMALL_SPAN_BYTES = 24 << 10  # a smaller one is quicker to decode whole
 CONTEXT_WEIGHT = 128  # of a span that is no call, whose text is not kept
 
 
@@ -51,6 +53,7 @@ class Decoder:
         self._pieces = pieces
         self._steps = steps
         self._digester = Digester()
+        self._spans = SpanReader()
         self._shapes = Shapes(self._digester)
         self._last_seq = self._newest_piece = 0
 
@@ -71,14 +74,20 @@ class Decoder:
             yield item
 
     def _span(self, stored: StoredRecord, pieces: list[bytes]) -> Item:
-        span = trace_pb2.Span.FromString(b"".join(pieces[1:]))
-        shape = self._shapes.shape_of(span, (pieces[0], stored.name))
-        if shape and (digest := self._shapes.recall(shape, span)):
+        span = shape = None
+        if stored.size < SMALL_SPAN_BYTES:
+            span = trace_pb2.Span.FromString(b"".join(pieces[1:]))
+            shape = self._shapes.shape_of(span, (pieces[0], stored.name))
+        if span is not None and shape and (digest := self._shapes.recall(shape, span)):
             return Item(stored.seq, digest.group, CONTEXT_WEIGHT, stored.name is not None, digest)
         item, source = self._item(stored, pieces), stored.name or ""
         with self._steps.taking(item.group):
-            record = otlp.span_record(span, *_scope_and_resource(pieces[0]))
-            if shape:
+            origin = _scope_and_resource(pieces[0])
+            if span is None:
+                record = self._spans.read(pieces[1:], *origin)
+            else:
+                record = otlp.span_record(span, *origin)
+            if span is not None and shape:
                 item.digest = self._shapes.learn(shape, span, record, source)
             else:
                 item.digest = self._digester.digest(record, source)

@@ -7,6 +7,7 @@ from rotscope_collector.server.encoding import request_of
 from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.telemetry.otlp import records
+from rotscope_collector.worker import decoding
 from rotscope_collector.worker.decoding import Decoder
 from rotscope_collector.worker.steps import Steps
 from support.telemetry import CAPTURE_NAMES, capture
@@ -45,7 +46,9 @@ def test_they_still_join_a_call_to_its_agent_and_go_with_it(tmp_path, order, for
         assert service.stats().spans == 0
 
 
-def test_a_digest_by_shape_is_the_one_that_reading_gives(tmp_path):
+@pytest.mark.parametrize("small", [0, 2**30], ids=["by pieces", "by shape"])
+def test_a_shortcut_gives_the_digest_that_reading_does(tmp_path, monkeypatch, small):
+    monkeypatch.setattr(decoding, "SMALL_SPAN_BYTES", small)
     requests = [request_of(record) for name in CAPTURE_NAMES for record in capture(name)]
     requests += [
         request(
