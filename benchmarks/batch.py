@@ -1,18 +1,20 @@
 """What `rotscope analyze` costs, start-up included. Linux only.
 
-python benchmarks/batch.py [speed] [length] [memory] [start] [dask] [--data FOLDER]
+python benchmarks/batch.py [speed] [transcripts] [length] [memory] [start] [dask] [--data FOLDER]
 """
 
 import argparse
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import NamedTuple
 
 import load
@@ -21,6 +23,7 @@ from chats import write_chats
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.cluster import cluster
+from support.transcripts import ClaudeLog
 
 # The kernel's figure for a child starts from its parent's peak, so the command tells its own.
 COMMAND = """
@@ -53,6 +56,54 @@ def speed(folder, data):
         print(
             f"{label}: {turns:,} turns in {cost.wall:.1f} s, {turns / cost.cpu:,.0f} a CPU second"
         )
+
+
+def transcripts(folder, data):
+    """The median of three, each against the parse just before it: a machine's pace drifts."""
+    source = data or write_transcripts(folder / "transcripts", 8, 400)
+    files = sorted(source.rglob("*.jsonl"))
+    files = [file for file in files if not file.name.startswith("expected")]
+    start_up = analyze(write_chats(folder / "one", 1, 1), "--format", "json").cpu
+    pairs = [
+        (
+            min(map(_parse_lines, [files] * 3)),
+            analyze(*files, "--format", "json", "--jobs", "1").cpu,
+        )
+        for _ in range(3)
+    ]
+    whole = statistics.median(cpu / parse for parse, cpu in pairs)
+    net = statistics.median((cpu - start_up) / parse for parse, cpu in pairs)
+    print(
+        f"{len(files)} transcripts, {sum(file.stat().st_size for file in files) / 1e6:.0f} MB:"
+        f" {whole:.1f} times the CPU of json.loads on their lines; {net:.1f} less start-up"
+    )
+
+
+def _parse_lines(files):
+    began = process_time()
+    for file in files:
+        for line in file.read_bytes().splitlines():
+            with suppress(ValueError):
+                json.loads(line)
+    return process_time() - began
+
+
+def write_transcripts(folder, count, turns):
+    """Sessions in Claude Code's format."""
+    folder.mkdir()
+    for number in range(count):
+        rng, log = random.Random(number), ClaudeLog()
+        log.user(load.prose(rng, 400))
+        for turn in range(turns):
+            id, usage = f"toolu_{turn}", {"window": 9000 + 400 * turn}
+            tool, arguments = rng.choice([("Bash", "command"), ("Read", "file_path")])
+            log.reply(load.prose(rng, rng.randint(40, 400)), f"m{turn}", **usage)
+            log.use(id, tool, {arguments: load.text(rng, 1)}, id=f"m{turn}", **usage)
+            result = load.text(rng, int(8000 * (1 / 27) ** rng.random()))
+            log.result(id, result, toolUseResult={"stdout": result})
+        lines = (json.dumps(line | {"sessionId": f"session-{number}"}) for line in log.lines)
+        (folder / f"{number}.jsonl").write_text("\n".join(lines))
+    return folder
 
 
 def length(folder, _):
@@ -100,12 +151,12 @@ def write_spans(folder, count, turns):
     return folder
 
 
-SUITES = {suite.__name__: suite for suite in (speed, length, memory, start, dask)}
+SUITES = {suite.__name__: suite for suite in (speed, transcripts, length, memory, start, dask)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*")
-    parser.add_argument("--data", type=Path, help="real runs, for `speed`")
+    parser.add_argument("--data", type=Path, help="real runs, for `speed` and `transcripts`")
     given = parser.parse_args()
     for name in given.suites or SUITES:
         with tempfile.TemporaryDirectory() as scratch:

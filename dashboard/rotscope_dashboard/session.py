@@ -13,6 +13,7 @@ from rotscope_collector.errors import RotscopeError
 from rotscope_collector.responses import NotFound
 from rotscope_dashboard import assets
 from rotscope_dashboard.launch import Options
+from rotscope_dashboard.panels import progress
 from rotscope_dashboard.panels.parts import to_html
 
 POLL_SECONDS = 1.5
@@ -51,7 +52,8 @@ def follow_changes(run_id: str | None = None, seconds: float = POLL_SECONDS) -> 
 
     def state() -> object:
         try:
-            return client().revision(run_id)
+            revision = client().revision(run_id)
+            return revision if run_id else (revision, str(progress.notice(client().stats())))
         except RotscopeError as error:
             return type(error)
 

@@ -38,7 +38,8 @@ _SMALL = ("rotscope_meta", "outbox")
 # A checkpoint may rewrite a whole row group while commits wait, and DuckDB's hold 122,880 rows.
 _ROW_GROUP_ROWS = 8192
 # Spans are refused before the disk is quite full, since analysis and removal must write too.
-RESERVE_BYTES = 64 << 20
+RESERVE_BYTES = 32 << 20
+_LARGEST_CHECKPOINT = 256 << 20  # a row group of the largest pieces
 FAILURE_SECONDS = 30  # how long a failed write counts as a problem, if no other succeeds
 
 DISK_FULL = (
@@ -109,19 +110,29 @@ class Database:
         return DISK_FULL if self.is_full() else failure if time.monotonic() < until else None
 
     def is_full(self) -> bool:
-        """True if the disk is down to its reserve, and the file has no room to spare either."""
+        """True if the disk has little more room than the next checkpoint may need."""
         disk = shutil.disk_usage(self.path.parent)
-        reserve = min(RESERVE_BYTES, disk.total // 4)
-        if self.read_only or disk.free >= reserve:
+        reserve = min(RESERVE_BYTES, disk.total // 8)
+        if self.read_only or disk.free >= 2 * reserve + _LARGEST_CHECKPOINT:
             return False
-        spare = "SELECT sum(free_blocks * block_size) FROM pragma_database_size()"
-        with suppress(Busy):  # DuckDB's log needs real room, whatever the file has
-            return bool(disk.free < reserve // 4 or disk.free + self.value(spare) < reserve)
+        with suppress(Busy):
+            used, spare = self._sizes()
+            needed = reserve + min(used, _LARGEST_CHECKPOINT)
+            return disk.free < reserve or disk.free + spare < needed
         return True
 
     def has_room_to_rewrite(self) -> bool:
-        used = "SELECT sum(used_blocks * block_size) FROM pragma_database_size()"
-        return bool(shutil.disk_usage(self.path.parent).free > 1.25 * self.value(used))
+        return shutil.disk_usage(self.path.parent).free > self._sizes()[0]
+
+    def _sizes(self) -> tuple[int, int]:
+        """The bytes in use, the log's included, and the bytes that the file has to spare."""
+        ((used, spare),) = self.query(
+            "SELECT sum(used_blocks * block_size), sum(free_blocks * block_size)"
+            " FROM pragma_database_size()"
+        )
+        with suppress(FileNotFoundError):
+            used += self._beside(".wal").stat().st_size
+        return used, spare
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:

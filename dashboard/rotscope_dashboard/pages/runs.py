@@ -13,7 +13,7 @@ from rotscope_collector.responses import Facets, Sort
 from rotscope_dashboard import session, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.pages import connect
-from rotscope_dashboard.panels import parts, run_list
+from rotscope_dashboard.panels import parts, progress, run_list
 
 PAGE_SIZE = 25
 SORTS: dict[Sort, str] = {
@@ -42,6 +42,7 @@ def page() -> None:
     query = filters | {"sort": None if filters["sort"] == "worst" else filters["sort"]}
     session.show(
         "runs",
+        progress.notice(session.client().stats()),
         run_list.verdict_filter(facets.verdicts, verdicts, query),
         div(".card.flush")[run_list.run_table(found.runs, RunLinks(""))]
         if found.runs
