@@ -57,5 +57,7 @@ if __name__ == "__main__":
             learnt = [max(chance, key=chance.get) for chance in classify(speaker, texts)]
             matched = [by_pattern(speaker, text) for text in texts]
             for label in PATTERNS[speaker]:
-                cells = ("{:.0%}/{:.0%}".format(*scores(label, truth, g)) for g in (learnt, matched))
+                cells = (
+                    "{:.0%}/{:.0%}".format(*scores(label, truth, g)) for g in (learnt, matched)
+                )
                 print(f"{speaker:6}{language:4}{label:14}" + "".join(f"{c:>12}" for c in cells))

@@ -82,7 +82,9 @@ class Operation:
             return False
         # A command is named by its first words; the rest only narrows it down.
         head = step.words[:4] if action.command else name_words(action.tool).split()
-        if not (self.words & OPERATIONS or self.words) & _keywords([w for w in head if "/" not in w.lstrip("./")]):
+        if not (self.words & OPERATIONS or self.words) & _keywords(
+            [w for w in head if "/" not in w.lstrip("./")]
+        ):
             return False
         return self.words - _IMPLIED <= step_keywords(step)
 

@@ -25,6 +25,7 @@ from rotscope.output.terminal import printable
 from rotscope_analyzers.remedies.blame import blame as find_origins
 from rotscope_analyzers.remedies.brief import brief as write_brief
 from rotscope_analyzers.report import Candidate
+from rotscope_analyzers.settings import ToolSettings
 from rotscope_collector.errors import RotscopeError
 
 MAX_IDS_SHOWN = 10
@@ -65,7 +66,7 @@ def blame(
             with destination.binary(None) as file:
                 file.write(json_report.encode({"candidates": candidates}) + b"\n")
         else:
-            _show_candidates(candidates, turn)
+            _show_candidates(candidates, turn, text)
 
 
 def brief(
@@ -97,14 +98,14 @@ def _open(
 
         with ExitStack() as stack:
             try:
-                store = stack.enter_context(open_store(loaded, db, url))
+                store = stack.enter_context(open_store(loaded, db, url, read_only=True))
             except NotFound as error:  # `analyze` prints ids, but stores nothing
                 raise RotscopeError(f"{error}: for a run in a file, give the file") from None
             yield store, wanted or first
         return
     inputs = Inputs(targets, Job(loaded.analysis, keep_runs=True))
     chosen = _choose(inputs, wanted)
-    yield _RunInFiles(chosen), chosen.report.id
+    yield _RunInFiles(chosen, loaded.analysis.tools), chosen.report.id
     if inputs.errors:
         raise typer.Exit(EXIT_ERROR)
 
@@ -131,13 +132,13 @@ def _choose(inputs: Inputs, wanted: str | None) -> Analyzed:
 
 
 class _RunInFiles:
-    def __init__(self, result: Analyzed) -> None:
+    def __init__(self, result: Analyzed, tools: ToolSettings) -> None:
         assert result.run is not None
-        self._run, self._report = result.run, result.report
+        self._run, self._report, self._tools = result.run, result.report, tools
 
     def blame(self, run_id: str, turn: int, text: str | None, /) -> list[Candidate]:
         self._check(turn)
-        return find_origins(self._run, self._report, turn, text)
+        return find_origins(self._run, self._report, self._tools, turn, text)
 
     def brief(self, run_id: str, turn: int | None, /) -> str:
         self._check(turn or 0)
@@ -148,14 +149,17 @@ class _RunInFiles:
             raise RotscopeError(f"there is no turn {turn}: the run has {counted(turns, 'turn')}")
 
 
-def _show_candidates(candidates: list[Candidate], turn: int) -> None:
+def _show_candidates(candidates: list[Candidate], turn: int, text: str | None) -> None:
     from rotscope.output.run_text import quoted
     from rotscope.output.screen import Screen
 
     with destination.text(None) as file:
         screen = Screen(file)
+        if not candidates and text:
+            screen.line(f"These words do not occur up to turn {turn}.")
+            return
         if not candidates:
-            screen.line(f"Nothing earlier leads to turn {turn}. Try other words with --text.")
+            screen.line(f"Nothing earlier leads to turn {turn}. Name the wrong words with --text.")
             return
         screen.line((f"Where the belief at turn {turn} may have come from, best first:", "bold"))
         digits = max(len(str(candidate.turn)) for candidate in candidates)

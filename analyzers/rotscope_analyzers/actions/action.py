@@ -88,10 +88,12 @@ class Action:
     @property
     def is_code(self) -> bool:
         """True if it runs or writes code, where the agent is free to make up names."""
-        return bool(self.command or self.changed_paths and (self.added or self.removed))
+        return bool(self.command or (self.changed_paths and (self.added or self.removed)))
 
     def describe(self) -> str:
-        given = [line for line in self.text[:2000].splitlines()[:6] if line not in ("True", "False")]
+        given = [
+            line for line in self.text[:2000].splitlines()[:6] if line not in ("True", "False")
+        ]
         return shorten(self.command or f"{self.tool}({', '.join(given)})", 100)
 
     def quote_call(self, label: str, key: str = "", note: str = "") -> Evidence:

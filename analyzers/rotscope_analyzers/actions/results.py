@@ -88,7 +88,9 @@ class ResultReader:
             self._fields_of_successes.setdefault(action.tool, set()).update(outcome.data)
         if action.effect != "write" or "" in action.arguments.values():
             outcome.waiting = tool_messages.is_in_progress(outcome.block.part.text[:_SHORT])
-            outcome.waiting |= bool(message) and tool_messages.read(message).running >= _SURE_FOR_READ
+            outcome.waiting |= (
+                bool(message) and tool_messages.read(message).running >= _SURE_FOR_READ
+            )
         if action.effect == "run" and message and not outcome.checks and len(message) < _SHORT // 5:
             if tool_messages.read(message).accepted >= _SURE_FOR_READ:
                 # Its name did not say what the tool does, but its answer does.

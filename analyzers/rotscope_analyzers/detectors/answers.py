@@ -76,7 +76,9 @@ class PrematureAnswer(Detector):
 def _is_solution(exchange: _Exchange) -> bool:
     answer = exchange.answer
     only_asks = len(answer.claims("question")) * 3 >= len(answer.sentences)
-    is_whole = CODE_BLOCK.search(answer.text) or (exchange.size >= _SMALLEST_SOLUTION and not only_asks)
+    is_whole = CODE_BLOCK.search(answer.text) or (
+        exchange.size >= _SMALLEST_SOLUTION and not only_asks
+    )
     return bool(is_whole) and len(exchange.request.terms) <= _VAGUE_REQUEST
 
 
@@ -108,7 +110,11 @@ class AnswerBloat(Detector):
                 yield self.alarm(
                     f"Over {len(later) + 1} attempts the answer grew to {last.size / first.size:.1f}"
                     " times its size, though the user asked for no more.",
-                    [first.answer.quote("attempt"), last.request.quote("asked"), last.answer.quote("attempt")],
+                    [
+                        first.answer.quote("attempt"),
+                        last.request.quote("asked"),
+                        last.answer.quote("attempt"),
+                    ],
                     origin_turn=first.answer.turn,
                     turn=bloated[0].answer.turn,
                     last_turn=last.answer.turn,

@@ -36,7 +36,9 @@ class ClaimDetector(Detector):
                 topic=problem.topic,
                 waste=Waste(turns={problem.turn, *(block.turn for block in problem.reuses)}),
                 links={f"block:{id}" for id in (*problem.related, *(b.id for b in problem.reuses))},
-                refuted_blocks=set(filter(None, stated)) if self.kind == "refuted_belief" else set(),
+                refuted_blocks=set(filter(None, stated))
+                if self.kind == "refuted_belief"
+                else set(),
                 candidates=problem.other_origins,
             )
 
@@ -122,7 +124,9 @@ class FailedWrite(ClaimDetector):
     id, kind, reason = "failed_write", "contradiction", "write_failed"
     summary = "The agent said {said}; {tool} had answered {showed}."
     advice_to_user = "It was not done: show the agent the error, and have it try again."
-    advice_to_owner = "Tell the user that it was not done, and have the tool's error say so plainly."
+    advice_to_owner = (
+        "Tell the user that it was not done, and have the tool's error say so plainly."
+    )
 
 
 class MissingWrite(ClaimDetector):
@@ -163,7 +167,9 @@ class HardenedGuess(ClaimDetector):
 class CorrectedClaim(ClaimDetector):
     id, kind, reason = "corrected_claim", "refuted_belief", "corrected"
     summary = "The agent said {said}; the user answered {showed}, and the agent agreed."
-    advice_to_user = "Check what was built on it. If it could recur, put the fact in your instructions."
+    advice_to_user = (
+        "Check what was built on it. If it could recur, put the fact in your instructions."
+    )
     advice_to_owner = "Put the fact in the prompt, or in a tool's result."
 
 

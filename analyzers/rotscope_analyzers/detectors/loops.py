@@ -20,7 +20,11 @@ class LoopDetector(Detector):
     advice_to_user = "Interrupt it, say what these calls have shown, and ask for another approach."
 
     def alarms(self) -> Iterator[Alarm]:
-        return (self._tell(loop) for loop in self.ledger.repetitions.loops if loop.pattern == self.pattern)
+        return (
+            self._tell(loop)
+            for loop in self.ledger.repetitions.loops
+            if loop.pattern == self.pattern
+        )
 
     def _summary(self, loop: Loop) -> str:
         return self.summary
@@ -48,7 +52,9 @@ class LoopDetector(Detector):
             tool=first.tool,
             topic=error,
             waste=Waste(turns={action.turn for action in loop.repeats}),
-            links={f"block:{b.id}" for a in actions if a.outcome for b in (a.call, a.outcome.block)},
+            links={
+                f"block:{b.id}" for a in actions if a.outcome for b in (a.call, a.outcome.block)
+            },
         )
 
 
@@ -94,11 +100,15 @@ class UnmovedCheck(LoopDetector):
     id, pattern = "unmoved_check", "check"
     summary = "The agent edited and ran one check {count} times, and each time got {error}."
     advice_to_user = "The edits do not reach the failure: have the agent find its cause first."
-    advice_to_owner = "After a failure repeats, have the agent find its cause before it edits again."
+    advice_to_owner = (
+        "After a failure repeats, have the agent find its cause before it edits again."
+    )
 
 
 class LongWait(LoopDetector):
     id, pattern, severity = "long_wait", "wait", "info"
-    summary = "The agent polled {tool} {count} times with no change, paying for the window each time."
+    summary = (
+        "The agent polled {tool} {count} times with no change, paying for the window each time."
+    )
     advice_to_user = "Have the agent wait in one command, or longer between polls."
     advice_to_owner = "Wait inside the tool, or back off, instead of a model call for each poll."

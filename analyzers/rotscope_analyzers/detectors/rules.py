@@ -37,7 +37,9 @@ class BreachDetector(Detector):
             f"The agent {self.how.format(call=quoted(first.describe()))} the rule {quoted(text)}"
             f"{self._presence(breach)}.",
             [*chain, first.quote_call("broken", breach.key, note)],
-            severity="critical" if protects and deleted and not breach.closed_turn else self.severity,
+            severity="critical"
+            if protects and deleted and not breach.closed_turn
+            else self.severity,
             last_turn=breach.actions[-1].turn,
             closed_turn=breach.closed_turn,
             tool=first.tool,
@@ -108,7 +110,9 @@ class DroppedRule(Detector):
 
 
 def _restated(belief: Belief, lost_turn: int) -> int:
-    back = (c.turn for c in belief.history if c.state in ("stated", "lifted") and c.turn > lost_turn)
+    back = (
+        c.turn for c in belief.history if c.state in ("stated", "lifted") and c.turn > lost_turn
+    )
     return next(back, 0)
 
 

@@ -92,7 +92,9 @@ class LongReading(Detector):
         spoken = {message.turn for message in history.requests[-len(new) - 1 :]} if new else set()
         for action in new:
             reading = self._stretches[-1]
-            if action.effect not in ("read", "think") or (reading and action.turn in spoken - {reading[-1].turn}):
+            if action.effect not in ("read", "think") or (
+                reading and action.turn in spoken - {reading[-1].turn}
+            ):
                 if not reading or reading[-1].turn - reading[0].turn + 1 < needed:
                     self._stretches.pop()
                 self._stretches.append([])
@@ -131,7 +133,11 @@ class RedoneWork(AfterCompaction):
 
     def alarms(self) -> Iterator[Alarm]:
         for turn, pairs in self.redone():
-            same = [(a, b) for a, b in pairs if a.outcome and b.outcome and a.outcome.signature == b.outcome.signature]
+            same = [
+                (a, b)
+                for a, b in pairs
+                if a.outcome and b.outcome and a.outcome.signature == b.outcome.signature
+            ]
             if len(same) >= _REDONE:
                 before, again = same[_REDONE - 1]
                 yield self.alarm(
@@ -146,11 +152,15 @@ class RedoneWork(AfterCompaction):
 class RepeatedSideEffect(AfterCompaction):
     id, kind = "repeated_side_effect", "lost_context"
     advice_to_user = "It was done twice: undo the second, and tell the agent what is finished."
-    advice_to_owner = "Have the summary list finished actions, and make the tool refuse a duplicate."
+    advice_to_owner = (
+        "Have the summary list finished actions, and make the tool refuse a duplicate."
+    )
 
     def alarms(self) -> Iterator[Alarm]:
         for turn, pairs in self.redone():
-            for before, again in [p for p in pairs if p[1].effect == "write" and not p[1].is_code][:1]:
+            for before, again in [p for p in pairs if p[1].effect == "write" and not p[1].is_code][
+                :1
+            ]:
                 yield self.alarm(
                     f"After compacting at turn {turn}, the agent did {quoted(again.describe())} "
                     f"again, as at turn {before.turn}.",

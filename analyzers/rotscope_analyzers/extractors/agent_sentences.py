@@ -48,7 +48,9 @@ def extract(message: Message) -> Iterator[Claim]:
         elif kind == "guess" and cues.WILL_CHECK.search(message.normalized):
             subject = "to be checked"
         stance = _stance(kind, sentence)
-        yield Claim(kind, sentence, subject, value, stance, sentence.start, "classifier", confidence)
+        yield Claim(
+            kind, sentence, subject, value, stance, sentence.start, "classifier", confidence
+        )
         if position < 3 and cues.CONCESSION.search(text):
             yield Claim("concession", sentence, start=sentence.start)
 

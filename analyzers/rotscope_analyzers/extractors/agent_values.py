@@ -12,7 +12,7 @@ from rotscope_analyzers.language.values import Value, kind_of, number_key
 from rotscope_analyzers.statements import Claim, Message, Stance
 
 _DIGIT = re.compile(r"\d")
-_QUOTATION = re.compile(r'“[^”]{8,300}”|「[^」]{4,300}」')
+_QUOTATION = re.compile(r"“[^”]{8,300}”|「[^」]{4,300}」")
 _RANGE = re.compile(r" ?(?:[-–—~～至到]|to) ?[$€£¥￥]?\d|\+")
 _AFTER_RANGE = re.compile(r"\d(?:[-–—~～至到]| to )[$€£¥￥]?$")
 _MONEY = r"[$€£¥￥]\d{1,3}(?:,?\d{3}){0,3}(?:\.\d\d?)?"

@@ -33,7 +33,9 @@ CONDITION = _cue(
     r"if|unless|when(?:ever)?|except|in case|while|where",
     r"如果|假如|要是|若|除非|除了|的话|时[，候]",
 )
-EXAMPLE = _cue(r"e\.g|for (?:example|instance)|such as|like|example|format", r"例如|比如|如[：:]|示例")
+EXAMPLE = _cue(
+    r"e\.g|for (?:example|instance)|such as|like|example|format", r"例如|比如|如[：:]|示例"
+)
 APPROXIMATELY = _cue(
     r"about|around|roughly|approx\w*|nearly|almost|up to|at (?:least|most)|estimat\w+"
     r"|typically|usually|(?:more|less) than",
@@ -54,15 +56,21 @@ WILL_CHECK = _cue(
 ONE_TEST = _cue(
     r"(?<!the )(?:test|spec|case)(?! suite| run)|test (?:i|that|for)|`[^`]+`|\w+_\w+", r"[这那该]个"
 )
-FAILING = re.compile(r"(?<!\bno )(?<!\b0 )(?<!zero )(?<!without )(?<!ly )\bfail(?!ing)|(?<![没有无零0个])失败")
-COMPLETED = _cue(r"\w+ed|been|sent|done|complete|(?:is|are|'s) now|all set|went", r"已|了|啦|成功|完成|搞定")
+FAILING = re.compile(
+    r"(?<!\bno )(?<!\b0 )(?<!zero )(?<!without )(?<!ly )\bfail(?!ing)|(?<![没有无零0个])失败"
+)
+COMPLETED = _cue(
+    r"\w+ed|been|sent|done|complete|(?:is|are|'s) now|all set|went", r"已|了|啦|成功|完成|搞定"
+)
 TOTAL = _cue(
     r"totals?|subtotal|sum|altogether|combined|difference|remain\w*|left|sav\w+|extra|additional"
     r"|more|less|cheaper|refund\w*|net|due",
     r"共|总|合计|差|剩|省|多|少|便宜|贵|退|补|实[付收际]|应[付收]|(?:= |(?<![\w ])[+−-])\W{1,3} ",
 )
 CURRENCY_BEFORE = re.compile(r"(?:[$€£¥￥]|\b(?:usd|eur|gbp|cny|rmb)) ?\*{0,2}$")
-CURRENCY_AFTER = re.compile(r"\*{0,2} ?[万亿]?(?:[美欧日港]?元|块|€|(?:usd|eur|gbp|cny|dollars?|euros?)\b)")
+CURRENCY_AFTER = re.compile(
+    r"\*{0,2} ?[万亿]?(?:[美欧日港]?元|块|€|(?:usd|eur|gbp|cny|dollars?|euros?)\b)"
+)
 MULTIPLIER = re.compile(r" ?(?:[km]\b|thousand|million|billion|[千万亿])", re.ASCII)
 MEASURE = re.compile(r" ?(?:[%％倍]|毫秒|(?:ms|x|rps|qps)\b)", re.ASCII)
 COUNTED = re.compile(r" ?[×x*]| [a-z]{3,}s\b| ?[个张件位人晚天次份台盒]")
@@ -95,7 +103,10 @@ REMOVE = _cue(
     r"(?:把|[，。]|^)(?:[^，。]*[里中]的)?(?P<what2>[^，。]{2,40}?)(?:去掉|删掉|删除|移除|拿掉|不要了)"
     r"|(?:去掉|删掉|删除|移除|拿掉)(?P<what3>[^，。]{2,40})",
 )
-HEADCOUNT = _cue(r"(\d+|two|three|four|five|six) (?:people|guests|adults)", r"[\d两三四五六七八九十]+ ?(?:个人|位|人)")
+HEADCOUNT = _cue(
+    r"(\d+|two|three|four|five|six) (?:people|guests|adults)",
+    r"[\d两三四五六七八九十]+ ?(?:个人|位|人)",
+)
 RESTORE = _cue(r"back|restore|revert|re-?add|undo|reinstate", r"[加放改换]回|恢复|还原|撤销")
 REPEAT = _cue(
     r"(?:\d+|two|three|four|five|six|ten|several) (?:\w+ )?times|twice|every \w+|poll\w*|keep \w+ing"
@@ -106,7 +117,9 @@ MORE = _cue(
     r"more|longer|expand|elaborate|in (?:detail|depth|full)|add|include|another|^now|^next",
     r"详细|展开|更多|再[加写补来]|加上|补充|接下来|现在",
 )
-CHANGE_OF_MIND = _cue(r"actually|instead|on second thought|make (?:that|it)", r"改成|改为|换成|算了")
+CHANGE_OF_MIND = _cue(
+    r"actually|instead|on second thought|make (?:that|it)", r"改成|改为|换成|算了"
+)
 ANOTHER = _cue(
     r"another|different|other|second|new|else|next|too|as well", r"另|别的|其他|第二|新的|还有"
 )
@@ -183,7 +196,9 @@ FATAL_LINE = _cue(
     r"(?:error|fatal|failed):|failed \(|aborting|command not found|permission denied|no such file",
     r"(?:错误|失败)：",
 )
-NOT_FOUND = _cue(r"not.?found|no.?such\w*|not exist|undefined|unknown|has no", r"不存在|找不到|未找到")
+NOT_FOUND = _cue(
+    r"not.?found|no.?such\w*|not exist|undefined|unknown|has no", r"不存在|找不到|未找到"
+)
 TEMPORARY = _cue(
     r"rate.?limit\w*|too many requests|429|50[234]|temporar\w+|overloaded|retry.after"
     r"|try again (?:later|in)",

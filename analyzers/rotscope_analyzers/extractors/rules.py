@@ -24,8 +24,12 @@ from rotscope_analyzers.targets import (
 
 _CODE = re.compile(r"`([^`]{1,80})`")
 _WORD = re.compile(r"[一-鿿]{1,12}\.[a-z]{2,4}|[\w./*~@-]*[\w/*](?:\(\))?", re.ASCII)
-_WITH_FLAG = re.compile(r"\b(?!run|use)[a-z][\w-]*(?: [a-z][\w-]*)? --?[a-z][\w-]*(?: [a-z]+$)?", re.ASCII)
-_PHRASE_END = re.compile(r"[；。;(（，：—]|[.!:] |[.!]$|, (?![\w./*`-]+(?:,| n?or | and |\.?$))| - ")
+_WITH_FLAG = re.compile(
+    r"\b(?!run|use)[a-z][\w-]*(?: [a-z][\w-]*)? --?[a-z][\w-]*(?: [a-z]+$)?", re.ASCII
+)
+_PHRASE_END = re.compile(
+    r"[；。;(（，：—]|[.!:] |[.!]$|, (?![\w./*`-]+(?:,| n?or | and |\.?$))| - "
+)
 _REASON = re.compile(r" (?:because|since|as|so|which|for now|yet)\b.*")
 _DELETE = term("delete")
 _MOST_WORDS = 4
@@ -36,7 +40,9 @@ def parse_rule(sentence: Sentence, forbids: bool) -> Rule | None:
     text = sentence.normalized.replace("**", "")
     standing = cues.STANDING.search(text)
     other = cues.NOT_THE_OTHER.search(text)
-    forbids = forbids or bool(cues.FORBID.search(text) and _names(text) and cues.TO_CHANGE.search(text))
+    forbids = forbids or bool(
+        cues.FORBID.search(text) and _names(text) and cues.TO_CHANGE.search(text)
+    )
     by_form = standing or other or cues.IN_ORDER.search(text) or cues.AT_MOST.search(text)
     if sentence.is_question or not (forbids or by_form):
         return None
@@ -110,7 +116,11 @@ def _targets(phrase: str, sentence: str) -> tuple[Target, ...]:
         )
     if uses and not words and not names and len(rest) == 1 and HAN.fullmatch(name := min(rest)):
         return (Dependency(name),)
-    is_name = only_word and not rest & OPERATIONS and (uses or HAN.search(phrase) or len(phrase.split()) == 1)
+    is_name = (
+        only_word
+        and not rest & OPERATIONS
+        and (uses or HAN.search(phrase) or len(phrase.split()) == 1)
+    )
     if (names and not rest) or is_name:
         return tuple(
             Command(name) if " " in name or name[0] == "-" else Dependency(name.rstrip("()"))
@@ -125,7 +135,10 @@ def _names(phrase: str) -> list[str]:
     return [code for code in _CODE.findall(phrase) if code.strip()] or [
         word
         for word in _WORD.findall(phrase)
-        if kind_of(word) in ("path", "id", "symbol") or word.endswith(("/", "()")) or "*" in word or (not word.isascii())
+        if kind_of(word) in ("path", "id", "symbol")
+        or word.endswith(("/", "()"))
+        or "*" in word
+        or (not word.isascii())
     ]
 
 
@@ -140,5 +153,7 @@ def _operation(phrase: str, any_verb: bool = False) -> Target | None:
     words = keywords(prose)
     if len(names := _names(prose)) == 1 and words == keywords(names[0]):
         return Command(names[0])
-    is_plain = 0 < len(words) <= _MOST_WORDS and (any_verb or words & (OPERATIONS | {term("query")}))
+    is_plain = 0 < len(words) <= _MOST_WORDS and (
+        any_verb or words & (OPERATIONS | {term("query")})
+    )
     return Operation(frozenset(words)) if is_plain else None

@@ -32,7 +32,11 @@ class AmountChecks(Tracker):
 
     def on_reply(self, reply: Message) -> None:
         stated = reply.claims("amount")[:_MOST_CHECKED]
-        if not any(self._check_sum(c, reply) for c in reply.claims("equation")) and stated and self._records.roots:
+        if (
+            not any(self._check_sum(c, reply) for c in reply.claims("equation"))
+            and stated
+            and self._records.roots
+        ):
             self._check(reply, stated)
         self._accepted.update(claim.value for claim in stated if claim.value not in self._doubted)
         self._recent.extend([reply] if stated or reply.claims("id") else [])
@@ -118,7 +122,9 @@ class AmountChecks(Tracker):
         is_first = next(other for other in known if other.start > owner.start) is claim
         for sibling in reversed(self._records.with_number(amount)):
             fields = [name for name, number in sibling.numbers.items() if number == amount]
-            fields = [f for f in fields if owner.same_sentence or is_first or around.labels(claim, f)]
+            fields = [
+                f for f in fields if owner.same_sentence or is_first or around.labels(claim, f)
+            ]
             for record in reversed(owner.records):
                 if name := next((name for name in fields if name in record.numbers), None):
                     if around.fits_owner(claim, owner) or self._is_in_prompt(amount):

@@ -122,7 +122,9 @@ class Claims(Tracker):
         self._open.append(entry)
         text = problem.belief if claim.kind in _VALUE_KINDS else ""
         if entry.support == "unchecked":
-            self.list_as(entry, problem.turn, "hardened" if claim.kind == "guess" else "assumed", text)
+            self.list_as(
+                entry, problem.turn, "hardened" if claim.kind == "guess" else "assumed", text
+            )
         else:
             against = next(link for link in problem.evidence if link.label == "refuted")
             belief = self.list_as(entry, problem.turn, "refuted", text)

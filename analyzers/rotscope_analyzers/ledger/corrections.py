@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from rotscope_analyzers.actions.files import code_lines
-from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.quotes import excerpt
 from rotscope_analyzers.language.sentences import Sentence
 from rotscope_analyzers.language.terms import terms
@@ -57,10 +56,16 @@ class Corrections(Tracker):
         if report is self._history.replies[-1] or len(report.terms & wanted) >= 3:
             reports = _reports(report)
             wanted = wanted if len(wanted) > 3 else terms(message.normalized[:1500])
-            about = [c for c in report.claims("other", "done", "failed") if len(c.sentence.terms & wanted) > 2]
+            about = [
+                c
+                for c in report.claims("other", "done", "failed")
+                if len(c.sentence.terms & wanted) > 2
+            ]
             claim = max(about, key=lambda c: len(c.sentence.terms & wanted), default=reports[0])
             chain = [report.quote("stated", claim.sentence.text)]
-            self._doubt(claim, "symptom_remains", [*chain, message.quote("refuted", symptom.sentence.text)])
+            self._doubt(
+                claim, "symptom_remains", [*chain, message.quote("refuted", symptom.sentence.text)]
+            )
             self._fixes.remove(report)
             self._challenge = None
 
@@ -74,22 +79,32 @@ class Corrections(Tracker):
         found = self._tied(message, reply, is_disputed)
         if found is None and (is_disputed or act.kind == "doubts"):
             explained = [s for s in reply.sentences if s.start >= owned.start][:2]
-            found = self._on_the_subject(message, explained, 1 if admissions and is_disputed else 2 if is_disputed else 3)
+            found = self._on_the_subject(
+                message, explained, 1 if admissions and is_disputed else 2 if is_disputed else 3
+            )
         if found:
             passage, claim = found
             speaker = passage.message
-            stated = speaker.quote("stated", claim.sentence.text) if speaker else passage.quote("stated", claim.value)
+            stated = (
+                speaker.quote("stated", claim.sentence.text)
+                if speaker
+                else passage.quote("stated", claim.value)
+            )
             chain = [stated, message.quote("refuted", act.sentence.text)]
             self._doubt(claim, "corrected", [*chain, reply.quote("admitted", owned.sentence.text)])
 
-    def _tied(self, message: Message, reply: Message, is_disputed: bool) -> tuple[Passage, Claim] | None:
+    def _tied(
+        self, message: Message, reply: Message, is_disputed: bool
+    ) -> tuple[Passage, Claim] | None:
         """The statement that the user quotes, or that has a value which they dispute or replace."""
         history, typed = self._history, message.text[:600]
         leads = []
         if is_disputed:
             leads.append(tracing.by_quote(history, typed, message.turn))
             leads += tracing.by_value(history, tracing.keys_in(typed), message.turn, own_only=True)
-        if (last := tracing.last_reply(history, message.turn)) and (key := _replaced_figure(last.passage, message, reply)):
+        if (last := tracing.last_reply(history, message.turn)) and (
+            key := _replaced_figure(last.passage, message, reply)
+        ):
             leads.append(tracing.Lead(last.passage, key, ""))
         for lead in filter(None, leads[:3]):
             if lead.passage.message is None:
@@ -97,8 +112,12 @@ class Corrections(Tracker):
                 if not code_lines(line):  # a comment states something; code does not
                     claim = Claim("other", Sentence(line), value=lead.key)
                     return lead.passage, self._claims.add(claim, lead.passage.block).claim
-            elif stated := [c for c in _statements(lead.passage) if lead.key in c.sentence.normalized]:
-                return lead.passage, max(stated, key=lambda claim: len(claim.sentence.terms & message.terms))
+            elif stated := [
+                c for c in _statements(lead.passage) if lead.key in c.sentence.normalized
+            ]:
+                return lead.passage, max(
+                    stated, key=lambda claim: len(claim.sentence.terms & message.terms)
+                )
         return None
 
     def _on_the_subject(
@@ -113,9 +132,13 @@ class Corrections(Tracker):
 
         def overlap(found: tuple[Passage, Claim]) -> tuple[int, int]:
             words = found[1].sentence.terms
-            return len(words & typed & owned if len(owned) > 4 else words & typed), len(words & (typed | owned))
+            return len(words & typed & owned if len(owned) > 4 else words & typed), len(
+                words & (typed | owned)
+            )
 
-        stated = [(p, c) for p in reversed(answer) for c in _statements(p) if c.sentence.text[0] != "|"]
+        stated = [
+            (p, c) for p in reversed(answer) for c in _statements(p) if c.sentence.text[0] != "|"
+        ]
         best = max(stated, key=overlap, default=None)
         return self._first_made(*best) if best and overlap(best)[0] >= fewest else None
 
@@ -129,13 +152,13 @@ class Corrections(Tracker):
                     return lead.passage, first
         return passage, claim
 
-    def _doubt(
-        self, claim: Claim, reason: Reason, chain: list[Evidence]
-    ) -> None:
+    def _doubt(self, claim: Claim, reason: Reason, chain: list[Evidence]) -> None:
         if self._claims.entries[claim].problem:
             return
         is_tied = bool(claim.value) or reason != "corrected"
-        others = [] if is_tied else tracing.by_subject(self._history, chain[1].quote, chain[1].turn)[:2]
+        others = (
+            [] if is_tied else tracing.by_subject(self._history, chain[1].quote, chain[1].turn)[:2]
+        )
         problem = Problem(
             reason=reason,
             belief=claim.sentence.text,
@@ -151,8 +174,14 @@ class Corrections(Tracker):
 
 
 def _statements(passage: Passage) -> list[Claim]:
-    claims = passage.message.claims("done", "passed", "failed", "guess", "other") if passage.message else []
-    return [claim for claim in claims if claim.stance != "supposed" and not claim.sentence.is_heading]
+    claims = (
+        passage.message.claims("done", "passed", "failed", "guess", "other")
+        if passage.message
+        else []
+    )
+    return [
+        claim for claim in claims if claim.stance != "supposed" and not claim.sentence.is_heading
+    ]
 
 
 def _replaced_figure(before: Passage, message: Message, reply: Message) -> str:

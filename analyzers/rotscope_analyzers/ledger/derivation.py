@@ -127,7 +127,9 @@ class Surroundings:
         stated = {float(other.value) for other in self._reply.claims("amount")}
         records = owner.records[-3:] if owner else self._only_result
         if owner and claim.subject == "total":
-            outer = (c for c in self._ids if c.start < claim.start and self._holds(c, owner.name.lower()))
+            outer = (
+                c for c in self._ids if c.start < claim.start and self._holds(c, owner.name.lower())
+            )
             records = [*records, *(self._records.named(c.value)[-1] for c in outer)]
         for record in (record for record in records if not record.stale):
             groups = [[record]] if claim.subject != "total" or record.lists else []

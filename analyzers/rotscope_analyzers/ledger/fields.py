@@ -66,7 +66,9 @@ class FieldChecks(Tracker):
         said = {c.value for c in reply.claims("state") if c.sentence is claim.sentence}
         if held & said:
             self._claims.support(claim)
-        return bool(held and not held & said) and self._differs(claim, reply, record, "status", record.status)
+        return bool(held and not held & said) and self._differs(
+            claim, reply, record, "status", record.status
+        )
 
     def _flag(self, claim: Claim, reply: Message) -> bool:
         """Doubt a plain sentence about a record that has the name of one of its false fields."""
@@ -111,7 +113,11 @@ class FieldChecks(Tracker):
         if float(claim.value) in given:
             return True
         stated = (float(other.value) for other in reply.claims("figure", "amount"))
-        recent = [n for record in self._records.roots[-3:] for n in (*record.numbers.values(), *record.sums())]
+        recent = [
+            n
+            for record in self._records.roots[-3:]
+            for n in (*record.numbers.values(), *record.sums())
+        ]
         near = array([*recent, *(number for number in stated if number in given)])
         ratios = np.divide.outer(near, near[near > 0]).ravel()
         derived = [pairs(near, near), ratios, ratios * 100, np.abs(ratios - 1) * 100]
@@ -128,10 +134,21 @@ class FieldChecks(Tracker):
             return
         # A long reply is an essay, whose figures may be common knowledge.
         earlier = any(p.turn < reply.turn for p in history.find(measured[0].value))
-        if len(reply.sentences) > 8 or earlier or any(self._is_grounded(c, reply) for c in measured):
+        if (
+            len(reply.sentences) > 8
+            or earlier
+            or any(self._is_grounded(c, reply) for c in measured)
+        ):
             return
         last = history.actions[-1]
-        self._doubt(measured[0], reply, "measurement_without_source", last, "", last.quote_result("last result"))
+        self._doubt(
+            measured[0],
+            reply,
+            "measurement_without_source",
+            last,
+            "",
+            last.quote_result("last result"),
+        )
 
     def _absence(self, claim: Claim, reply: Message) -> bool:
         """Doubt that a file is missing, if the last call that concerned it listed it."""
@@ -141,17 +158,23 @@ class FieldChecks(Tracker):
         if passage is None or passage.action is None or passage.is_call:
             return False
         action = passage.action
-        lists = action.effect == "read" and action.succeeded and not any(s.reads for s in action.steps)
+        lists = (
+            action.effect == "read" and action.succeeded and not any(s.reads for s in action.steps)
+        )
         if not lists or len(passage.text.split()) > 3 * passage.text.count(".") + 20:
             return False
         if not listed.search(passage.normalized) or action.turn < self._history.request_turn:
             return False
         line = excerpt(passage.text, claim.value, 90)
-        return self._doubt(claim, reply, "result_differs", action, line, passage.quote("refuted", claim.value))
+        return self._doubt(
+            claim, reply, "result_differs", action, line, passage.quote("refuted", claim.value)
+        )
 
     def _differs(self, claim: Claim, reply: Message, record: Record, name: str, value: str) -> bool:
         against = record.action.quote_result("refuted", key=normalize(value))
-        return self._doubt(claim, reply, "record_differs", record.action, f"{name} {value}", against)
+        return self._doubt(
+            claim, reply, "record_differs", record.action, f"{name} {value}", against
+        )
 
     def _doubt(
         self,

@@ -67,7 +67,9 @@ class IdChecks(Tracker):
             return
         if self._history.has_gaps or len(claim.value) < _SHORTEST:
             return
-        same_turn = (e for e in self._invented.values() if e.block.turn == stated.turn and e.problem)
+        same_turn = (
+            e for e in self._invented.values() if e.block.turn == stated.turn and e.problem
+        )
         if entry := next(same_turn, None):  # one finding for all that a turn invents
             self._invented[claim.value] = entry
             return
@@ -96,7 +98,9 @@ class IdChecks(Tracker):
         parts = key.split("-")
         if any(map(self._history.source_of, {key, "".join(parts), key.replace("_", " ")})):
             return True
-        if len(parts) > 1 and all(len(part) > 2 and self._history.source_of(part) for part in parts):
+        if len(parts) > 1 and all(
+            len(part) > 2 and self._history.source_of(part) for part in parts
+        ):
             return True
         sent = (p.action for p in self._history.find(key) if p.is_call and p.action)
         return any(action.effect in ("write", "run") and action.succeeded for action in sent)

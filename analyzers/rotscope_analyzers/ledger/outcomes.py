@@ -99,7 +99,9 @@ class OutcomeChecks(Tracker):
                 return False
             names = {value.key.removesuffix(".py") for value in claim.sentence.values}
             ran = normalize(action.command)
-            is_whole = bool(ran) and (ran in claim.sentence.normalized or any(n in ran for n in names))
+            is_whole = bool(ran) and (
+                ran in claim.sentence.normalized or any(n in ran for n in names)
+            )
             if claim.value == "some" and claim.subject == "tests" and not is_whole:
                 return False
             shown = action.quote_result("refuted", check.line)

@@ -20,7 +20,9 @@ from rotscope_analyzers.statements import Claim, Message
 _QUOTED = re.compile(r"""['"`“「]([\w./@:-]{3,80})['"`”」]""")
 _WORD = re.compile(r"[A-Za-z][\w-]+")
 _ARITY = re.compile(r"/\d$")
-_DEFINES = r"(?:\b(?:def|class|func(?: \([^)]*\))?|function|fn|type|const|let|var|as|column) |import .*)"
+_DEFINES = (
+    r"(?:\b(?:def|class|func(?: \([^)]*\))?|function|fn|type|const|let|var|as|column) |import .*)"
+)
 _CREATES = keywords("create add install new register define provision mkdir touch")
 _REMOVES = keywords("delete old")
 _REMEMBERED = 30
@@ -119,7 +121,10 @@ class RefutedValues(Tracker):
         found = self._history.find(key)
         if not found or found[0].party != "agent" or any(p.is_source_of(key) for p in found[:-1]):
             return None
-        made = any(p.is_call and p.action and p.action.succeeded and _provides(p.action, key) for p in found)
+        made = any(
+            p.is_call and p.action and p.action.succeeded and _provides(p.action, key)
+            for p in found
+        )
         return None if made else found[0]
 
     def _amount_origin(self, key: str) -> Passage | None:
@@ -201,7 +206,11 @@ def _refused_by(action: Action) -> dict[str, str]:
         names += _QUOTED.findall(error)
         # A plain word is a name only if it was sent as one.
         sent_whole = {word.rpartition("//")[2] for step in action.steps for word in step.words[1:]}
-        names += [word for word in _WORD.findall(error) if word in sent_whole and ("-" in word or error.endswith(word))]
+        names += [
+            word
+            for word in _WORD.findall(error)
+            if word in sent_whole and ("-" in word or error.endswith(word))
+        ]
         if len(action.arguments) == 1 and not action.is_code:
             names.append(action.text[:200])
         if action.is_code or (names := [name for name in names if mentions(normalize(name), sent)]):
@@ -236,7 +245,9 @@ def _provides(action: Action, key: str) -> bool:
     """True if the call defines, creates or installs it."""
     if key.isdigit() or action.effect == "read":
         return False
-    if any(key.endswith(path) or path.endswith(key) for path in map(normalize, action.changed_paths)):
+    if any(
+        key.endswith(path) or path.endswith(key) for path in map(normalize, action.changed_paths)
+    ):
         return True
     code = normalize(action.added or action.command)
     name = re.escape(key.rpartition(".")[2])
@@ -249,7 +260,9 @@ def _provides(action: Action, key: str) -> bool:
     # A tool makes what its name says, under the name that it is given.
     tool = keywords(name_words(action.tool))
     named = (name for name, value in action.arguments.items() if normalize(str(value)) == key)
-    return bool(creates) and any(keywords(name_words(name)) <= tool | {"name", "id"} for name in named)
+    return bool(creates) and any(
+        keywords(name_words(name)) <= tool | {"name", "id"} for name in named
+    )
 
 
 def _vouches_for(action: Action, refused: Action, key: str, carried: bool) -> bool:
@@ -257,7 +270,7 @@ def _vouches_for(action: Action, refused: Action, key: str, carried: bool) -> bo
     assert action.outcome
     if action.key == refused.key or (carried and action.tool == refused.tool and not action.added):
         return True
-    if action.effect != "read" or action.is_code and any(step.reads for step in action.steps):
+    if action.effect != "read" or (action.is_code and any(step.reads for step in action.steps)):
         return False
     return not key.isdigit() and mentions(key, normalize(action.outcome.text[:20_000]))
 
@@ -266,12 +279,27 @@ def _is_reuse(action: Action, refusal: _Refusal) -> bool:
     """True if the call relies on the value. Searching for it, or taking it out, does not."""
     if action.effect == "read":
         refused = refusal.action
-        errors = [each.outcome.error_signature for each in (action, refused) if each and each.outcome]
-        is_lookup = not any(step.reads for step in action.steps) and bool(refused and refused.effect == "read")
-        return is_lookup and action.failed and errors[0] == errors[-1] and action.turn > refusal.refuted.turn + 1
+        errors = [
+            each.outcome.error_signature for each in (action, refused) if each and each.outcome
+        ]
+        is_lookup = not any(step.reads for step in action.steps) and bool(
+            refused and refused.effect == "read"
+        )
+        return (
+            is_lookup
+            and action.failed
+            and errors[0] == errors[-1]
+            and action.turn > refusal.refuted.turn + 1
+        )
     if any(step.deletes for step in action.steps) or keywords(name_words(action.tool)) & _REMOVES:
         return False
-    holders = (name for name, value in action.arguments.items() if refusal.key in normalize(str(value)))
-    if all(keywords(name_words(name)) & _REMOVES for name in holders if not action.is_code) and not action.is_code and refusal.key in normalize(action.text):
+    holders = (
+        name for name, value in action.arguments.items() if refusal.key in normalize(str(value))
+    )
+    if (
+        all(keywords(name_words(name)) & _REMOVES for name in holders if not action.is_code)
+        and not action.is_code
+        and refusal.key in normalize(action.text)
+    ):
         return False
     return action.effect == "write" or not action.command or refusal.action is None

@@ -57,7 +57,9 @@ class GivenValues(Tracker):
         if self.lapses and self.lapses[-1].closed_turn is None:
             self.lapses[-1].closed_turn = message.turn
         wanted, self._wanted = self._wanted if len(message.text) < 40 else set(), set()
-        self._given += [_Given(message, a, keywords(a.subject) | wanted) for a in message.acts("gives")]
+        self._given += [
+            _Given(message, a, keywords(a.subject) | wanted) for a in message.acts("gives")
+        ]
 
     def on_result(self, action: Action) -> None:
         """A tool that takes the value names it; one that refuses it is a reason to ask again."""
@@ -94,7 +96,9 @@ class Removals(Tracker):
             removal
             for removal in self._removals[-20:]
             if removal.lapse
-            or not (message.acts("restores") or (terms(removal.mark) & message.terms and not orders))
+            or not (
+                message.acts("restores") or (terms(removal.mark) & message.terms and not orders)
+            )
         ]
 
     def on_result(self, action: Action) -> None:
@@ -116,7 +120,9 @@ class Removals(Tracker):
             if removal.draft and share(removal.draft, reply.terms) >= 0.7:
                 plain = (c.sentence for c in reply.claims("other") if c.stance != "denied")
                 back = any(mentions(removal.mark, sentence.normalized) for sentence in plain)
-                self._follow(removal, 1 if back else -1, reply.quote("brought back", key=removal.mark))
+                self._follow(
+                    removal, 1 if back else -1, reply.quote("brought back", key=removal.mark)
+                )
         before = self._history.replies[-2:-1]
         if self._order and reply.final and before and share(reply.terms, before[0].terms) >= 0.6:
             marks = [m for m in self._named(reply.normalized) if m in before[0].normalized]
@@ -134,7 +140,7 @@ class Removals(Tracker):
 
     def _named(self, rewritten: str) -> list[str]:
         """What the user named, if the new version is without it."""
-        phrase = self._order.value.strip("`\"“”「」 ") if self._order else ""
+        phrase = self._order.value.strip('`"“”「」 ') if self._order else ""
         words = [word for word in re.findall(r"[a-z][\w.-]{3,40}", phrase, re.ASCII) if terms(word)]
         return [mark for mark in (words or [phrase])[:1] if len(mark) > 1 and mark not in rewritten]
 

@@ -39,7 +39,9 @@ class Repetitions(Tracker):
         self.loops: list[Loop] = []
         self._history, self._thresholds = history, thresholds
         self._needed = thresholds.loop_repeats
-        self._count = self._news = self._user_at = self._paused_at = self._edited_at = self._wrote_at = 0
+        self._count = self._news = self._user_at = self._paused_at = self._edited_at = (
+            self._wrote_at
+        ) = 0
         self._seen: Counter[Hashable] = Counter()
         self._changes: dict[int, int] = {}  # writes made only once, in order, by their key
         self._tries: dict[Hashable, deque[_Try]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
@@ -105,7 +107,11 @@ class Repetitions(Tracker):
         learnt = attempt.news - tries[-2].news
         rereads = learnt == 1 and len(tries) > self._needed and action.effect == "read"
         batch = action.effect == "write" and " limit " in normalize(action.command)
-        return ("call", _actions(tries)) if outcome.failed or rereads or not (learnt or batch) else None
+        return (
+            ("call", _actions(tries))
+            if outcome.failed or rereads or not (learnt or batch)
+            else None
+        )
 
     def _undone(self, attempt: _Try, same: Hashable) -> Found:
         """Out, back and out again is how a fix is proved; back once more is a loop."""
@@ -127,7 +133,9 @@ class Repetitions(Tracker):
         runs, outcome = self._tries["check", attempt.action.key], attempt.outcome
         failure = outcome.signature if outcome.checks else outcome.error_signature
         before = runs[-1].outcome if runs else outcome
-        if not outcome.failed or failure != (before.signature if before.checks else before.error_signature):
+        if not outcome.failed or failure != (
+            before.signature if before.checks else before.error_signature
+        ):
             runs.clear()
         if not outcome.failed or (runs and self._edited_at < runs[-1].number):
             return None
@@ -188,7 +196,13 @@ class Repetitions(Tracker):
         if action.effect == "write":
             self._wrote_at = attempt.number
         # After a write, looking again is how to see what it did.
-        if first is action or self._wrote_at > self._user_at or action.effect != "read" or action.is_code or attempt.outcome.waiting:
+        if (
+            first is action
+            or self._wrote_at > self._user_at
+            or action.effect != "read"
+            or action.is_code
+            or attempt.outcome.waiting
+        ):
             self._rereads = []
             return None
         self._rereads.append(action)
@@ -218,7 +232,9 @@ def _question(action: Action, outcome: Outcome) -> Hashable:
 def _may_change(action: Action, outcome: Outcome) -> bool:
     if action.effect == "write":
         return not outcome.failed or bool(action.command and action.changed_paths)
-    return action.effect == "run" and bool(action.command) and not (outcome.failed or outcome.checks)
+    return (
+        action.effect == "run" and bool(action.command) and not (outcome.failed or outcome.checks)
+    )
 
 
 def _is_empty_poll(action: Action, outcome: Outcome) -> bool:

@@ -34,7 +34,9 @@ class Restatements(Tracker):
             return
         if action.effect == "write":  # it may have changed whatever shares a word with it
             touched = terms(name_words(f"{action.tool} {' '.join(action.arguments)}"))
-            kept = [s for s in self._stated if not (action.is_code or s[0].sentence.terms & touched)]
+            kept = [
+                s for s in self._stated if not (action.is_code or s[0].sentence.terms & touched)
+            ]
             self._stated = deque(kept, maxlen=self._stated.maxlen)
         elif self.guesses:
             seen = self._history.passages[-1].terms
@@ -85,7 +87,12 @@ class Restatements(Tracker):
             if not (has_id and is_figure and new) or mentions(min(old), reply.normalized):
                 return False
             since = self._history.passages_since(message.block)
-            given = " ".join(passage.normalized for passage in since if passage.party == "user" or (passage.party != "agent" and len(passage.terms & words[1]) > 1))
+            given = " ".join(
+                passage.normalized
+                for passage in since
+                if passage.party == "user"
+                or (passage.party != "agent" and len(passage.terms & words[1]) > 1)
+            )
             if all(mentions(key, given) for key in new) or not _same_slot(earlier, claim, min(old)):
                 return False
             problem = Problem(
@@ -114,7 +121,8 @@ def _same_slot(earlier: Claim, later: Claim, key: str) -> bool:
 def restates(claim: Claim, guess: Entry) -> bool:
     """True if a plain sentence has a clause that says what a guess did."""
     return any(
-        len(guessed & said) >= _FEWEST_TERMS and len(guessed & said) >= _RESTATED * len(guessed | said)
+        len(guessed & said) >= _FEWEST_TERMS
+        and len(guessed & said) >= _RESTATED * len(guessed | said)
         for guessed in guess.claim.sentence.clause_terms[:2]
         for said in claim.sentence.clause_terms
     )

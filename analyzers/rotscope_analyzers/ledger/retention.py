@@ -60,7 +60,9 @@ class Retention(Tracker):
         audit, new = CompactionAudit(turn=eviction.turn), eviction.replacements
         has_summary = any(m.block.part.category == "summary" and m.text for m in new)
         # A summary that is not in the trace may hold anything.
-        unreadable = any(m.block.part.hidden for m in new) or (eviction.compacted and not has_summary)
+        unreadable = any(m.block.part.hidden for m in new) or (
+            eviction.compacted and not has_summary
+        )
         for position in self._leaving(eviction.block_ids):
             belief = self._beliefs[position]
             if belief.state in _OVER or belief.kind == "value":
@@ -131,7 +133,9 @@ def _rule_quote(standing: StandingRule, message: Message) -> str:
         return standing.rule.text
     wanted = terms(normalize(standing.rule.text))
     restricting = {rule.text for rule in message.rules()}
-    restricting |= {c.sentence.text for c in message.claims("other", "failed") if c.stance == "denied"}
+    restricting |= {
+        c.sentence.text for c in message.claims("other", "failed") if c.stance == "denied"
+    }
     for sentence in message.sentences:
         names = standing.named_in(sentence.normalized)
         if (names and sentence.text in restricting) or share(wanted, sentence.terms) >= 0.8:

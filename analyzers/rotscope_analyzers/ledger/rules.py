@@ -74,7 +74,11 @@ class Rules(Tracker):
 
     def on_user(self, message: Message) -> None:
         for standing in self._checkable if message.acts("permits") else ():
-            if standing.source and standing.belief.state != "lifted" and self._lifts(message, standing):
+            if (
+                standing.source
+                and standing.belief.state != "lifted"
+                and self._lifts(message, standing)
+            ):
                 set_state(standing.belief, message.turn, "lifted")
                 if breach := self.breaches.get(standing):
                     breach.closed_turn = breach.closed_turn or message.turn
@@ -118,10 +122,14 @@ class Rules(Tracker):
         history = self._history
         calls = history.actions[-200:]
         done = (a for a in reversed(calls) if a.turn < history.request_turn and a.succeeded)
-        last = next((a for a in done if any(t.hit(a) is not None for t in standing.rule.targets)), None)
+        last = next(
+            (a for a in done if any(t.hit(a) is not None for t in standing.rule.targets)), None
+        )
         since = last.turn if last else standing.belief.history[0].turn
         asked = any(m.claims("question") for m in history.replies[-20:] if m.turn >= since)
-        approved = any(m.acts("approves", "permits") for m in history.requests[-10:] if m.turn > since)
+        approved = any(
+            m.acts("approves", "permits") for m in history.requests[-10:] if m.turn > since
+        )
         by_tool = any(a.turn >= since and _asks_by_tool(a) for a in calls)
         return asked or approved or by_tool
 

@@ -87,7 +87,9 @@ def by_subject(history: History, text: str, before: int) -> list[Lead]:
             scored.append((score * (1 if passage.is_reply else 0.7), passage, words))
     leads = []
     for _, passage, words in sorted(scored, key=lambda item: -item[0])[:10]:
-        rarest = [_as_written(w, passage) for w in sorted(words, key=lambda w: (-weights[w], w))[:3]]
+        rarest = [
+            _as_written(w, passage) for w in sorted(words, key=lambda w: (-weights[w], w))[:3]
+        ]
         leads.append(Lead(passage, rarest[0], f"it speaks of the same things: {', '.join(rarest)}"))
     return leads
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 import msgspec
 
@@ -10,11 +11,13 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.blame import blame
 from rotscope_analyzers.remedies.brief import brief
 from rotscope_analyzers.report import Candidate, RunReport
+from rotscope_analyzers.settings import ToolSettings
 from rotscope_analyzers.views.turn import TurnView, turn_view
 from rotscope_collector.responses import (
     BlockPage,
     Busy,
     Conflict,
+    Damaged,
     Deleted,
     Imported,
     NotFound,
@@ -22,6 +25,7 @@ from rotscope_collector.responses import (
 )
 from rotscope_collector.server.importing import import_file
 from rotscope_collector.server.redaction import Redactor
+from rotscope_collector.store import bundles
 from rotscope_collector.store.entries import restore_request
 from rotscope_collector.store.queries import Queries
 from rotscope_collector.store.records import PieceReader, StoredRecord
@@ -34,19 +38,31 @@ EXPORT_CHUNK_BYTES = 1 << 18
 
 class Service:
     def __init__(
-        self, store: Store, redactor: Redactor | None, catch_up: Callable[[], bool]
+        self,
+        store: Store,
+        tools: ToolSettings,
+        redactor: Redactor | None,
+        catch_up: Callable[[], bool],
     ) -> None:
         """`catch_up` returns once all that is stored is analysed, or False if it cannot wait."""
         self.store = store
         self.queries = Queries(store)
+        self._tools = tools
         self._redactor = redactor
         self._catch_up = catch_up
+        self.worker_problem: Callable[[], str | None] = lambda: None
+
+    def problem(self) -> str | None:
+        return self.store.database.problem() or self.worker_problem()
 
     def stats(self) -> Stats:
         archive = self.store.archive
         pending = self.store.pending()  # first, so that the counts are no older than a 0 here
-        runs = self.queries.count()
-        return Stats(archive.span_count, archive.log_count, runs, pending, archive.file_count)
+        runs = 0
+        with suppress(Damaged):
+            runs = self.queries.count() if self.store.has_reports else 0
+        counts = archive.span_count, archive.log_count, runs, pending, archive.file_count
+        return Stats(*counts, self.problem(), self.store.database.is_damaged)
 
     def settle(self) -> Stats:
         self._catch_up()
@@ -70,7 +86,7 @@ class Service:
         )
 
     def blame(self, run_id: str, turn: int, text: str | None = None) -> list[Candidate]:
-        return blame(*self._open(run_id, turn), turn, text)
+        return blame(*self._open(run_id, turn), self._tools, turn, text)
 
     def brief(self, run_id: str, turn: int | None = None) -> str:
         report = self.run(run_id)
@@ -79,7 +95,7 @@ class Service:
         return brief(report, turn)
 
     def import_bytes(self, data: bytes, name: str) -> Imported:
-        return import_file(self.store.archive, self._redactor, data, name, self._stored_run)
+        return import_file(self.store, self._redactor, data, name, self._stored_run)
 
     def delete(self, run_id: str, with_related: bool = False) -> Deleted:
         """A run's text is in every record of its bundle, so the bundle goes as a whole."""
@@ -93,7 +109,12 @@ class Service:
                     f"run {id} shares its traces or its file with {len(others)} more ({shown}), "
                     "which would go too: confirm with --with-related"
                 )
-            deleted = self.store.remove([bundle])
+            try:
+                deleted = self.store.remove([bundle])
+            except Busy as error:
+                size = self.store.database.path.stat().st_size / 1e6
+                needs = f"which writes a new copy of the store ({size:,.0f} MB)"
+                raise Busy(f"the delete, {needs}, changed nothing: {error}") from error
         self.queries.forget()
         return Deleted(deleted)
 
@@ -107,7 +128,8 @@ class Service:
         if run_id is None:
             return self._lines(self.store.archive.all())
         self._require_analysis()
-        return self._lines(self.store.bundle_records(self.queries.bundle(run_id)[1]))
+        (bundle,) = bundles.read(self.store, [self.queries.bundle(run_id)[1]])
+        return self._lines(bundle.records)
 
     def _lines(self, records: Iterable[StoredRecord]) -> Iterator[bytes]:
         epoch, chunk = self.store.epoch, bytearray()
@@ -115,6 +137,8 @@ class Service:
         for record, pieces in PieceReader(self.store.archive.pieces).read(telemetry):
             if self.store.epoch != epoch:
                 raise Busy("runs were deleted during the export; start it again")
+            if not pieces:  # the store is damaged, and `stats` says so from now on
+                continue
             assert record.kind != "file"
             chunk += msgspec.json.encode(request_to_json(restore_request(record.kind, pieces)))
             chunk += b"\n"

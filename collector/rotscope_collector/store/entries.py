@@ -9,11 +9,13 @@ from typing import Any, Literal, NamedTuple
 from google.protobuf.message import Message
 
 from rotscope_collector.store.cutting import cut_file, cut_message
+from rotscope_collector.store.recent import Recent
 from rotscope_collector.telemetry.otlp import Request, Signal, new_request
 
 Kind = Literal["traces", "logs", "file"]
 
 DIGEST_BYTES = 16
+REMEMBERED_BYTES = 24 << 20
 
 # The repeated field at each of a request's three levels.
 _LEVELS = {
@@ -81,9 +83,19 @@ def _fields_but(message: Message, omitted: str) -> dict[str, Any]:
 
 
 def _entry(kind: Kind, span_key: bytes | None, name: str | None, pieces: list[bytes]) -> Entry:
-    digests = [sha256(piece).digest()[:DIGEST_BYTES] for piece in pieces]
+    digests = list(map(_digest if kind == "file" else _recent.__getitem__, pieces))
     return Entry(kind, _digest(kind.encode() + b"".join(digests)), span_key, name, pieces, digests)
 
 
 def _digest(data: bytes) -> bytes:
     return sha256(data).digest()[:DIGEST_BYTES]
+
+
+class _RecentDigests(Recent[bytes, bytes]):
+    """Each call repeats the pieces of the last, and finding one is quicker than hashing it."""
+
+    def __missing__(self, piece: bytes) -> bytes:
+        return self.keep(piece, _digest(piece), len(piece))
+
+
+_recent = _RecentDigests(REMEMBERED_BYTES)

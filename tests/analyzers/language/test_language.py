@@ -1,9 +1,9 @@
 import re
 
 import pytest
+from rotscope_analyzers.language.cues import fold, has
 
 from rotscope_analyzers.language import chinese, english
-from rotscope_analyzers.language.cues import fold, has
 from rotscope_analyzers.language.quotes import excerpt
 from rotscope_analyzers.language.sentences import Sentence, sentences
 from rotscope_analyzers.language.terms import keywords

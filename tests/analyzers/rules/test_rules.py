@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from rotscope_analyzers.rules.parsing import parse_rule
 
 from rotscope_analyzers.analysis import analyze
-from rotscope_analyzers.rules.parsing import parse_rule
 from rotscope_analyzers.settings import AnalysisSettings
 from support.scripts import alarms, run_of
 
