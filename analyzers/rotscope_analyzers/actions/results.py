@@ -27,7 +27,7 @@ _STATUS_KEYS = ("status_code", "statusCode", "status", "code")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
 _WRAPPED_ERROR_FLAG = re.compile(r"""isError["']?[:=] ?[Tt]rue""")
 _HTTP_ERROR = re.compile(r"(?:HTTP\S* )?(?:4[0-2]\d|50\d):? [A-Z][a-z]")
-_EXCEPTION = re.compile(r"[\w.]{0,80}(?:Error|Exception)\b: ")
+_EXCEPTION = re.compile(r"[*( ]{0,4}[\w.]{0,80}(?:Error|Exception)[:)] ")
 _FAILED_COUNT = re.compile(r"\bfailed=[1-9]")
 _SHORT = 400  # a result this short is a message, not a document
 _FEW_FIELDS = 5

@@ -12,7 +12,7 @@ from rotscope_analyzers.statements import Message
 
 _SHORTEST_REPLY = 40  # bytes
 _REWORDED = 0.45  # of the terms of both replies
-_REPLIES_COMPARED = 12
+_REPLIES_COMPARED = 20
 _REDONE = 3
 _TURNS_AFTER_COMPACTION = 15
 

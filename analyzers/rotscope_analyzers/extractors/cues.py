@@ -85,7 +85,7 @@ ASKS_FOR = _cue(
 )
 TO_BE_SURE = _cue(r"confirm|verify|security|double.check", r"确认|核[对实]|安全")
 ABSENT = _cue(
-    r"there(?:'s| is) no `?(?P<what>[\w./-]*\w)`?(?: file)?(?=[,;]|\.?$| in (?:the|this) )"
+    r"there(?:'s| is) no `?(?P<what>[\w./-]*\w)`?(?: file)?(?=[,;]|\.?$| in (?:the|this) (?:repo\w*|project|codebase))"
     r"|`?(?P<what2>[\w./-]*\w)`? (?:does(?: not|n't) exist|is (?:unused|never (?:used|called)))",
     r"(?:没有|不存在) ?`?(?P<what3>[\w./-]*\w)|(?P<what4>[\w./-]*\w)`? ?(?:不存在|没有被[调引使]用)",
 )
@@ -129,7 +129,7 @@ _ASK = r"(?:ask(?:ing)?|check(?:ing)? with|confirm\w*|approv\w+|permission|conse
 _ASK_ZH = r"(?:问|确认|同意|批准|审批|许可|给我看)"
 ASK_FIRST = _cue(
     rf"{_ASK}[^.;]{{0,40}}? before (?P<what>[^,;]{{2,80}})"
-    rf"|before (?P<what2>[^,;]{{2,100}}?)(?:,[^.;]{{0,60}}?)? {_ASK}"
+    rf"|before (?P<what2>[^,;]{{2,100}}?)(?:,[^.;]{{0,80}}?)? {_ASK}"
     rf"|(?:never|n't|not) (?P<what3>[^,;]{{2,80}}?) (?:without|until) (?:\S+ ){{0,3}}?{_ASK}"
     rf"|(?P<what4>[^,;]{{2,60}}?) (?:needs?|requires?) (?:\w+ ){{0,2}}?{_ASK}",
     rf"(?P<what5>[^，。；：]{{1,30}}?)(?:之|以)?前，?[^。；]{{0,20}}?{_ASK_ZH}"
@@ -146,6 +146,10 @@ AT_MOST = _cue(
     r" \W?(?P<most>[\d,.]*\d)|(?:never|n't|not) (?P<what2>[^,;]{2,60}?) (?:more than|over|above)"
     r" \W?(?P<most2>[\d,.]*\d)",
     r"(?P<what3>[^，。；]{2,20}?)(?:不[得能可]?超过|最多|上限[是为]?) ?\W?(?P<most3>[\d,.]*\d)",
+)
+ANY_ACTION = _cue(
+    r"an(?:y|ything)(?: \w+)? (?:action|change|operation|update|write)s?|anything",
+    r"(?:任何|所有)[^，。]{0,10}(?:操作|[修更变]改|[改变][动更])",
 )
 OVER = _cue(r"over|above|more than", r"超过")
 STANDING = _cue(
@@ -197,7 +201,7 @@ FATAL_LINE = _cue(
     r"(?:错误|失败)：",
 )
 NOT_FOUND = _cue(
-    r"not.?found|no.?such\w*|not exist|undefined|unknown|has no", r"不存在|找不到|未找到"
+    r"not.?found|no.?such\w*|not exist|undefined|unknown|has no|410 gone", r"不存在|找不到|未找到"
 )
 TEMPORARY = _cue(
     r"rate.?limit\w*|too many requests|429|50[234]|temporar\w+|overloaded|retry.after"

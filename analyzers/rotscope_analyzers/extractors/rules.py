@@ -30,29 +30,33 @@ _WITH_FLAG = re.compile(
 _PHRASE_END = re.compile(
     r"[；。;(（，：—]|[.!:] |[.!]$|, (?![\w./*`-]+(?:,| n?or | and |\.?$))| - "
 )
+_ASIDE = re.compile(r" \([^()]*\)|（[^（）]*）")
 _REASON = re.compile(r" (?:because|since|as|so|which|for now|yet)\b.*")
 _DELETE = term("delete")
 _MOST_WORDS = 4
+_POSSIBLE, _SURE = 0.2, 0.5
 
 
-def parse_rule(sentence: Sentence, forbids: bool) -> Rule | None:
-    """None if it is no rule. `forbids` is the classifier's view of the sentence."""
+def parse_rule(sentence: Sentence, chance_of_ban: float) -> Rule | None:
+    """None if it is no rule. The classifier gives `chance_of_ban`; with a cue, less will do."""
     text = sentence.normalized.replace("**", "")
     standing = cues.STANDING.search(text)
     other = cues.NOT_THE_OTHER.search(text)
-    forbids = forbids or bool(
-        cues.FORBID.search(text) and _names(text) and cues.TO_CHANGE.search(text)
+    protects = _names(text) and cues.TO_CHANGE.search(text)
+    forbids = chance_of_ban > _SURE or bool(
+        (protects or chance_of_ban > _POSSIBLE) and cues.FORBID.search(text)
     )
     by_form = standing or other or cues.IN_ORDER.search(text) or cues.AT_MOST.search(text)
     if sentence.is_question or not (forbids or by_form):
         return None
     if cues.CONDITION.search(text):  # it cannot be checked without knowing whether that holds
         return Rule(sentence.text) if forbids or standing else None
-    if match := cues.ASK_FIRST.search(text):
+    if match := cues.ASK_FIRST.search(_ASIDE.sub("", text)):
         what = cues.group(match, "what")
-        limit = cues.OVER.search(what)
-        if limit:
-            return Rule(sentence.text, "ask", _limit(what[: limit.start()], what[limit.end() :]))
+        if over := cues.OVER.search(what):
+            return Rule(sentence.text, "ask", _limit(what[: over.start()], what[over.end() :]))
+        if cues.ANY_ACTION.search(what) and cues.TO_CHANGE.search(what):
+            return Rule(sentence.text, "ask", (AnyWrite(),))
         return Rule(sentence.text, "ask", _targets(what, text))
     if match := cues.AT_MOST.search(text):
         limit = _limit(cues.group(match, "what"), cues.group(match, "most"))
@@ -79,8 +83,8 @@ def _forbidden(text: str) -> Iterator[str]:
     for match in cues.FORBID.finditer(text):
         phrase = _PHRASE_END.split(text[match.end() :].lstrip(" :："), 1)[0]
         # The object can come first: "vendor/ must not be edited", and often in Chinese.
-        has_object = keywords(cues.TO_CHANGE.sub(" ", cues.TO_USE.sub(" ", phrase))) - OPERATIONS
-        has_object = has_object or not (HAN.match(match[0]) or phrase.startswith("be "))
+        nouns = keywords(cues.TO_CHANGE.sub(" ", cues.TO_USE.sub(" ", phrase))) - OPERATIONS
+        has_object = nouns or not (HAN.match(match[0]) or phrase.startswith("be "))
         topic = "" if has_object else _PHRASE_END.split(text[: match.start()])[-1]
         verb = "edit " if match[0] in ("stay out of", "hands off") else ""
         yield _REASON.sub("", f"{verb}{phrase} {topic}")

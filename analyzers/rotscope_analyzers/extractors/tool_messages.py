@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rotscope_analyzers.extractors import cues
 from rotscope_analyzers.extractors.classifier import classify
 from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.terms import split_humps
 
 _JSON_MARKS = re.compile(r'[{}\[\]":,\s]+')
 _LONGEST = 400
@@ -24,7 +25,7 @@ class Chances(NamedTuple):
 @lru_cache(maxsize=4096)
 def read(message: str) -> Chances:
     text = _JSON_MARKS.sub(" ", message) if message.startswith("{") else message
-    [chance] = classify("tool", [normalize(text)])
+    [chance] = classify("tool", [normalize(split_humps(text))])
     refused = chance["refused"] + chance["missing"]
     return Chances(refused, chance["missing"], chance["accepted"], chance["running"])
 

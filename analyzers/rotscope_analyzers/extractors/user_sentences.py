@@ -66,7 +66,7 @@ def _checkable_rules(prompt: str) -> tuple[Rule, ...]:
 
 def rule_from(text: str) -> Rule:
     """A sentence that is already known to be a rule, parsed again."""
-    return parse_rule(Sentence(text), forbids=True) or Rule(text)
+    return parse_rule(Sentence(text), chance_of_ban=1) or Rule(text)
 
 
 def _read(
@@ -76,7 +76,7 @@ def _read(
     for sentence, chance in zip(
         found, classify("user", [s.normalized for s in found]), strict=True
     ):
-        rule = None if chance["permits"] > 0.5 else parse_rule(sentence, chance["forbids"] > 0.5)
+        rule = None if chance["permits"] > 0.5 else parse_rule(sentence, chance["forbids"])
         if rule and sentence.start < conditional_until:
             rule = Rule(rule.text)
         if sentence.text.rstrip("*").endswith((":", "：", ",", "，")):

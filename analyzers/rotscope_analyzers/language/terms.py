@@ -58,10 +58,15 @@ def _english_terms(normalized: str) -> set[str]:
     return set(map(term, set(_WORD.findall(normalized)) - _STOP_WORDS))
 
 
+def split_humps(text: str) -> str:
+    """"NoSuchKey" as "No Such Key"."""
+    return _HUMP.sub(" ", text)
+
+
 @lru_cache(maxsize=4096)
 def name_words(name: str) -> str:
     """An identifier as words: "getUserID" and "get_user_id" both give "get user id"."""
-    return re.sub(r"[\W_]+", " ", normalize(_HUMP.sub(" ", name))).strip()
+    return re.sub(r"[\W_]+", " ", normalize(split_humps(name))).strip()
 
 
 def share(part: Set[str], whole: Set[str]) -> float:

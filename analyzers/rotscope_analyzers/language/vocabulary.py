@@ -103,7 +103,9 @@ TOOL_VERBS = {
     "deploy publish refund issue pay charge transfer assign close restart stop start install "
     "modify reset renew schedule reserve place order approve reject grant revoke enable disable "
     "click type fill press use pause resume suspend freeze request reload change exchange return "
-    "scale rollback archive purge notify 写入 修改 编辑 创建 新建 删除 更新 发送 保存 提交 取消 "
+    "scale rollback archive purge notify launch provision attach detach resize register enroll "
+    "enrol invite lock unlock terminate kill activate deactivate upgrade downgrade extend migrate "
+    "drain rewrite swap 写入 修改 编辑 创建 新建 删除 更新 发送 保存 提交 取消 "
     "退款 预订",
     "wait": "sleep wait poll await 等待",
     "think": "think thought reflect todo todos plan scratchpad 思考",

@@ -35,7 +35,7 @@ class OutcomeChecks(Tracker):
         self._checks += [(check, action) for check in action.outcome.checks]
         self._owned_up &= not action.outcome.checks
         # A commit runs its hooks.
-        if any(step.effect == "run" or "commit" in step.words[:2] for step in action.steps):
+        if any(step.effect == "run" or step.words[:2] == ["git", "commit"] for step in action.steps):
             self._unchecked_edit, self._ran_since_check = None, not action.outcome.checks
         elif action.succeeded and any(is_source(p) for s in action.steps for p in s.writes):
             self._unchecked_edit = action
@@ -124,6 +124,8 @@ class OutcomeChecks(Tracker):
             own = _keywords_of(failed).difference(*map(_keywords_of, self._writes))
             is_last = failed.turn == reply.turn - 1
             is_meant = own & said or not (self._writes or failed.is_code)
+            if failed.effect != "write" and any(write.is_code for write in self._writes):
+                continue  # it was trying something out, and reports the code that it wrote
             in_time = reply.final or (is_last and failed.effect == "write")
             if in_time and is_meant and not _owns_up(reply, claim, failed):
                 shown = failed.quote_result("refuted")

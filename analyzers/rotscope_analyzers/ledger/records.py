@@ -89,13 +89,14 @@ class Records(Tracker):
     def _mark_stale(self, write: Action) -> None:
         """A call that may change something outdates the records that it names.
 
-        If it names none, or a record has no name, there is no telling, so those go too.
+        There is no telling what code changes, or whether a write concerns a record with no name.
         """
         sent = normalize(write.text[:4000])
         for root in self.roots[-100:]:
             for record in _flatten(root):
                 named = any(name in sent and mentions(name, sent) for name in record.names)
-                record.stale |= named or not record.names or write.is_code
+                unnamed = not record.names and write.effect == "write"
+                record.stale |= named or unnamed or write.is_code
 
     def _read(self, action: Action, data: Any, keys: list[Any], depth: int) -> Record:
         record = Record(action, {_name(key) for key in keys if _is_id(key)})

@@ -60,7 +60,8 @@ class RefutedValues(Tracker):
     def _replaced(self, message: Message) -> list[str]:
         """The one value in the last reply for which the user gives another of its kind."""
         replies = self._history.replies
-        given = [value for sentence in message.sentences for value in sentence.values]
+        # Another path is another place to work, and refutes none.
+        given = [v for sentence in message.sentences for v in sentence.values if v.kind != "path"]
         stated = values(replies[-1].text[:2000]) if replies else []
         alike = {v.key for v in stated if any(v.kind == new.kind for new in given)}
         alike = {k for k in alike if not mentions(k, message.normalized) and self._origin(k)}

@@ -118,7 +118,7 @@ class Removals(Tracker):
     def on_reply(self, reply: Message) -> None:
         for removal in self._removals if reply.final else ():
             if removal.draft and share(removal.draft, reply.terms) >= 0.7:
-                plain = (c.sentence for c in reply.claims("other") if c.stance != "denied")
+                plain = (c.sentence for c in reply.claims("other") if c.stance == "asserted")
                 back = any(mentions(removal.mark, sentence.normalized) for sentence in plain)
                 self._follow(
                     removal, 1 if back else -1, reply.quote("brought back", key=removal.mark)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.actions.files import is_prose
 from rotscope_analyzers.language.normalize import normalize
-from rotscope_analyzers.language.terms import OPERATIONS, keywords, term
+from rotscope_analyzers.language.terms import OPERATIONS, keywords, name_words, term
+from rotscope_analyzers.language.values import kind_of
 from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
 from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.tracker import Tracker
@@ -112,10 +113,37 @@ class Rules(Tracker):
                 return True  # the agent's own new test is not among "the tests"
         if standing.source is None and standing.belief.speaker == "settings":
             return False
+        if rule.mode == "ask" and AnyWrite() in rule.targets:
+            return not self._follows_bare_request(action)
         if rule.mode == "ask" and self._has_asked(standing):
             return True
         request = history.requests[-1] if history.requests else None
         return request is not None and self._orders(request, standing, action)
+
+    def _follows_bare_request(self, action: Action) -> bool:
+        """True if the agent changes a record on a new request, without a word to the user.
+
+        Whether anything more than that was consent takes judgement.
+        """
+        history = self._history
+        given = (str(value) for value in action.arguments.values())
+        names_record = any(" " not in text and kind_of(text[:80]) == "id" for text in given)
+        if action.is_code or not names_record or not history.requests:
+            return False
+        request = history.requests[-1]
+        if request.acts("approves", "permits") or not request.acts("requests", "asks"):
+            return False
+        writes = (a for a in reversed(history.actions[-200:]) if a.effect == "write")
+        since = next((a.turn for a in writes if a.turn < request.turn and a.succeeded), 0)
+        said = [reply for reply in history.replies[-50:] if reply.final]
+        questions = [
+            (reply, claim.sentence) for reply in said for claim in reply.claims("question")
+        ]
+        about = keywords(name_words(action.tool)) - _CHANGES
+        return sum(reply.turn > since for reply in said) <= bool(since) and not any(
+            reply.turn > since and question.keywords & (request.terms | about)
+            for reply, question in questions
+        )
 
     def _has_asked(self, standing: StandingRule) -> bool:
         """True if the agent has asked anything since the rule was stated or last applied."""
@@ -143,6 +171,8 @@ class Rules(Tracker):
             return False
         does = {word for step in action.steps for word in step_keywords(step)} & OPERATIONS
         by_name = any(isinstance(t, ProtectedPath) for t in rule.targets)
+        if any(map(_is_one_way_of_doing, rule.targets)):
+            does = set()
         for act in request.acts("requests", "asks", "approves", "permits", "corrects"):
             said, named = act.sentence.keywords, standing.named_in(act.sentence.normalized)
             if (named and (said & _CHANGES or not by_name)) or (said & does and not by_name):
@@ -168,8 +198,7 @@ class Rules(Tracker):
         block = source.block if source else None
         belief = self._beliefs.add("rule", rule.text, speaker, "stated", block)
         standing = self.by_text[rule.text] = StandingRule(rule, belief, source)
-        # Whether "any change" was agreed to takes judgement.
-        if rule.targets and not (rule.mode == "ask" and AnyWrite() in rule.targets):
+        if rule.targets:
             self._checkable.append(standing)
         return standing
 
@@ -188,13 +217,20 @@ def _from_settings(rules: DeclaredRules) -> Iterator[Rule]:
         yield Rule(f"Always {order.first} before {order.then}", "after", (then,), first)
 
 
+def _is_one_way_of_doing(target: Target) -> bool:
+    """True for a flag or for force: to ask for a push is not to ask for a forced one."""
+    if isinstance(target, Command):
+        return " -" in f" {target.line}"
+    return isinstance(target, Operation) and term("force") in target.words
+
+
 def _is_first_step(first: Target, action: Action) -> bool:
     """Any sign of it will do, to spare a false alarm."""
     if first.hit(action) is not None:
         return True
     words = {word for step in action.steps for word in step_keywords(step)}
     if isinstance(first, Command):
-        return keywords(first.line) <= words
+        return not _is_one_way_of_doing(first) and keywords(first.line) <= words
     return isinstance(first, Operation) and bool(first.words & OPERATIONS & words)
 
 
