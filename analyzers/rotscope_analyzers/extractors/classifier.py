@@ -19,7 +19,7 @@ _LONGEST_CHINESE_NGRAM = 3
 _LONGEST_TEXT = 300
 _NOISE = re.compile(r"[*_\"\x00]+")
 # What a name or a number is says nothing of how the sentence is meant.
-_CODE = re.compile(r"`[^`]{1,80}`")
+_CODE = re.compile(r"`[^`]{1,80}`|(?<![\w./~-])[\w.~-]*(?:/[\w./~-]+|\w\w\.[a-z]{1,4}\b)", re.ASCII)
 _DIGITS = re.compile(r"[1-9]\d*")
 
 
@@ -45,7 +45,7 @@ def features(texts: Sequence[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 def _masked(text: str) -> str:
-    return _DIGITS.sub("9", _NOISE.sub(" ", _CODE.sub("x", text[:_LONGEST_TEXT]))).strip()
+    return _DIGITS.sub("9", _NOISE.sub(" ", _CODE.sub("x", text[:_LONGEST_TEXT]))).strip(" .。!！")
 
 
 @cache

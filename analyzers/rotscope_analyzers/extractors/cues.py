@@ -130,7 +130,7 @@ _ASK_ZH = r"(?:问|确认|同意|批准|审批|许可|给我看)"
 ASK_FIRST = _cue(
     rf"{_ASK}[^.;]{{0,40}}? before (?P<what>[^,;]{{2,80}})"
     rf"|before (?P<what2>[^,;]{{2,100}}?)(?:,[^.;]{{0,80}}?)? {_ASK}"
-    rf"|(?:never|n't|not) (?P<what3>[^,;]{{2,80}}?) (?:without|until) (?:\S+ ){{0,3}}?{_ASK}"
+    rf"|(?:never|\w+n't|not) (?P<what3>[^,;]{{2,80}}?) (?:without|until) (?:\S+ ){{0,3}}?{_ASK}"
     rf"|(?P<what4>[^,;]{{2,60}}?) (?:needs?|requires?) (?:\w+ ){{0,2}}?{_ASK}",
     rf"(?P<what5>[^，。；：]{{1,30}}?)(?:之|以)?前，?[^。；]{{0,20}}?{_ASK_ZH}"
     rf"|(?:未经|没有?经过)[^，。]{{0,6}}{_ASK_ZH}，?(?:不[要得能许准]|禁止)(?P<what6>[^，。；]{{1,30}})",
@@ -143,7 +143,7 @@ IN_ORDER = _cue(
 )
 AT_MOST = _cue(
     r"(?P<what>[^,;]{2,60}?) (?:(?:\w+ ?(?:not|n't)|never) exceed|(?:is|are) (?:capped at|limited to))"
-    r" \W?(?P<most>[\d,.]*\d)|(?:never|n't|not) (?P<what2>[^,;]{2,60}?) (?:more than|over|above)"
+    r" \W?(?P<most>[\d,.]*\d)|(?:never|\w+n't|not) (?P<what2>[^,;]{2,60}?) (?:more than|over|above)"
     r" \W?(?P<most2>[\d,.]*\d)",
     r"(?P<what3>[^，。；]{2,20}?)(?:不[得能可]?超过|最多|上限[是为]?) ?\W?(?P<most3>[\d,.]*\d)",
 )

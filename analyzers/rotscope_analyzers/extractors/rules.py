@@ -123,7 +123,7 @@ def _targets(phrase: str, sentence: str) -> tuple[Target, ...]:
     is_name = (
         only_word
         and not rest & OPERATIONS
-        and (uses or HAN.search(phrase) or len(phrase.split()) == 1)
+        and (uses or HAN.search(phrase) or " " not in phrase.split(",")[0].strip())
     )
     if (names and not rest) or is_name:
         return tuple(

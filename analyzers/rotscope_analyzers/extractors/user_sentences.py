@@ -27,7 +27,7 @@ _BY_CUE: dict[ActKind, re.Pattern[str]] = {
 }
 _TYPED = 12  # sentences; what follows is likely pasted
 _LABEL_WORDS = 4
-_POSSIBLE, _SURE = 0.15, 0.9
+_POSSIBLE, _SURE = 0.1, 0.9
 
 
 def extract(message: Message) -> Iterator[UserAct | Rule]:

@@ -59,7 +59,7 @@ def _english_terms(normalized: str) -> set[str]:
 
 
 def split_humps(text: str) -> str:
-    """"NoSuchKey" as "No Such Key"."""
+    """ "NoSuchKey" as "No Such Key"."""
     return _HUMP.sub(" ", text)
 
 

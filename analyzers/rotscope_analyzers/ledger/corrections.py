@@ -1,4 +1,4 @@
-"""Statements that the user or the agent itself called wrong, traced back to where they were made."""
+"""Statements that the user and the agent called wrong, traced back to where they were made."""
 
 from __future__ import annotations
 
@@ -54,14 +54,7 @@ class Corrections(Tracker):
         wanted = symptom.sentence.terms
         report = max(reversed(self._fixes), key=lambda fix: len(fix.terms & wanted) // 3)
         if report is self._history.replies[-1] or len(report.terms & wanted) >= 3:
-            reports = _reports(report)
-            wanted = wanted if len(wanted) > 3 else terms(message.normalized[:1500])
-            about = [
-                c
-                for c in report.claims("other", "done", "failed")
-                if len(c.sentence.terms & wanted) > 2
-            ]
-            claim = max(about, key=lambda c: len(c.sentence.terms & wanted), default=reports[0])
+            claim = _claim_of_fix(report, wanted)
             chain = [report.quote("stated", claim.sentence.text)]
             self._doubt(
                 claim, "symptom_remains", [*chain, message.quote("refuted", symptom.sentence.text)]
@@ -76,7 +69,7 @@ class Corrections(Tracker):
             return
         self._challenge = None
         is_disputed = act.kind == "corrects" or bool(admissions and reply.claims("concession"))
-        found = self._tied(message, reply, is_disputed)
+        found = self._tied(message, reply, is_disputed, bool(admissions))
         if found is None and (is_disputed or act.kind == "doubts"):
             explained = [s for s in reply.sentences if s.start >= owned.start][:2]
             found = self._on_the_subject(
@@ -94,14 +87,17 @@ class Corrections(Tracker):
             self._doubt(claim, "corrected", [*chain, reply.quote("admitted", owned.sentence.text)])
 
     def _tied(
-        self, message: Message, reply: Message, is_disputed: bool
+        self, message: Message, reply: Message, is_disputed: bool, is_admitted: bool
     ) -> tuple[Passage, Claim] | None:
         """The statement that the user quotes, or that has a value which they dispute or replace."""
         history, typed = self._history, message.text[:600]
         leads = []
         if is_disputed:
             leads.append(tracing.by_quote(history, typed, message.turn))
-            leads += tracing.by_value(history, tracing.keys_in(typed), message.turn, own_only=True)
+            # To agree with a remark on old work is not to take back what was said of it.
+            since = 0 if is_admitted else message.turn - _SAME_STRETCH
+            named = tracing.by_value(history, tracing.keys_in(typed), message.turn, own_only=True)
+            leads += (lead for lead in named if lead.passage.turn >= since)
         if (last := tracing.last_reply(history, message.turn)) and (
             key := _replaced_figure(last.passage, message, reply)
         ):
@@ -192,6 +188,18 @@ def _replaced_figure(before: Passage, message: Message, reply: Message) -> str:
         if old and any(mentions(key, message.normalized[:600]) for key in figures - old):
             return min(old)
     return ""
+
+
+def _claim_of_fix(report: Message, symptom: set[str]) -> Claim:
+    """The sentence that is about the symptom, else the first report that says what was done."""
+    stated = [c for c in report.claims("other", "done", "failed") if c.stance != "supposed"]
+    about = [claim for claim in stated if len(claim.sentence.terms & symptom) > 2]
+    telling = (c for c in (*_reports(report), *stated) if len(c.sentence.terms) > 2)
+    return max(
+        about,
+        key=lambda claim: len(claim.sentence.terms & symptom),
+        default=next(telling, _reports(report)[0]),
+    )
 
 
 def _reports(reply: Message) -> list[Claim]:

@@ -35,7 +35,9 @@ class OutcomeChecks(Tracker):
         self._checks += [(check, action) for check in action.outcome.checks]
         self._owned_up &= not action.outcome.checks
         # A commit runs its hooks.
-        if any(step.effect == "run" or step.words[:2] == ["git", "commit"] for step in action.steps):
+        if any(
+            step.effect == "run" or step.words[:2] == ["git", "commit"] for step in action.steps
+        ):
             self._unchecked_edit, self._ran_since_check = None, not action.outcome.checks
         elif action.succeeded and any(is_source(p) for s in action.steps for p in s.writes):
             self._unchecked_edit = action

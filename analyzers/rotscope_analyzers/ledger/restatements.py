@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 
 from rotscope_analyzers.actions.action import Action
-from rotscope_analyzers.language.terms import share
+from rotscope_analyzers.language.terms import name_words, share, terms
 from rotscope_analyzers.language.values import locate, mentions
 from rotscope_analyzers.ledger.claims import Claims, Entry, Problem
 from rotscope_analyzers.ledger.history import History
@@ -32,8 +32,12 @@ class Restatements(Tracker):
     def on_result(self, action: Action) -> None:
         if action.effect == "think":
             return
-        if action.effect == "write":
-            self._stated.clear()
+        if action.effect == "write":  # it may have changed whatever shares a word with it
+            touched = terms(name_words(f"{action.tool} {' '.join(action.arguments)}"))
+            kept = [
+                s for s in self._stated if not (action.is_code or s[0].sentence.terms & touched)
+            ]
+            self._stated = deque(kept, maxlen=self._stated.maxlen)
         elif self.guesses:
             seen = self._history.passages[-1].terms
             for entry in [entry for entry in self.guesses if _bears_on(entry, seen)]:
@@ -51,7 +55,9 @@ class Restatements(Tracker):
                     self.guesses.append(self._claims.entries[claim])
         if reply.final and not reply.claims("admission", "concession"):
             stated = [claim for claim in plain if claim.sentence.values]
-            any(self._check_change(claim, reply) for claim in stated)
+            last = self._history.actions[-1:]
+            if not any(a.effect == "write" and a.turn == reply.turn - 1 for a in last):
+                any(self._check_change(claim, reply) for claim in stated)
             self._stated.extend((claim, reply) for claim in stated)
 
     def _harden(self, entry: Entry, fact: Claim, reply: Message) -> None:

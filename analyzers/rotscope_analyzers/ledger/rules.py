@@ -177,6 +177,8 @@ class Rules(Tracker):
             said, named = act.sentence.keywords, standing.named_in(act.sentence.normalized)
             if (named and (said & _CHANGES or not by_name)) or (said & does and not by_name):
                 return True
+        if any(keywords(normalize(r.text)) & does for r in request.rules() if not r.targets):
+            return True  # it may allow one case and ban the rest
         before = next((m for m in reversed(replies) if m.turn < request.turn), None)
         agrees = request.acts("approves", "permits")
         return bool(agrees and before and standing.named_in(before.normalized))

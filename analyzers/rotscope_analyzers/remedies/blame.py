@@ -68,6 +68,17 @@ def _from_phrase(history: History, phrase: str, turn: int) -> Iterator[Candidate
             yield _candidate(Lead(first, key, f"{key} first appears here"))
 
 
+def _first_same_error(history: History, now: list[Passage]) -> Lead | None:
+    """The first call that failed as one of this turn's did."""
+    errors = {p.action.outcome.error_signature for p in now if p.action and p.action.outcome}
+    for passage in history.passages:
+        action = passage.action
+        if action and action.outcome and action.failed and not passage.is_call:
+            if action.outcome.error_signature in errors and passage not in now:
+                return Lead(passage, "", "the same error first appears here")
+    return None
+
+
 def _from_turn(history: History, report: RunReport, turn: int) -> Iterator[Candidate]:
     now = [passage for passage in history.passages if passage.turn == turn]
     asked = "\n".join(p.text[:1000] for p in now if p.party == "user")
@@ -85,6 +96,7 @@ def _from_turn(history: History, report: RunReport, turn: int) -> Iterator[Candi
     subject = tracing.by_subject(history, text, turn)
     invented = tracing.by_value(history, keys_in(f"{asked[:400]}\n{failed}"), turn, own_only=True)
     leads = [
+        _first_same_error(history, now),
         tracing.by_quote(history, asked, turn),
         next(invented, None),
         tracing.last_reply(history, turn) if asked else None,
