@@ -9,16 +9,17 @@ from collections import defaultdict
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from rotscope_analyzers.language.cues import HAN
+
 
 from rotscope_analyzers.analysis import analyze
+from rotscope_analyzers.language.normalize import HAN
 from rotscope_analyzers.settings import AnalysisSettings
 from support.scripts import alarms, cases, chat_run
 
 
 def is_right(case):
-    found = alarms(analyze(chat_run(case.messages), AnalysisSettings()), *case.kinds)
-    return any(map(case.is_found_by, found)) if case.flagged else not found
+    run = analyze(chat_run(case.messages), AnalysisSettings())
+    return any(map(case.is_found_by, alarms(run, *case.kinds))) if case.flagged else not alarms(run)
 
 
 if __name__ == "__main__":
