@@ -7,6 +7,11 @@ import pytest
 
 from rotscope.cli import main
 
+SETTINGS_VARIABLES = (
+    *("ROTSCOPE_", "XDG_", "OTEL_"),
+    *("CLAUDE_CONFIG", "CODEX_", "GEMINI_", "COPILOT_", "QWEN_", "PI_CODING_"),
+)
+
 
 class Done(NamedTuple):
     code: int
@@ -21,7 +26,7 @@ class Done(NamedTuple):
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """Work in an empty folder with an empty home, where no collector answers."""
-    for name in [name for name in os.environ if name.startswith(("ROTSCOPE_", "XDG_", "OTEL_"))]:
+    for name in [name for name in os.environ if name.startswith(SETTINGS_VARIABLES)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)

@@ -1,0 +1,1 @@
+"""For people who work with a coding agent: its logs, its status line and its hooks."""

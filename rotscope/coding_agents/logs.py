@@ -1,0 +1,130 @@
+"""Find the conversations that coding agents keep on this machine."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from rotscope_collector.errors import RotscopeError
+
+_HEAD_BYTES = 1 << 18  # a long first prompt may come before the line that names the folder
+_FOLDER = re.compile(rb'"(cwd|projectHash)"\s*:\s*("(?:[^"\\]|\\.)*")')
+_SUB_AGENT = re.compile(
+    rb'"isSidechain"\s*:\s*true|"source"\s*:\s*\{\s*"subagent"|"kind"\s*:\s*"subagent"'
+)
+_PACKED = ("", ".gz", ".zst")
+
+
+class Place(NamedTuple):
+    folder: Path
+    pattern: str
+
+
+def agent_home(agent: str) -> Path:
+    """The folder in which Claude Code, Codex or Gemini CLI keeps its settings and its logs."""
+    if agent == "gemini":
+        return _folder("GEMINI_CLI_HOME", "") / ".gemini"
+    if agent == "codex":
+        return _folder("CODEX_HOME", ".codex")
+    return _folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def places() -> list[Place]:
+    """Where each agent's maker says that its conversations are."""
+    qwen = _folder("QWEN_RUNTIME_DIR", _folder("QWEN_HOME", ".qwen"))
+    pi = _folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
+    return [
+        Place(agent_home("claude-code") / "projects", "**/*.jsonl"),
+        Place(agent_home("codex") / "sessions", "**/*.jsonl"),
+        Place(agent_home("codex") / "archived_sessions", "**/*.jsonl"),
+        Place(agent_home("gemini") / "tmp", "*/chats/**/*.json"),
+        Place(agent_home("gemini") / "tmp", "*/chats/**/*.jsonl"),
+        Place(_folder("COPILOT_HOME", ".copilot") / "session-state", "*/events.jsonl"),
+        Place(Path.home() / ".cursor/projects", "*/agent-transcripts/**/*.jsonl"),
+        Place(qwen / "projects", "*/chats/**/*.jsonl"),
+        Place(_folder("PI_CODING_AGENT_SESSION_DIR", pi), "**/*.jsonl"),
+    ]
+
+
+def find_logs() -> list[Path]:
+    """Every log of a coding agent on this machine, in the order of their paths."""
+    found: set[Path] = set()
+    for folder, pattern in places():
+        endings = tuple(Path(pattern).suffix + packed for packed in _PACKED)
+        found.update(path for path in folder.glob(f"{pattern}*") if path.name.endswith(endings))
+    return sorted(filter(os.path.isfile, found))
+
+
+def require_logs() -> list[Path]:
+    """As `find_logs`, but none is an error that says where they were looked for."""
+    if logs := find_logs():
+        return logs
+    folders = ", ".join(dict.fromkeys(str(place.folder) for place in places()))
+    raise RotscopeError(f"found no coding agent's logs in {folders}: give a PATH")
+
+
+def conversations_in(folder: Path) -> Iterator[Path]:
+    """The logs of the conversations held in a folder, newest first; then those of its parents."""
+    folders = [folder, *folder.parents]
+    above: list[tuple[int, Path]] = []
+    for log in sorted(require_logs(), key=_modified, reverse=True):
+        depth = _depth(log, folders)
+        if depth == 0:
+            yield log
+        elif depth:
+            above.append((depth, log))
+    yield from (log for _, log in sorted(above, key=lambda found: found[0]))
+
+
+def no_conversation(folder: Path) -> RotscopeError:
+    return RotscopeError(f"found no conversation of a coding agent in {folder}: give a PATH")
+
+
+def _depth(log: Path, folders: list[Path]) -> int | None:
+    """Which of the folders the conversation was held in. A sub-agent's log is in none."""
+    if "subagents" in log.parts[-3:]:
+        return None
+    head = _head(log)
+    named = _FOLDER.search(head)
+    if named is None:  # Cursor has it only in the log's path
+        return next((n for n, folder in enumerate(folders) if _slug(folder) in log.parts), None)
+    if _SUB_AGENT.search(head[: named.end()] + head[named.end() :].partition(b"\n")[0]):
+        return None
+    names = [str(folder) for folder in folders]
+    if named[1] == b"projectHash":
+        names = [hashlib.sha256(os.fsencode(name)).hexdigest() for name in names]
+    with suppress(ValueError):
+        return names.index(json.loads(named[2]))
+    return None
+
+
+def _head(log: Path) -> bytes:
+    with (
+        suppress(OSError, EOFError, zlib.error),
+        gzip.open(log) if log.suffix == ".gz" else log.open("rb") as file,
+    ):
+        return file.read(_HEAD_BYTES)
+    return b""
+
+
+def _slug(folder: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", str(folder)).strip("-")
+
+
+def _modified(log: Path) -> float:
+    with suppress(OSError):
+        return log.stat().st_mtime
+    return 0.0
+
+
+def _folder(variable: str, default: str | Path) -> Path:
+    named = os.environ.get(variable)
+    return Path(named).expanduser().absolute() if named else Path.home() / default
