@@ -101,6 +101,8 @@ class Analysis:
             agent_version=run.agent_version,
             model=max(models, key=models.__getitem__, default=None),
             started_at=next((turn.started_at for turn in turns if turn.started_at), None),
+            attributes=dict(run.attributes),
+            outcome=run.outcome,
             verdict=verdict,
             headline=headline(verdict, found[1] if found else None),
             onset=found[0] if found else None,

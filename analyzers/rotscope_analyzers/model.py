@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Category = Literal[
     "system",
@@ -101,6 +101,13 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     abandoned: bool = False  # a later rewind left it behind
 
 
+class Outcome(Struct, frozen=True):
+    """How a run ended, as someone other than rotscope judged it."""
+
+    passed: bool | None = None
+    score: float | None = None
+
+
 class Run(Struct, frozen=True, omit_defaults=True):
     """The turns that share one context window."""
 
@@ -117,6 +124,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     missing_history: bool = False  # the trace starts in mid-conversation
     warnings: tuple[str, ...] = ()
     forked_from: str | None = None  # the id of the run whose history it started with
+    attributes: dict[str, str] = field(default_factory=dict)  # user, release, project...
+    outcome: Outcome | None = None
 
     def blocks(self) -> Iterator[Block]:
         """Every block once, in the order of their ids."""

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from rotscope_analyzers.model import Category, RunKind
+from rotscope_analyzers.model import Category, Outcome, RunKind
 
 SCHEMA_VERSION = 1
 
@@ -207,6 +207,8 @@ class RunReport(Struct, kw_only=True):
     agent_version: str | None = None
     model: str | None = None  # the one used most
     started_at: float | None = None
+    attributes: dict[str, str] = field(default_factory=dict)  # user, release, project...
+    outcome: Outcome | None = None
     verdict: Verdict
     headline: str  # why, in one sentence
     onset: Onset | None

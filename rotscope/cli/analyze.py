@@ -21,7 +21,8 @@ from rotscope.cli import EXIT_ERROR, EXIT_FAILED
 from rotscope.cli.hints import brief_command
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
-from rotscope.cli.options import Config, Jobs, Scheduler
+from rotscope.cli.options import Config, Jobs, Outcomes, Scheduler, Since, Until, Where
+from rotscope.cli.scope import Scope
 from rotscope.output import csv_report, destination, json_report
 from rotscope.output.figures import counted
 from rotscope.output.terminal import printable
@@ -73,6 +74,10 @@ def analyze(
     show_all: Annotated[
         bool, typer.Option("--all", help="As text, show every run and finding with its quotes.")
     ] = False,
+    since: Since = None,
+    until: Until = None,
+    where: Where = None,
+    outcomes: Outcomes = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     config: Config = None,
@@ -86,7 +91,8 @@ def analyze(
     output_format = output_format or _format_of(output)
     if output_format is Format.parquet and output is None:
         raise RotscopeError("--format parquet writes three tables: name a folder with --output")
-    inputs = Inputs(paths, Job(settings.load(config).analysis), output)
+    scope = Scope(since, until, where, outcomes)
+    inputs = Inputs(paths, Job(settings.load(config).analysis), output, scope)
     # Output that streams to the terminal would be torn by a bar, and is progress enough.
     streams = output_format is not Format.text or show_all
     bar = not (streams and output is None and sys.stdout.isatty())

@@ -13,6 +13,7 @@ from rotscope.batch.job import Job
 from rotscope.batch.pipeline import analyze_sources
 from rotscope.batch.results import Analyzed, Progress, Skipped, no_progress
 from rotscope.cli.messages import complain, note
+from rotscope.cli.scope import Scope
 from rotscope.output.figures import counted
 from rotscope_analyzers.report import SourceError
 from rotscope_collector.errors import InputError, RotscopeError
@@ -22,10 +23,13 @@ MAX_SKIP_NOTES = 5
 
 
 class Inputs:
-    def __init__(self, paths: Sequence[str], job: Job, output: Path | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[str], job: Job, output: Path | None = None, scope: Scope | None = None
+    ) -> None:
         self.errors: list[SourceError] = []
         self._paths = paths
         self._job = job
+        self._scope = scope or Scope()
         self._sources = _sources(paths, output)
 
     def results(
@@ -42,7 +46,8 @@ class Inputs:
             for outcome in outcomes:
                 if isinstance(outcome, Analyzed):
                     runs += 1
-                    yield outcome
+                    if self._scope.admits(outcome.report):
+                        yield outcome
                 elif isinstance(outcome, Skipped):
                     skipped += 1
                     strays += not outcome.is_trace
@@ -57,6 +62,7 @@ class Inputs:
                 self._fail(SourceError(path, "holds no trace"))
         elif not runs and not self.errors:
             note("Found no model calls.")
+        self._scope.conclude()
 
     def _fail(self, error: SourceError) -> None:
         self.errors.append(error)

@@ -39,3 +39,29 @@ Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, whose workers read the files."),
 ]
+Since = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WHEN",
+        help="Only runs active since a date, a time, today, yesterday, or an age such as 7d.",
+    ),
+]
+Until = Annotated[
+    str | None,
+    typer.Option(metavar="WHEN", help="Only runs begun by then. A date includes its whole day."),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY=VALUE",
+        help="Only runs with this attribute, model, agent, version, verdict or outcome. May be"
+        " repeated.",
+    ),
+]
+Outcomes = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE",
+        help="JSON Lines or CSV that says, by file or run_id, which runs passed. May be repeated.",
+    ),
+]

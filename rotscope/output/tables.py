@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, get_args
 
@@ -58,6 +59,9 @@ RUNS = Table(
         *_fields(wasted_tokens=int, wasted_usd=float, tokens_estimated=bool),
         Column("advice", str, lambda run, _: run.remedy.advice),
         Column("warnings", str, lambda run, _: "\n".join(run.warnings)),
+        Column("passed", bool, lambda run, _: run.outcome and run.outcome.passed),
+        Column("score", float, lambda run, _: run.outcome and run.outcome.score),
+        Column("attributes", str, lambda run, _: json.dumps(run.attributes, ensure_ascii=False)),
     ],
 )
 TURNS = Table(

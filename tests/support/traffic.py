@@ -79,7 +79,7 @@ class Local(Service):
     """A service whose worker runs only when told to, and remembers between times."""
 
     def __init__(self, store, job, redactor):
-        super().__init__(store, redactor, self.analyse)
+        super().__init__(store, job.settings.tools, redactor, self.analyse)
         self.job = job
         self.restart_worker()
 

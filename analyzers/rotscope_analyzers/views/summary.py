@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from rotscope_analyzers.model import RunKind
+from rotscope_analyzers.model import Outcome, RunKind
 from rotscope_analyzers.report import (
     SEVERITIES,
     VERDICTS,
@@ -51,6 +51,8 @@ class RunSummary(Struct, kw_only=True):
     model: str | None = None
     started_at: float | None = None
     updated_at: float | None = None  # when the last call began
+    attributes: dict[str, str] = field(default_factory=dict)
+    outcome: Outcome | None = None
     verdict: Verdict
     headline: str = ""
     severity: Severity | None = None  # of the worst finding
@@ -103,6 +105,8 @@ def summarize(report: RunReport) -> RunSummary:
         model=report.model,
         started_at=report.started_at,
         updated_at=report.turns[-1].started_at if report.turns else None,
+        attributes=report.attributes,
+        outcome=report.outcome,
         verdict=report.verdict,
         headline=report.headline,
         severity=max(worst.values(), key=SEVERITIES.index, default=None),

@@ -7,6 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from rotscope_collector.dialects import registry
+from rotscope_collector.dialects.annotations import Evaluation, Pairs, attributes_of, evaluations_of
 from rotscope_collector.dialects.facts import Fact, SessionEvent
 from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.messages.values import as_name, as_text, as_time, first
@@ -52,6 +53,8 @@ class Digest(Struct, frozen=True, kw_only=True):
     service: str | None = None
     version: str | None = None
     source: str = ""
+    attributes: Pairs = ()
+    evaluations: tuple[Evaluation, ...] = ()
 
 
 class Digester:
@@ -67,10 +70,11 @@ class Digester:
         except RecursionError:  # values nested deeper than any message is
             fact = None
         attributes, resource = record.attributes, record.resource
+        evaluations = evaluations_of(record)
         if isinstance(record, Span):
             start, end = record.start_ns, max(record.start_ns, record.end_ns)
             span_id = record.span_id or f"{start:x}-{end:x}"
-        elif fact is None:
+        elif fact is None and not evaluations:
             return None
         else:
             start = end = _log_time(record)
@@ -93,6 +97,8 @@ class Digester:
             service=None if service.startswith("unknown_service") else _label(service),
             version=_label(version),
             source=source,
+            attributes=attributes_of(record),
+            evaluations=evaluations,
         )
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Run
 from rotscope_collector.assembly import linking, marks, steps
+from rotscope_collector.assembly.annotating import Annotator
 from rotscope_collector.assembly.calls import Call
 from rotscope_collector.assembly.digests import Digest
 from rotscope_collector.assembly.pipeline import (
@@ -47,10 +48,12 @@ class Assembler:
         self._is_shared = is_shared
         self._digests: list[Digest] = []
         self._events: list[Digest] = []
+        self._annotator = Annotator()
         self._assembled = 0  # how many of the digests
         self._state: _State | None = None
 
     def add(self, digests: Iterable[Digest]) -> None:
+        self._annotator.add(digests := list(digests))
         spans, events = split_sessions(digests)
         self._digests += spans
         self._events += events
@@ -66,7 +69,8 @@ class Assembler:
             runs = state.extend(self._digests)
         self._assembled, self.chats = len(self._digests), state.chats
         self._state = state if state.places else None
-        return [run for run, _ in parents_first(runs + runs_of_sessions(self._events))]
+        ordered = parents_first(runs + runs_of_sessions(self._events))
+        return [run for run, _ in self._annotator.annotate(ordered)]
 
 
 class _State:

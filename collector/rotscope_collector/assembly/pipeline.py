@@ -10,6 +10,7 @@ import msgspec
 
 from rotscope_analyzers.model import Run
 from rotscope_collector.assembly import marks, steps, summaries
+from rotscope_collector.assembly.annotating import Annotator
 from rotscope_collector.assembly.calls import Call, Key
 from rotscope_collector.assembly.clocks import in_causal_order
 from rotscope_collector.assembly.digests import Digest
@@ -31,6 +32,8 @@ def assemble(digests: Iterable[Digest]) -> list[Run]:
 
 def assemble_with_groups(digests: Iterable[Digest]) -> list[Assembled]:
     """Each run with the groups that its calls came from."""
+    annotator = Annotator()
+    annotator.add(digests := list(digests))
     spans, events = split_sessions(digests)
     threads, _ = find_threads(spans, lambda _: False)
     ids = run_ids(threads)
@@ -42,14 +45,15 @@ def assemble_with_groups(digests: Iterable[Digest]) -> list[Assembled]:
         for exchange in recover(thread.calls):
             writer.add(exchange)
         runs.append(writer.finish())
-    return parents_first(runs + runs_of_sessions(events))
+    return annotator.annotate(parents_first(runs + runs_of_sessions(events)))
 
 
 def split_sessions(digests: Iterable[Digest]) -> tuple[list[Digest], list[Digest]]:
     """The digests that are no events of a coding CLI's session, and those that are."""
     both: tuple[list[Digest], list[Digest]] = [], []
     for digest in digests:
-        both[isinstance(digest.fact, SessionEvent)].append(digest)
+        if digest.is_span or digest.fact is not None:  # else it only holds an evaluation
+            both[isinstance(digest.fact, SessionEvent)].append(digest)
     return both
 
 
@@ -80,10 +84,14 @@ def links(digests: Iterable[Digest]) -> set[str]:
 
 
 def link_keys(digests: Iterable[Digest]) -> set[Key]:
-    spans, events = split_sessions(digests)
+    spans, events = split_sessions(digests := list(digests))
     keys: set[Key] = {("session", e.conversation_id) for e in events if e.conversation_id}
     for call in merge_twins(read_trace(spans).calls):
         keys.update(key for key in _keys(call) if key[0] != "trace")
+    for digest in (digest for digest in digests if digest.evaluations):
+        keys.update(("response", e.response_id) for e in digest.evaluations if e.response_id)
+        if digest.conversation_id:
+            keys.add(("conversation", digest.conversation_id))
     return keys
 
 

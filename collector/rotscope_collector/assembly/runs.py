@@ -96,7 +96,6 @@ def run_ids(threads: list[Thread]) -> dict[Thread, str]:
 
 
 def call_info(digest: Digest, facts: ModelCall) -> CallInfo:
-    where = f"{digest.group}/{digest.span_id}" if digest.span_id else digest.group
     return CallInfo(
         usage=facts.usage,
         model=facts.model,
@@ -106,8 +105,12 @@ def call_info(digest: Digest, facts: ModelCall) -> CallInfo:
         window_limit=facts.window_limit,
         other_model_name=facts.other_model_name,
         server=facts.server,
-        locator=f"{'span' if digest.span_id else 'log'} {where}",
+        locator=locator_of(digest),
     )
+
+
+def locator_of(digest: Digest) -> str:
+    return f"span {digest.group}/{digest.span_id}" if digest.span_id else f"log {digest.group}"
 
 
 def _with_own_containers(value: T) -> T:

@@ -15,6 +15,7 @@ from rotscope_collector.messages import (
     parse_tools,
     role_of,
 )
+from rotscope_collector.messages.attributes import as_outcome, chat_attributes
 from rotscope_collector.messages.parser import is_output, unwrapped
 from rotscope_collector.messages.text_actions import (
     is_observation,
@@ -157,6 +158,8 @@ class ChatRun:
             conversation_id=as_name(first(request, "conversation_id", "session_id")),
             agent=as_name(request.get("agent")) or (mini and "mini-swe-agent"),
             agent_version=as_name(request.get("agent_version")) or mini,
+            attributes=chat_attributes(request),
+            outcome=as_outcome(request),
         )
 
     def _record(self, event: _Step | list[Part]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import CallInfo, Part, Run
 from rotscope_collector.messages import parse_usage
+from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import (
     as_injected,
     call_part,
@@ -90,6 +91,7 @@ def _runs(lines: Lines, name: str) -> Iterator[Run]:
             parent_turn=thread.parent_turn,
             agent=_AGENT,
             agent_version=as_name(header.get("copilotVersion")),
+            attributes=workspace(dig(header, "context", "cwd"), dig(header, "context", "branch")),
             warnings=tuple(thread.recorder.unexplained_drops()),
         )
         yield run

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import CallInfo, Part, Run
 from rotscope_collector.messages import parse_usage
+from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import (
     as_injected,
     call_part,
@@ -84,6 +85,7 @@ class _Session:
             parent_id=run_id(_AGENT, parent) if parent else None,
             agent=_AGENT,
             agent_version=as_name(self._about.get("version")),
+            attributes=workspace(self._about.get("directory")),
             warnings=tuple(self._recorder.unexplained_drops()),
         )
         yield run

@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import CallInfo, Part, Run
 from rotscope_collector.messages import parse_content, parse_usage
+from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import as_injected, call_part, result_parts
 from rotscope_collector.messages.values import (
     Json,
@@ -75,6 +76,7 @@ def _run(lines: Lines, name: str) -> Run:
         run_id(_AGENT, session or recorder.opening(name)),
         conversation_id=session,
         agent=_AGENT,
+        attributes=workspace(header.get("cwd")),
         forked_from=run_id(_AGENT, origin.rpartition("_")[2]) if origin else None,
         warnings=tuple(recorder.unexplained_drops()),
     )

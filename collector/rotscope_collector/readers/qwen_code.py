@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import CallInfo, Part, Run
 from rotscope_collector.messages import parse_content, parse_messages, parse_usage
+from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import as_injected, text_parts
 from rotscope_collector.messages.shell_results import gemini_result
 from rotscope_collector.messages.values import (
@@ -69,6 +70,7 @@ def _runs(session: str | None, agent: str | None, lines: Lines) -> Iterator[Run]
         parent_id=main_id if agent else None,
         agent=_AGENT,
         agent_version=as_name(lines[0][1].get("version")),
+        attributes=workspace(lines[0][1].get("cwd"), lines[0][1].get("gitBranch")),
         forked_from=run_id(_AGENT, origin) if origin else None,
         warnings=tuple(recorder.unexplained_drops()),
     )
@@ -130,5 +132,6 @@ def _helpers(parent: Run, lines: Lines) -> Iterator[Run]:
             parent_id=parent.id,
             agent=_AGENT,
             agent_version=parent.agent_version,
+            attributes=parent.attributes,
             missing_history=True,
         )

@@ -128,6 +128,7 @@ def side_run(parent: Run, info: CallInfo, output: Iterable[Part]) -> Run:
         parent_id=parent.id,
         agent=parent.agent,
         agent_version=parent.agent_version,
+        attributes=parent.attributes,
         missing_history=True,
     )
 

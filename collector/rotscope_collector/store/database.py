@@ -311,7 +311,8 @@ def _open(path: Path) -> Cursor:
 
 
 def _open_to_read(path: Path) -> Cursor:
-    if not path.stat().st_size or _version(path) < len(MIGRATIONS):
+    """An older format will do: the archive is the same, and its reports count as missing."""
+    if not path.stat().st_size or not _version(path):
         raise NeedsWriting
     return _connect(path, read_only=True)
 

@@ -47,4 +47,30 @@ def _first_format(connection: DuckDBPyConnection) -> None:
     )
 
 
-MIGRATIONS: list[Callable[[DuckDBPyConnection], None]] = [_first_format]
+def _second_format(connection: DuckDBPyConnection) -> None:
+    """What users say about runs. A run's id here may be an alias, or that of a run in a file."""
+    connection.execute(
+        """
+        CREATE TABLE outcomes (
+            run_id VARCHAR NOT NULL,
+            passed BOOLEAN,
+            score DOUBLE,
+            attributes VARCHAR NOT NULL  -- a JSON object, laid over the trace's own
+        );
+
+        -- With no run, it mutes every finding that has the fingerprint.
+        CREATE TABLE dismissals (
+            run_id VARCHAR,
+            fingerprint VARCHAR NOT NULL,
+            kind VARCHAR NOT NULL,
+            turn INTEGER,
+            locator VARCHAR NOT NULL,  -- of that turn, whose number late spans may change
+            title VARCHAR NOT NULL,
+            reason VARCHAR NOT NULL,
+            created_at DOUBLE NOT NULL
+        );
+        """
+    )
+
+
+MIGRATIONS: list[Callable[[DuckDBPyConnection], None]] = [_first_format, _second_format]

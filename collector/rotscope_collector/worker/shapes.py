@@ -70,7 +70,8 @@ class Shapes:
 
 def is_context(digest: Digest) -> bool:
     """True for a span that matters only if a call is below it, or for its conversation id."""
-    return digest.is_span and (digest.fact is None or isinstance(digest.fact, AgentScope))
+    is_no_call = digest.fact is None or isinstance(digest.fact, AgentScope)
+    return digest.is_span and is_no_call and not digest.evaluations
 
 
 def _key(shape: Shape, span: trace_pb2.Span, positions: list[int]) -> Shape:

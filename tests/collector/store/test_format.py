@@ -21,8 +21,9 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
 def test_a_store_of_every_format_opens_and_knows_what_it_holds(tmp_path, version):
-    def fixture(suffix):
-        return gzip.decompress((FIXTURES / f"format-{version}.{suffix}.gz").read_bytes())
+    def fixture(suffix):  # each later store is the first, migrated, with rows in the new tables
+        number = version if suffix == "duckdb" else 1
+        return gzip.decompress((FIXTURES / f"format-{number}.{suffix}.gz").read_bytes())
 
     (tmp_path / "store.duckdb").write_bytes(fixture("duckdb"))
     with local(tmp_path, alerts=AlertSettings()) as service:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
+from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import as_injected
 from rotscope_collector.messages.values import Json, as_dict, as_flag, as_name, dig, first
 from rotscope_collector.readers.base import (
@@ -138,6 +139,7 @@ def _run(agent: str | None, lines: Lines) -> Run | None:
         parent_id=None if agent is None else session_run,
         agent=_AGENT,
         agent_version=as_name(opening.get("version")),
+        attributes=workspace(opening.get("cwd"), opening.get("gitBranch")),
         missing_history=midway,
         forked_from=run_id(_AGENT, origin) if origin and origin != session and not agent else None,
         warnings=(*([MISSING_HISTORY] if midway else []), *recorder.unexplained_drops()),

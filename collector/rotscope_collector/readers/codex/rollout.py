@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import CallInfo, Part, Run, Usage
 from rotscope_collector.messages import parse_message, parse_tools, parse_usage
+from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parser import is_output
 from rotscope_collector.messages.parts import as_injected, flatten, text_parts
 from rotscope_collector.messages.shell_results import codex_result
@@ -116,6 +117,7 @@ class Rollout:
             parent_id=run_id(_AGENT, parent) if parent else None,
             agent=_AGENT,
             agent_version=as_name(meta.get("cli_version")),
+            attributes=workspace(meta.get("cwd"), dig(meta, "git", "branch")),
             forked_from=run_id(_AGENT, origin) if origin else None,
             missing_history=midway,
             warnings=(*([MISSING_HISTORY] if midway else []), *self._recorder.unexplained_drops()),

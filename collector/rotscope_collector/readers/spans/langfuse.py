@@ -47,6 +47,11 @@ def _span(observation: Json, trace: Json) -> Span:
         f"{PREFIX}cost_details": _text(observation.get("costDetails")),
         "session.id": observation.get("sessionId") or trace.get("sessionId"),
         "langsmith.metadata.thread_id": metadata.get("thread_id"),
+        "user.id": observation.get("userId") or trace.get("userId"),
+        "langfuse.environment": observation.get("environment") or trace.get("environment"),
+        "langfuse.release": trace.get("release"),
+        "langfuse.trace.tags": trace.get("tags"),
+        "langfuse.trace.metadata": _decoded(trace.get("metadata")),
     }
     return Span(
         trace_id=hex_id(observation["traceId"], TRACE_DIGITS),

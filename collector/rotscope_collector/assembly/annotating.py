@@ -1,0 +1,90 @@
+"""Give assembled runs the attributes of the spans above them, and the outcomes of evaluations."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from rotscope_analyzers.model import Outcome, Run, Turn
+from rotscope_collector.assembly.digests import Digest
+from rotscope_collector.assembly.runs import Assembled, locator_of
+from rotscope_collector.dialects.annotations import Evaluation
+from rotscope_collector.dialects.facts import ModelCall
+from rotscope_collector.messages.attributes import MOST_ATTRIBUTES
+
+
+class Annotator:
+    """The result is the same in whatever order the digests are added."""
+
+    def __init__(self) -> None:
+        self._records: dict[str, Digest] = {}  # by locator
+        self._responses: dict[str, str] = {}  # the locator of each response id
+        self._evaluated: list[Digest] = []
+
+    def add(self, digests: Iterable[Digest]) -> None:
+        for digest in digests:
+            if digest.evaluations:
+                self._evaluated.append(digest)
+            if digest.is_span or digest.fact is not None:
+                at = locator_of(digest)
+                self._records[at] = max(self._records.get(at, digest), digest, key=_fullness)
+                if isinstance(digest.fact, ModelCall) and digest.fact.response_id:
+                    self._responses[digest.fact.response_id] = at
+
+    def annotate(self, assembled: list[Assembled]) -> list[Assembled]:
+        evaluations = self._by_run(assembled) if self._evaluated else {}
+        return [
+            (self._annotated(run, evaluations.get(run.id, [])), groups) for run, groups in assembled
+        ]
+
+    def _annotated(self, run: Run, evaluations: list[Evaluation]) -> Run:
+        """Only the first and the last call are asked, so that a long run costs no more."""
+        found: dict[str, str] = {}
+        for turn in (*run.turns[-1:], *run.turns[:1]):
+            for digest in reversed(list(self._lineage(turn))):
+                found.update(digest.attributes)
+        attributes = dict(list(found.items())[:MOST_ATTRIBUTES])
+        return replace(run, attributes=attributes, outcome=_outcome(evaluations))
+
+    def _lineage(self, turn: Turn) -> Iterator[Digest]:
+        """The call's span, and then those above it."""
+        at, seen = turn.info.locator, set()
+        while at not in seen and (digest := self._records.get(at)):
+            seen.add(at)
+            yield digest
+            at = f"span {digest.group}/{digest.parent_id}"
+
+    def _by_run(self, assembled: list[Assembled]) -> dict[str, list[Evaluation]]:
+        """An evaluation is of the runs under its span, else of its trace's one main run."""
+        under: dict[str, dict[str, Run]] = defaultdict(dict)
+        for run, groups in assembled:
+            spans = (locator_of(digest) for turn in run.turns for digest in self._lineage(turn))
+            for key in (*spans, *groups, f"conversation {run.conversation_id}"):
+                under[key][run.id] = run
+        found: dict[str, list[Evaluation]] = defaultdict(list)
+        for digest in self._evaluated:
+            named = f"conversation {digest.conversation_id or ''}"
+            near = [r for r in (under[digest.group] or under[named]).values() if not r.parent_id]
+            for evaluation in digest.evaluations:
+                response = self._responses.get(evaluation.response_id or "", "")
+                runs = under[response] or under[locator_of(digest)]
+                tops = [run for run in runs.values() if run.parent_id not in runs]
+                for run in tops or (near if len(near) == 1 else []):
+                    found[run.id].append(evaluation)
+        return found
+
+
+def _fullness(digest: Digest) -> tuple[object, ...]:
+    return digest.is_span, len(digest.attributes), digest.attributes, digest.parent_id
+
+
+def _outcome(evaluations: list[Evaluation]) -> Outcome | None:
+    """Each evaluator's last word counts, and one failure fails. Several scores share no scale."""
+    in_order = sorted(evaluations, key=lambda each: (each.time_ns, repr(each)))
+    latest = {each.name: each for each in in_order}.values()
+    verdicts = [each.passed for each in latest if each.passed is not None]
+    scores = [each.score for each in latest if each.score is not None]
+    outcome = Outcome(all(verdicts) if verdicts else None, scores[0] if len(scores) == 1 else None)
+    return None if outcome == Outcome() else outcome

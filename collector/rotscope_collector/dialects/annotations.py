@@ -1,0 +1,90 @@
+"""What a span or a log says of its run besides the conversation: attributes and evaluations."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from msgspec import Struct
+
+from rotscope_collector.dialects.registry import event_name
+from rotscope_collector.messages.attributes import as_attributes, as_passed, as_score
+from rotscope_collector.messages.values import as_dict, as_name, as_text, from_json
+from rotscope_collector.telemetry.records import Attributes, Record, Span
+
+EVALUATION_EVENT = "gen_ai.evaluation.result"
+OWN_EVALUATIONS = "rotscope."  # findings that were sent out may come back, and are no outcomes
+
+Pairs = tuple[tuple[str, str], ...]
+
+_NAMED = {
+    **dict.fromkeys(("user.id", "enduser.id", "langfuse.user.id"), "user"),
+    **dict.fromkeys(("deployment.environment.name", "deployment.environment"), "environment"),
+    "langfuse.environment": "environment",
+    **dict.fromkeys(("langfuse.release", "service.version"), "release"),
+    **dict.fromkeys(("langfuse.trace.tags", "tag.tags", "langsmith.span.tags"), "tags"),
+    "openinference.project.name": "project",
+    "vcs.ref.head.name": "branch",
+}
+_METADATA_OBJECTS = ("metadata", "langfuse.trace.metadata")
+_METADATA_PREFIXES = (
+    "metadata.",
+    "langfuse.trace.metadata.",
+    "langsmith.metadata.",
+    "ai.telemetry.metadata.",
+    "traceloop.association.properties.",
+)
+_OPENINGS = (*_NAMED, *_METADATA_OBJECTS, *_METADATA_PREFIXES)
+
+
+class Evaluation(Struct, frozen=True):
+    name: str
+    time_ns: int
+    passed: bool | None
+    score: float | None
+    response_id: str | None
+
+
+def attributes_of(record: Record) -> Pairs:
+    """A resource's keys with no dot are the user's own, as OTEL_RESOURCE_ATTRIBUTES sets them."""
+    own = {key: value for key, value in record.resource.items() if "." not in key}
+    found = own | _known(record.resource) | _known(record.attributes)
+    return _shared(tuple(as_attributes(found).items())) if found else ()
+
+
+def evaluations_of(record: Record) -> tuple[Evaluation, ...]:
+    if isinstance(record, Span):
+        events = [(e.time_ns, e.attributes) for e in record.events if e.name == EVALUATION_EVENT]
+    else:
+        is_one = event_name(record) == EVALUATION_EVENT
+        events = [(record.time_ns, record.attributes)] if is_one else []
+    found = (_evaluation(*event) for event in events)
+    return tuple(each for each in found if not each.name.startswith(OWN_EVALUATIONS))
+
+
+def _known(attributes: Attributes) -> Attributes:
+    metadata: Attributes = {}
+    named: Attributes = {}
+    for key in [key for key in attributes if key.startswith(_OPENINGS)]:
+        if key in _NAMED:
+            named[_NAMED[key]] = attributes[key]
+        elif key in _METADATA_OBJECTS:
+            metadata |= as_dict(from_json(attributes[key]))
+        elif prefix := next(filter(key.startswith, _METADATA_PREFIXES), None):
+            metadata[key.removeprefix(prefix)] = attributes[key]
+    return metadata | named
+
+
+def _evaluation(time_ns: int, attributes: Attributes) -> Evaluation:
+    return Evaluation(
+        as_text(attributes.get("gen_ai.evaluation.name"))[:200],
+        time_ns,
+        as_passed(attributes.get("gen_ai.evaluation.score.label")),
+        as_score(attributes.get("gen_ai.evaluation.score.value")),
+        as_name(attributes.get("gen_ai.response.id")),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _shared(pairs: Pairs) -> Pairs:
+    """One copy of what many digests hold."""
+    return pairs

@@ -1,0 +1,68 @@
+"""A run's attributes and outcome, out of JSON that anyone may have written."""
+
+from __future__ import annotations
+
+import math
+from pathlib import PureWindowsPath
+from typing import Any
+
+from rotscope_analyzers.model import Outcome
+from rotscope_analyzers.selection import TAGS
+from rotscope_collector.messages.values import Json, as_dict, as_flag, as_text, from_json
+
+MOST_ATTRIBUTES = 32
+MOST_KEY_CHARS, MOST_VALUE_CHARS = 64, 300
+
+_NAMED = ("project", "branch", "user", "environment", "release", "task", TAGS)
+_SPELLINGS = {"user_id": "user", "userId": "user", "env": "environment", "task_id": "task"}
+# Frameworks keep their own bookkeeping in the user's metadata.
+_BOOKKEEPING = ("_", "langgraph_", "checkpoint_", "ls_", "lc_")
+_ENDS: dict[float | None, bool] = {0: False, 1: True}
+_PASSED = {
+    **dict.fromkeys(("pass", "passed", "success", "correct", "通过", "成功"), True),
+    **dict.fromkeys(("fail", "failed", "failure", "incorrect", "未通过", "失败"), False),
+}
+
+
+def as_attributes(values: Json) -> dict[str, str]:
+    """The plain values as text. Objects are left out, and of lists all but the tags."""
+    found: dict[str, str] = {}
+    for key, value in values.items():
+        if key == TAGS and isinstance(tags := from_json(value), list):
+            value = ",".join(tag for tag in tags if isinstance(tag, str))
+        if isinstance(value, str | int | float) and not key.startswith(_BOOKKEEPING):
+            if (text := as_text(value).strip()) and len(found) < MOST_ATTRIBUTES:
+                name = _SPELLINGS.get(key) or as_text(key)[:MOST_KEY_CHARS]
+                found.setdefault(name, text[:MOST_VALUE_CHARS])
+    return found
+
+
+def chat_attributes(request: Json) -> dict[str, str]:
+    named = {key: request.get(key) for key in (*_NAMED, *_SPELLINGS) if key in request}
+    return as_attributes(as_dict(request.get("metadata")) | named)
+
+
+def workspace(folder: Any, branch: Any = None) -> dict[str, str]:
+    """Where a coding agent worked. The project is the folder's own name."""
+    project = PureWindowsPath(folder).name if isinstance(folder, str) else None
+    return as_attributes({"project": project, "folder": folder, "branch": branch})
+
+
+def as_outcome(values: Json) -> Outcome | None:
+    """A reward of 1 passes and one of 0 fails. A score has no known scale, and decides nothing."""
+    reward, given = as_score(values.get("reward")), values.get("passed")
+    signs = (as_flag(given), as_passed(given), _ENDS.get(as_score(given)), _ENDS.get(reward))
+    passed = next((sign for sign in signs if sign is not None), None)
+    score = as_score(values.get("score")) if reward is None else reward
+    return None if passed is None and score is None else Outcome(passed, score)
+
+
+def as_passed(label: Any) -> bool | None:
+    return _PASSED.get(label.strip().lower()) if isinstance(label, str) else None
+
+
+def as_score(value: Any) -> float | None:
+    try:
+        return float(value) if math.isfinite(float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None

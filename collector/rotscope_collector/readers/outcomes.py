@@ -1,0 +1,135 @@
+"""Files that say which runs passed: JSON Lines or CSV, a row to a file or to a run."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from rotscope_analyzers.model import Outcome
+from rotscope_analyzers.selection import Labelled
+from rotscope_collector.errors import InputError
+from rotscope_collector.messages.attributes import as_attributes, as_outcome
+from rotscope_collector.messages.values import Json, as_name, as_text, first
+from rotscope_collector.readers import json_stream
+from rotscope_collector.readers.base import Document, numbered
+from rotscope_collector.readers.decoding import to_utf8, unpack
+from rotscope_collector.readers.sources import Source
+
+_RUN_COLUMNS = ("run_id", "run", "id", "conversation_id")
+_OUTCOME_COLUMNS = ("passed", "reward", "score")
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    place: str  # "results.csv, line 3"
+    file: str | None
+    run_id: str | None
+    outcome: Outcome | None
+    attributes: dict[str, str]  # its other columns
+
+
+class OutcomeTable:
+    """Finds a run's row, and remembers which rows were used. Of two rows the later counts."""
+
+    def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        self.rows: list[Row] = []
+        self._by_id: dict[str, list[Row]] = defaultdict(list)
+        self._by_path: dict[str, list[Row]] = defaultdict(list)
+        self._by_ending: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+        self._sources: dict[Row, set[str]] = defaultdict(set)
+        for path in map(Path, paths):
+            for row in _read(path):
+                self._index(row, path.parent)
+
+    def find(self, run: Labelled) -> Row | None:
+        """A file or a conversation stands for its main runs, and not for their sub-agents."""
+        rows = self._by_id.get(run.id, [])
+        if run.parent_id is None:
+            rows = [
+                *self._of_file(run.source),
+                *self._by_id.get(run.conversation_id or "", ()),
+                *rows,
+            ]
+        for row in rows:
+            self._sources[row].add(run.source)
+        return rows[-1] if rows else None
+
+    def warnings(self) -> Iterator[str]:
+        if unused := [row for row in self.rows if row not in self._sources]:
+            example = f"{(unused[0].run_id or unused[0].file or '')[:80]!r} ({unused[0].place})"
+            yield (
+                f"No run matches {len(unused):,} of the {len(self.rows):,} rows of outcomes, such"
+                f" as {example}."
+            )
+        shared = (row for row, files in self._sources.items() if len(files) > 1 and not row.run_id)
+        if row := next(shared, None):
+            yield f"{row.file!r} ({row.place}) matches several files: give more of its path."
+
+    def _index(self, row: Row, folder: Path) -> None:
+        self.rows.append(row)
+        if row.run_id:
+            self._by_id[row.run_id].append(row)
+        if row.file:
+            parts = PureWindowsPath(row.file).parts
+            paths = (os.path.realpath(Path(base, row.file)) for base in (folder, "."))
+            if path := next(filter(os.path.isfile, paths), None):
+                self._by_path[path].append(row)
+            else:
+                self._by_ending[parts].append(row)
+
+    def _of_file(self, source: str) -> list[Row]:
+        if not source or not (self._by_path or self._by_ending):
+            return []
+        parts = PureWindowsPath(source).parts
+        endings = (self._by_ending.get(parts[start:]) for start in range(len(parts)))
+        return self._by_path.get(os.path.realpath(source)) or next(filter(None, endings), [])
+
+
+def _read(path: Path) -> list[Row]:
+    try:
+        text = to_utf8(unpack(Source(str(path)).load(), []), [])
+        is_json = text.lstrip()[:1] in (b"{", b"[")
+        lines = _json_lines(text) if is_json else _csv_lines(text.decode())
+        rows = [_row(values, line, path) for line, values in lines]
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+    if not any(row.outcome for row in rows):
+        raise InputError(f"{path}: holds no outcome: a row needs passed, reward or score")
+    return rows
+
+
+def _json_lines(text: bytes) -> Iterable[tuple[int, Json]]:
+    stream = json_stream.parse(text)
+    if stream.broken:
+        raise InputError(f"is not valid JSON at {numbered('line', stream.broken)}")
+    return Document("", stream.roots).objects()
+
+
+def _csv_lines(text: str) -> Iterator[tuple[int, Json]]:
+    header = text.lstrip().partition("\n")[0]
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=header.count))
+    lines = (cells for row in reader if any(cells := [cell.strip() for cell in row]))
+    names = [name.lower().replace(" ", "_") for name in next(lines, [])]
+    for cells in lines:
+        yield reader.line_num, {name: c for name, c in zip(names, cells, strict=False) if c}
+
+
+def _row(values: Json, line: int, path: Path) -> Row:
+    file, run_id = as_name(values.get("file")), as_name(first(values, *_RUN_COLUMNS))
+    if not (file or run_id) or "\0" in (file or ""):
+        raise InputError(f"line {line} names no run: a row needs file or run_id")
+    for column in _OUTCOME_COLUMNS:
+        if (value := values.get(column)) is not None and as_outcome({column: value}) is None:
+            wanted = "true or false" if column == "passed" else "a number"
+            raise InputError(
+                f"line {line}: {column} should be {wanted}, not {as_text(value)[:40]!r}"
+            )
+    others = {
+        k: v for k, v in values.items() if k not in ("file", *_RUN_COLUMNS, *_OUTCOME_COLUMNS)
+    }
+    return Row(f"{path}, line {line}", file, run_id, as_outcome(values), as_attributes(others))
