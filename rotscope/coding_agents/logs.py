@@ -60,7 +60,7 @@ def find_logs() -> list[Path]:
     for folder, pattern in places():
         endings = tuple(Path(pattern).suffix + packed for packed in _PACKED)
         found.update(path for path in folder.glob(f"{pattern}*") if path.name.endswith(endings))
-    return sorted(filter(os.path.isfile, found))
+    return sorted(filter(os.path.isfile, found), key=str)
 
 
 def require_logs() -> list[Path]:
