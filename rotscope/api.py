@@ -11,6 +11,7 @@ from rotscope.batch.job import Job
 from rotscope.batch.pipeline import analyze_sources
 from rotscope.batch.results import Analyzed
 from rotscope.chat import plain_message, require_roles
+from rotscope.reviewing import unasked_reviews
 from rotscope_analyzers.report import Report, SourceError
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers import discover
@@ -31,9 +32,9 @@ def analyze(
     a dict. A file that cannot be read is listed in the report's `errors`; if no run can be read
     at all, that raises `RotscopeError`.
     """
-    job = Job(settings.resolve(config).analysis)
+    loaded = settings.resolve(config)
     if isinstance(path_or_messages, str | os.PathLike):
-        return _analyze_paths([path_or_messages], job)
+        return _analyze_paths([path_or_messages], loaded)
     if isinstance(path_or_messages, Mapping):
         request = plain_message(path_or_messages)
         history = next(
@@ -41,21 +42,22 @@ def analyze(
         )
         if not isinstance(history, list):
             raise InputError("a request needs a list under 'messages'")
-        return _analyze_chat(history, {"model": model, **request}, job)
+        return _analyze_chat(history, {"model": model, **request}, loaded)
     if not isinstance(path_or_messages, Iterable) or isinstance(path_or_messages, bytes):
         raise InputError(f"expected paths or messages, not {type(path_or_messages).__name__}")
     items = list(path_or_messages)
     if items and all(isinstance(item, str | os.PathLike) for item in items):
-        return _analyze_paths(items, job)
-    return _analyze_chat(items, {"model": model}, job)
+        return _analyze_paths(items, loaded)
+    return _analyze_chat(items, {"model": model}, loaded)
 
 
-def _analyze_paths(paths: list[Any], job: Job) -> Report:
-    report = Report(runs=[])
+def _analyze_paths(paths: list[Any], loaded: settings.Settings) -> Report:
+    report, reviews = Report(runs=[]), unasked_reviews(loaded)
+    job = Job(loaded.analysis, keep_runs=bool(reviews))
     # One process: a pool would import the caller's script again.
     for outcome in analyze_sources(list(discover(paths)), job, jobs=1):
         if isinstance(outcome, Analyzed):
-            report.runs.append(outcome.report)
+            report.runs.append((reviews.apply(outcome) if reviews else outcome).report)
         elif isinstance(outcome, SourceError):
             report.errors.append(outcome)
     if report.errors and not report.runs:
@@ -63,9 +65,12 @@ def _analyze_paths(paths: list[Any], job: Job) -> Report:
     return report
 
 
-def _analyze_chat(messages: list[Any], request: dict[str, Any], job: Job) -> Report:
+def _analyze_chat(
+    messages: list[Any], request: dict[str, Any], loaded: settings.Settings
+) -> Report:
     chat = ChatRun(request, "messages")
     chat.extend(plain := [plain_message(message) for message in messages])
     require_roles(plain)
-    run = chat.run()
-    return Report(runs=[result.report for result in job.analyze([run] if run.turns else [])])
+    run, reviews = chat.run(), unasked_reviews(loaded)
+    results = Job(loaded.analysis, keep_runs=True).analyze([run] if run.turns else [])
+    return Report(runs=[(reviews.apply(each) if reviews else each).report for each in results])

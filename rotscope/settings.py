@@ -44,7 +44,19 @@ def load(path: str | os.PathLike[str] | None = None) -> Settings:
     file = Path(path) if path is not None else find()
     if file is None:
         return Settings()
-    return parse(_read(file), file)
+    loaded = parse(_read(file), file)
+    if loaded.analysis.judge.command and _may_be_a_strangers(file):
+        raise RotscopeError(
+            f"{file}: judge.command cannot be set in the working folder's {FILE_NAME}, which may"
+            f" be someone else's: set it in {user_config_path('rotscope') / FILE_NAME}"
+        )
+    return loaded
+
+
+def _may_be_a_strangers(file: Path) -> bool:
+    """True for the working folder's file, however it was named, unless that is the user's own."""
+    here, own = Path.cwd() / FILE_NAME, user_config_path("rotscope").resolve() / FILE_NAME
+    return here != own and here.exists() and here.samefile(file)
 
 
 def resolve(config: Config) -> Settings:

@@ -18,6 +18,7 @@ EXPECTED = {
     "rule-lost-to-compaction": [("diluted", (38, 45), {"lost_context", "broken_constraint"})],
     "chinese-purchase-order": [("recovered", (10, 18), {"refuted_belief"})],
     "subagent-missing-rule": [("clean", None, set()), ("diluted", (19, 19), {"broken_constraint"})],
+    "misread-return-policy": [("clean", None, set())],  # until it is reviewed
     "healthy-pagination": [("clean", None, set())],
 }
 

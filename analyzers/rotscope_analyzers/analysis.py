@@ -11,13 +11,15 @@ from msgspec.structs import replace
 from rotscope_analyzers.alarm import Alarm
 from rotscope_analyzers.audience import audience_of
 from rotscope_analyzers.detectors.base import Detector
+from rotscope_analyzers.detectors.judged import Judge, without_repeats
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.diagnosis.episodes import episodes, to_finding
 from rotscope_analyzers.diagnosis.verdict import decide, find_onset, headline, remedy
 from rotscope_analyzers.events import EventEmitter, Hook
 from rotscope_analyzers.extractors.user_sentences import rule_from
-from rotscope_analyzers.judge import Judge, review
+from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.language.quotes import shorten
+from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.ledger import Ledger
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.model import Run
@@ -48,12 +50,16 @@ class Analysis:
         self,
         settings: AnalysisSettings,
         parent: RunReport | None = None,
-        judge: Judge | None = None,
+        review: Review | None = None,
     ) -> None:
         self._settings = settings
         self._parent = parent
-        self._judge = judge
+        self._review = review or Review("")
         self._reset(Run("", ()))
+
+    @property
+    def history(self) -> History:
+        return self._ledger.history
 
     def update(self, run: Run) -> None:
         if not (self._run.turns and self._continues(run)):
@@ -77,8 +83,7 @@ class Analysis:
     def report(self) -> RunReport:
         self._mark_refuted()
         run, meter, ledger = self._run, self._meter, self._ledger
-        judged, complaints = review(run, self._judge, self._settings) if self._judge else ([], [])
-        alarms = self._alarms(judged)
+        alarms, complaints = self._alarms(), self._review.notes()
         findings = [to_finding(alarm, meter) for alarm in alarms]
         linked = episodes(alarms, meter)
         for number, episode in enumerate(linked):
@@ -124,17 +129,20 @@ class Analysis:
             block_tokens=meter.block_tokens(run.tail),
             dead_blocks=meter.dead_blocks(),
             warnings=[*run.warnings, *meter.warnings(), *self._failures.values(), *complaints],
+            review=self._review.summary(),
         )
 
     def _reset(self, run: Run) -> None:
         self._run = replace(run, turns=(), tail=())
         self._meter = Meter(self._settings)
-        self._ledger = Ledger(self._settings, _standing_rules(self._parent, self._started_in(run)))
+        inherited = _standing_rules(self._parent, self._started_in(run))
+        self._ledger = Ledger(self._settings, inherited, self._review.findings())
         self._events = EventEmitter(self._emit, self._settings.tools)
         # A summariser or a title call only talks about a run; its words are not behaviour.
+        every: tuple[type[Detector], ...] = (*DETECTORS, Judge)
         kinds = [
             kind
-            for kind in DETECTORS
+            for kind in every
             if kind.id not in self._settings.detectors.off
             and (run.kind != "side" or kind.id in _ABOUT_TOKENS)
         ]
@@ -184,7 +192,7 @@ class Analysis:
             name, cause = type(owner).__name__, shorten(repr(error), 120)
             self._failures[owner] = f"The check {name} failed and was left out: {cause}"
 
-    def _alarms(self, judged: Iterable[Alarm] = ()) -> list[Alarm]:
+    def _alarms(self) -> list[Alarm]:
         alarms: list[Alarm] = []
 
         def collect(detector: Detector) -> None:
@@ -194,8 +202,7 @@ class Analysis:
 
         for detector in self._detectors:
             self._guarded(detector, collect, detector)
-        known = {link for alarm in alarms if alarm.severity != "info" for link in alarm.links}
-        alarms += [alarm for alarm in judged if not alarm.links & known]
+        alarms = without_repeats(alarms)
         return sorted(alarms, key=lambda alarm: (alarm.turn, alarm.origin_turn, alarm.kind))
 
     def _started_in(self, run: Run) -> int | None:
@@ -231,9 +238,9 @@ def analyze(
     run: Run,
     settings: AnalysisSettings,
     parent: RunReport | None = None,
-    judge: Judge | None = None,
+    review: Review | None = None,
 ) -> RunReport:
-    analysis = Analysis(settings, parent, judge)
+    analysis = Analysis(settings, parent, review)
     analysis.update(run)
     return analysis.report()
 
@@ -241,7 +248,6 @@ def analyze(
 def analyze_all(
     runs: Iterable[Run],
     settings: AnalysisSettings,
-    judge: Judge | None = None,
     parents: Mapping[str, RunReport] | None = None,
 ) -> list[RunReport]:
     """Reports in the order of the runs. `parents` has those of parents that are not among them."""
@@ -253,5 +259,5 @@ def analyze_all(
         for position in ready or list(waiting):
             run = waiting.pop(position)
             parent = known.get(run.parent_id or "")
-            known[run.id] = reports[position] = analyze(run, settings, parent, judge)
+            known[run.id] = reports[position] = analyze(run, settings, parent)
     return [reports[position] for position in sorted(reports)]

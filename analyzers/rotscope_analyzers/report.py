@@ -155,6 +155,7 @@ class Belief(Struct, kw_only=True):
     block_id: int | None = None  # where it was last stated; None if declared or inherited
     history: list[BeliefChange]
     refuted_by: str = ""  # the words that showed it to be wrong
+    by_judge: bool = False  # `text` is then a model's sentence, and not the trace's words
 
     @property
     def state(self) -> BeliefState:
@@ -195,6 +196,12 @@ class Totals(Struct, kw_only=True):
     unpriced_turns: int = 0  # those that `cost_usd` leaves out
 
 
+class ReviewSummary(Struct, kw_only=True):
+    reviewer: str  # the model, or the command
+    last_turn: int  # how far it has read
+    recorded: bool = False  # the answer came with a sample
+
+
 class RunReport(Struct, kw_only=True):
     id: str
     conversation_id: str | None = None
@@ -223,6 +230,7 @@ class RunReport(Struct, kw_only=True):
     block_tokens: list[int] = field(default_factory=list)  # estimates, by block id
     dead_blocks: list[DeadBlock] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    review: ReviewSummary | None = None  # None if no model has read the run
 
 
 class SourceError(Struct, frozen=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -86,23 +86,38 @@ class DetectorSettings(Section):
 
 
 class JudgeSettings(Section):
-    """The opt-in model check. It is off until `url` is set."""
+    """The model that reviews runs. There is none until `url`, `api` or `command` is set."""
 
     url: str | None = Field(default=None, pattern=r"^https?://[^/\s]", repr=False)
+    api: Literal["openai", "anthropic"] | None = None
+    command: str | tuple[str, ...] | None = Field(default=None, min_length=1)
     model: str | None = None
+    when: Literal["asked", "suspect", "always"] | None = None
     calls_per_run: int = Field(default=20, ge=1)
-    excerpt_chars: int = Field(default=6_000, ge=1_000, le=200_000)
-    answer_tokens: int = Field(default=1_000, ge=50, le=100_000)
+    excerpt_chars: int = Field(default=200_000, ge=1_000, le=4_000_000)
+    answer_tokens: int = Field(default=4_000, ge=50, le=100_000)
     daily_tokens: int = Field(default=1_000_000, ge=0, le=10**12)
-    timeout: float = Field(default=60, gt=0, le=3_600)  # seconds for each request
+    timeout: float = Field(default=300, gt=0, le=3_600)  # seconds for each request
     retries: int = Field(default=3, ge=0, le=10)
     cache_dir: Path | None = None
 
     @model_validator(mode="after")
-    def _has_model(self) -> Self:
-        if self.url and not self.model:
-            raise ValueError("judge.url needs judge.model")
+    def _has_one_model(self) -> Self:
+        if (self.url or self.api) and self.command:
+            raise ValueError("judge.command cannot be set together with judge.url or judge.api")
+        if (self.url or self.api) and not self.model:
+            raise ValueError(f"judge.{'url' if self.url else 'api'} needs judge.model")
         return self
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.url or self.api or self.command)
+
+    @property
+    def unasked(self) -> Literal["suspect", "always"] | None:
+        """Which runs are reviewed without `rotscope review` or the Review button."""
+        when = self.when or ("always" if self.url else "asked")
+        return when if self.is_set and when != "asked" else None
 
 
 class AnalysisSettings(Section):

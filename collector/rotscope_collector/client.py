@@ -11,6 +11,7 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
+from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.report import Candidate, RunReport
 from rotscope_analyzers.views.fleet import FleetView
 from rotscope_analyzers.views.summary import RunSummary
@@ -30,7 +31,10 @@ from rotscope_collector.responses import (
     Lack,
     Lacks,
     NotFound,
+    ReviewCost,
+    ReviewState,
     Revision,
+    RunContent,
     RunPage,
     Sort,
     Stats,
@@ -132,6 +136,24 @@ class Client:
 
     def brief(self, run_id: str, turn: int | None = None) -> str:
         return self._get(f"{_run_path(run_id)}/brief", Brief, turn=turn).brief
+
+    def content(self, run_id: str) -> RunContent:
+        return self._get(f"{_run_path(run_id)}/content", RunContent)
+
+    def review_state(self, run_id: str) -> ReviewState:
+        return self._get(f"{_run_path(run_id)}/review", ReviewState)
+
+    def review_cost(self, run_id: str) -> ReviewCost:
+        return self._get(f"{_run_path(run_id)}/review/cost", ReviewCost)
+
+    def start_review(self, run_id: str) -> ReviewState:
+        """Have the collector's model review a run. Raises Conflict if it has none."""
+        return self._call("POST", f"{_run_path(run_id)}/review", ReviewState, {})
+
+    def keep_review(self, run_id: str, review: Review, turns: int) -> None:
+        """Store a review that was made elsewhere, of a run that had so many turns."""
+        path, body = f"{_run_path(run_id)}/review", msgspec.json.encode(review)
+        self._call("PUT", path, ReviewState, {"turns": turns}, content=body)
 
     def fleet(self) -> FleetView:
         return self._get("/api/fleet", FleetView)

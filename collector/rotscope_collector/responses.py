@@ -6,7 +6,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from rotscope_analyzers.model import Category
+from rotscope_analyzers.judge.review import Review
+from rotscope_analyzers.model import Category, Run
 from rotscope_analyzers.report import Candidate, Verdict
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_collector.errors import RotscopeError
@@ -19,7 +20,7 @@ class NotFound(RotscopeError):
 
 
 class Conflict(RotscopeError):
-    """Deleting this run would take others with it."""
+    """Deleting this run would take others with it, or there is no model to review it."""
 
 
 class Busy(RotscopeError):
@@ -78,6 +79,27 @@ class Blame(Struct):
 
 class Brief(Struct):
     brief: str
+
+
+class RunContent(Struct):
+    """All of a run's text, and its review so far. Their inner fields may change."""
+
+    run: Run
+    review: Review | None
+
+
+class ReviewState(Struct):
+    destination: str | None  # None if the collector has no model
+    in_progress: bool = False
+
+
+class ReviewCost(Struct):
+    """What a review would send."""
+
+    destination: str
+    requests: int
+    input_tokens: int  # an estimate
+    usd: float | None
 
 
 class Lack(Struct):

@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from rotscope.batch.results import Analyzed, Outcome
 from rotscope_analyzers.analysis import analyze_all
+from rotscope_analyzers.judge.requests import is_review
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import RunReport, SourceError
-from rotscope_analyzers.settings import AnalysisSettings, JudgeSettings
-
-if TYPE_CHECKING:
-    from rotscope_analyzers.judge import Judge
+from rotscope_analyzers.settings import AnalysisSettings
 
 DEBUG_VARIABLE = "ROTSCOPE_DEBUG"
 
@@ -31,10 +27,13 @@ class Job:
         files: tuple[str, ...] = (),
         parents: Mapping[str, RunReport] | None = None,
     ) -> list[Analyzed]:
-        judge = _judge(self.settings.judge) if self.settings.judge.url else None
-        reports = analyze_all(runs, self.settings, judge, parents)
+        runs = [run for run in runs if not is_review(run)]
+        reports = analyze_all(runs, self.settings, parents)
+        if not self.keep_runs:
+            return [Analyzed(report, files) for report in reports]
+        known = {**(parents or {}), **{report.id: report for report in reports}}
         return [
-            Analyzed(report, files, run if self.keep_runs else None)
+            Analyzed(report, files, run, known.get(run.parent_id or ""))
             for run, report in zip(runs, reports, strict=True)
         ]
 
@@ -48,10 +47,3 @@ def guarded(source: str, work: Callable[[], Sequence[Outcome]]) -> Sequence[Outc
             raise
         message = f"rotscope failed on this input ({DEBUG_VARIABLE}=1 shows where): {error!r:.300}"
         return [SourceError(source, message)]
-
-
-@lru_cache(maxsize=1)  # one for the process, since it remembers that its endpoint is down
-def _judge(settings: JudgeSettings) -> Judge | None:
-    from rotscope_collector.judge_client import make_judge
-
-    return make_judge(settings)

@@ -14,6 +14,7 @@ class Analyzed:
     report: RunReport
     files: tuple[str, ...] = ()  # all that must be read to get this report again
     run: Run | None = None
+    parent: RunReport | None = None  # with `run`, what it takes to analyse it again
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ COMMANDS = {
     "demo": "rotscope.cli.serve:demo",
     "serve": "rotscope.cli.serve:serve",
     "analyze": "rotscope.cli.analyze:analyze",
+    "review": "rotscope.cli.review:review",
     "blame": "rotscope.cli.remedies:blame",
     "brief": "rotscope.cli.remedies:brief",
     "compare": "rotscope.cli.compare:compare",

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from enum import StrEnum
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -26,6 +26,7 @@ from rotscope.cli.scope import Scope
 from rotscope.output import csv_report, destination, json_report
 from rotscope.output.figures import counted
 from rotscope.output.terminal import printable
+from rotscope.reviewing import unasked_reviews
 from rotscope_analyzers.report import SEVERITIES, Report, SourceError
 from rotscope_collector.errors import RotscopeError
 
@@ -49,31 +50,35 @@ class Level(StrEnum):
     critical = "critical"
 
 
+OutputFormat = Annotated[
+    Format | None,
+    typer.Option(
+        "--format",
+        "-f",
+        help="By default the extension of --output, else text. csv has a row for each finding.",
+    ),
+]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here. For parquet, name a folder."),
+]
+FailOn = Annotated[
+    Level | None, typer.Option(help="Exit with 1 on a finding of this severity or worse.")
+]
+ShowAll = Annotated[
+    bool, typer.Option("--all", help="As text, show every run and finding with its quotes.")
+]
+
+
 def analyze(
     paths: Annotated[
         list[str],
         typer.Argument(metavar="PATH", help="Trace files, folders, or - for standard input."),
     ],
-    output_format: Annotated[
-        Format | None,
-        typer.Option(
-            "--format",
-            "-f",
-            help="By default the extension of --output, else text. csv has a row for each finding.",
-        ),
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="Write here. For parquet, name a folder."
-        ),
-    ] = None,
-    fail_on: Annotated[
-        Level | None, typer.Option(help="Exit with 1 on a finding of this severity or worse.")
-    ] = None,
-    show_all: Annotated[
-        bool, typer.Option("--all", help="As text, show every run and finding with its quotes.")
-    ] = False,
+    output_format: OutputFormat = None,
+    output: Output = None,
+    fail_on: FailOn = None,
+    show_all: ShowAll = False,
     since: Since = None,
     until: Until = None,
     where: Where = None,
@@ -86,34 +91,51 @@ def analyze(
 
     Exits with 2 if an input cannot be read, having still reported the others.
     """
-    if output == Path("-"):
-        output = None
-    output_format = output_format or _format_of(output)
-    if output_format is Format.parquet and output is None:
-        raise RotscopeError("--format parquet writes three tables: name a folder with --output")
-    scope = Scope(since, until, where, outcomes)
-    inputs = Inputs(paths, Job(settings.load(config).analysis), output, scope)
-    # Output that streams to the terminal would be torn by a bar, and is progress enough.
-    streams = output_format is not Format.text or show_all
-    bar = not (streams and output is None and sys.stdout.isatty())
-    gate = _Gate(fail_on)
-    with closing(inputs.results(jobs=jobs, scheduler=scheduler, bar=bar)) as batch:
-        watched = gate.watch(batch)
-        # If the batch cannot start, nothing is written, and an earlier report is left as it was.
-        results = chain(list(islice(watched, 1)), watched)
-        if output_format is Format.text:
-            _show(results, output, partial(brief_command, paths, config), show_all)
-        else:
-            _export(results, inputs.errors, output_format, output)
-        if fail_on:
-            deque(results, maxlen=0)  # the rest, if the reader of a pipe left early
-    if gate.failed:
-        note(f"Failed: {counted(gate.failed, 'run')} with a finding at {fail_on} or above.")
-        if output or output_format is not Format.text:  # or the log has the report itself
-            note(gate.names())
-    elif fail_on and not gate.has_content and not inputs.errors:
-        raise RotscopeError("--fail-on has no run with message content to check")
-    raise typer.Exit(EXIT_ERROR if inputs.errors else EXIT_FAILED if gate.failed else 0)
+    reporting = Reporting(output_format, output, fail_on, show_all)
+    scope, loaded = Scope(since, until, where, outcomes), settings.load(config)
+    reviews = unasked_reviews(loaded, note)
+    inputs = Inputs(paths, Job(loaded.analysis), reporting.output, scope, reviews=reviews)
+    batch = inputs.results(jobs=jobs, scheduler=scheduler, bar=not reporting.streams)
+    reporting.write(batch, inputs.errors, partial(brief_command, paths, config))
+
+
+class Reporting:
+    """What `analyze` and `review` do with their results."""
+
+    def __init__(
+        self, kind: Format | None, output: Path | None, fail_on: Level | None, show_all: bool
+    ) -> None:
+        self.output = None if output == Path("-") else output
+        self._kind, self._fail_on, self._show_all = kind or _format_of(output), fail_on, show_all
+        if self._kind is Format.parquet and self.output is None:
+            raise RotscopeError("--format parquet writes three tables: name a folder with --output")
+
+    @property
+    def streams(self) -> bool:
+        """True for output to the terminal that a bar would tear, and that is progress enough."""
+        as_it_comes = self._kind is not Format.text or self._show_all
+        return as_it_comes and self.output is None and sys.stdout.isatty()
+
+    def write(self, batch: Generator[Analyzed], errors: list[SourceError], hint: Hint) -> NoReturn:
+        """Write the report, and exit with the command's status."""
+        output, fail_on, gate = self.output, self._fail_on, _Gate(self._fail_on)
+        with closing(batch):
+            watched = gate.watch(batch)
+            # If the batch cannot start, nothing is written, and an earlier report stays as it was.
+            results = chain(list(islice(watched, 1)), watched)
+            if self._kind is Format.text:
+                _show(results, output, hint, self._show_all)
+            else:
+                _export(results, errors, self._kind, output)
+            if fail_on:
+                deque(results, maxlen=0)  # the rest, if the reader of a pipe left early
+        if gate.failed:
+            note(f"Failed: {counted(gate.failed, 'run')} with a finding at {fail_on} or above.")
+            if output or self._kind is not Format.text:  # or the log has the report itself
+                note(gate.names())
+        elif fail_on and not gate.has_content and not errors:
+            raise RotscopeError("--fail-on has no run with message content to check")
+        raise typer.Exit(EXIT_ERROR if errors else EXIT_FAILED if gate.failed else 0)
 
 
 def _format_of(output: Path | None) -> Format:

@@ -11,8 +11,10 @@ from rotscope import comparison, settings
 from rotscope.batch.job import Job
 from rotscope.cli import EXIT_ERROR, EXIT_FAILED
 from rotscope.cli.inputs import Inputs
+from rotscope.cli.messages import note
 from rotscope.cli.options import Config, Jobs, Scheduler, Style, TextOrJson
 from rotscope.output import destination, json_report
+from rotscope.reviewing import unasked_reviews
 from rotscope_analyzers.statistics import CONFIDENCE, MIN_RUNS
 from rotscope_analyzers.views.summary import summarize
 from rotscope_collector.errors import RotscopeError
@@ -46,8 +48,11 @@ def compare(
     """Say whether a change of prompt or model made the findings, tokens or cost worse."""
     if not 0.5 <= confidence <= 0.9999:
         raise RotscopeError("--confidence should lie between 0.5 and 0.9999")
-    job = Job(settings.load(config).analysis)
-    sides = [Inputs([baseline], job), Inputs([candidate], job)]
+    loaded = settings.load(config)
+    job, reviews = Job(loaded.analysis), unasked_reviews(loaded, note)
+    # A review that only one side has had would count against it.
+    reviews = reviews if loaded.analysis.judge.unasked else None
+    sides = [Inputs([path], job, reviews=reviews) for path in (baseline, candidate)]
     before, after = (
         [summarize(result.report) for result in side.results(jobs=jobs, scheduler=scheduler)]
         for side in sides

@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
 from rotscope.batch.job import Job
 from rotscope.batch.pipeline import analyze_sources
@@ -19,24 +20,32 @@ from rotscope_analyzers.report import SourceError
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.readers import Source, discover, read
 
+if TYPE_CHECKING:
+    from rotscope.reviewing import FileReviews
+
 MAX_SKIP_NOTES = 5
 
 
 class Inputs:
     def __init__(
-        self, paths: Sequence[str], job: Job, output: Path | None = None, scope: Scope | None = None
+        self,
+        paths: Sequence[str],
+        job: Job,
+        output: Path | None = None,
+        scope: Scope | None = None,
+        *,
+        reviews: FileReviews | None = None,
     ) -> None:
         self.errors: list[SourceError] = []
         self._paths = paths
-        self._job = job
+        self._job = replace(job, keep_runs=True) if reviews else job
+        self._reviews = reviews
         self._scope = scope or Scope()
         self._sources = _sources(paths, output)
 
     def results(
         self, *, jobs: int | None = None, scheduler: str | None = None, bar: bool = True
     ) -> Generator[Analyzed]:
-        if url := self._job.settings.judge.url:
-            note(f"The judge is on: excerpts of the runs go to {urlsplit(url).hostname}.")
         runs = skipped = strays = 0
         batch = partial(analyze_sources, self._sources, self._job, jobs=jobs, scheduler=scheduler)
         with (
@@ -47,7 +56,7 @@ class Inputs:
                 if isinstance(outcome, Analyzed):
                     runs += 1
                     if self._scope.admits(outcome.report):
-                        yield outcome
+                        yield self._reviews.apply(outcome) if self._reviews else outcome
                 elif isinstance(outcome, Skipped):
                     skipped += 1
                     strays += not outcome.is_trace

@@ -65,3 +65,7 @@ Outcomes = Annotated[
         help="JSON Lines or CSV that says, by file or run_id, which runs passed. May be repeated.",
     ),
 ]
+Answers = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Take the judge's answers from DIR/NAME.json."),
+]

@@ -17,11 +17,12 @@ from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
-from rotscope.cli.options import Config, Style, TextOrJson
+from rotscope.cli.options import Answers, Config, Style, TextOrJson
 from rotscope.cli.store import Db, Url
 from rotscope.output import destination, json_report
 from rotscope.output.figures import counted
 from rotscope.output.terminal import printable
+from rotscope.reviewing import FileReviews
 from rotscope_analyzers.remedies.blame import blame as find_origins
 from rotscope_analyzers.remedies.brief import brief as write_brief
 from rotscope_analyzers.report import Candidate
@@ -55,12 +56,13 @@ def blame(
     ] = None,
     run: RunId = None,
     style: TextOrJson = Style.text,
+    answers: Answers = None,
     db: Db = None,
     url: Url = None,
     config: Config = None,
 ) -> None:
     """Trace a wrong belief back to the turns that it came from."""
-    with _open(targets, run, config, db, url) as (runs, run_id):
+    with _open(targets, run, config, db, url, answers) as (runs, run_id):
         candidates = runs.blame(run_id, turn, text)
         if style is Style.json:
             with destination.binary(None) as file:
@@ -76,23 +78,38 @@ def brief(
         typer.Option(min=0, metavar="N", help="Keep only the requests and facts up to this turn."),
     ] = None,
     run: RunId = None,
+    answers: Answers = None,
     db: Db = None,
     url: Url = None,
     config: Config = None,
 ) -> None:
     """Write a prompt to restart with: goal, rules, facts, dead ends and refuted beliefs."""
-    with _open(targets, run, config, db, url) as (runs, run_id), destination.text(None) as file:
+    with (
+        _open(targets, run, config, db, url, answers) as (runs, run_id),
+        destination.text(None) as file,
+    ):
         text = printable(runs.brief(run_id, turn), keep_lines=True).rstrip()
         print(text.encode(file.encoding, "backslashreplace").decode(file.encoding), file=file)
 
 
+def is_stored(target: str, db: Path | None, url: str | None) -> bool:
+    """True if a target is a stored run's id, and no path."""
+    is_path = target == "-" or os.path.lexists(target)
+    return not is_path and bool(db or url or _RUN_ID.fullmatch(target))
+
+
 @contextmanager
 def _open(
-    targets: list[str], wanted: str | None, config: Path | None, db: Path | None, url: str | None
+    targets: list[str],
+    wanted: str | None,
+    config: Path | None,
+    db: Path | None,
+    url: str | None,
+    answers: Path | None,
 ) -> Iterator[tuple[Runs, str]]:
     loaded = settings.load(config)
     first, *others = targets
-    if not others and not os.path.lexists(first) and (db or url or _RUN_ID.fullmatch(first)):
+    if not others and is_stored(first, db, url):
         from rotscope.serving.connect import open_store
         from rotscope_collector.responses import NotFound
 
@@ -104,7 +121,7 @@ def _open(
             yield store, wanted or first
         return
     inputs = Inputs(targets, Job(loaded.analysis, keep_runs=True))
-    chosen = _choose(inputs, wanted)
+    chosen = FileReviews(loaded, note, answers).apply(_choose(inputs, wanted))
     yield _RunInFiles(chosen, loaded.analysis.tools), chosen.report.id
     if inputs.errors:
         raise typer.Exit(EXIT_ERROR)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rotscope.output import figures
 from rotscope.output.screen import Screen, Span
+from rotscope_analyzers.judge.review import coverage
 from rotscope_analyzers.report import SEVERITIES, Evidence, Finding, RunReport, Severity, Verdict
 
 VERDICT_STYLES: dict[Verdict, str] = {
@@ -185,6 +186,10 @@ def _conclusion(screen: Screen, report: RunReport, hint: str) -> None:
         screen.paragraph([_lead("")], f"Masking old and dead results would have saved {saved}.")
     if hint and remedy.action in ("restart", "break_loop", "compact"):
         screen.line(_lead(""), (hint, "cyan"))
+    if line := coverage(report):
+        screen.paragraph(
+            [_lead("Judge")], (line + " Try rotscope review." * (not report.review), "dim")
+        )
     for warning in report.warnings:
         screen.paragraph([_lead("Note")], (warning, "dim"))
 

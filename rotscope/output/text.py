@@ -11,6 +11,7 @@ from rotscope.batch.results import Analyzed
 from rotscope.output import figures
 from rotscope.output.run_text import VERDICT_STYLES, show_run
 from rotscope.output.screen import Screen
+from rotscope_analyzers.judge.review import UNSEEN, coverage
 from rotscope_analyzers.report import VERDICTS, Verdict
 from rotscope_analyzers.views.summary import RunSummary, summarize
 
@@ -56,12 +57,14 @@ class _Digest:
         self._turns = self._tokens = self._wasted_tokens = self._unpriced = 0
         self._usd = self._wasted_usd = 0.0
         self._estimated = False
+        self._unreviewed = 0  # of the clean runs
 
     def add(self, result: Analyzed) -> None:
         run = summarize(result.report)
         self.verdicts[run.verdict] += 1
         self._kinds.update(filter(run.has, run.findings))
         self._notes.update(dict.fromkeys(result.report.warnings, 1))
+        self._unreviewed += not result.report.review and bool(coverage(result.report))
         self._turns += run.turn_count
         self._tokens += run.totals.input_tokens + run.totals.output_tokens
         self._wasted_tokens += run.totals.wasted_tokens
@@ -115,6 +118,9 @@ class _Digest:
             usd = self._wasted_usd if is_priced else None
             waste = figures.spend(self._wasted_tokens, usd, estimated=self._estimated)
             screen.line(("  Wasted  ", "dim"), waste)
+        if self._unreviewed:
+            unread = f"{figures.counted(self._unreviewed, 'clean run')} not reviewed: {UNSEEN}."
+            screen.paragraph([("  Judge   ", "dim")], (f"{unread} Try rotscope review.", "dim"))
         for note, count in self._notes.most_common(MAX_NOTES):
             where = figures.counted(count, "run")
             screen.paragraph([("  Note    ", "dim")], (f"In {where}: {note}", "dim"))

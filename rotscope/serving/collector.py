@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from rotscope.serving.children import Child, Worker
 from rotscope.serving.files import beside, owner_only
@@ -22,11 +23,14 @@ from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.access import address, local_url, require_token
 from rotscope_collector.alerts.sender import send_alerts
 from rotscope_collector.errors import RotscopeError
+from rotscope_collector.judge.reviewer import Reviewer
 from rotscope_collector.responses import Busy
 from rotscope_collector.server import otlp_grpc
 from rotscope_collector.server.app import make_app
 from rotscope_collector.server.ingest import Ingest
 from rotscope_collector.server.redaction import make_redactor, rule_digests
+from rotscope_collector.server.review_routes import review_routes
+from rotscope_collector.server.reviewing import Reviewing
 from rotscope_collector.server.service import Service
 from rotscope_collector.settings import AlertSettings, ServerSettings
 from rotscope_collector.store.database import set_meta
@@ -86,8 +90,13 @@ def collecting(
         _in_background(_keep_house, service, server, untold, stop)
         if server.alerts.url:
             _in_background(send_alerts, store.database, server.alerts.url, stop)
+        reviewing = Reviewing(service, Reviewer(analysis, server.redact), analysis.judge)
+        _in_background(reviewing.serve_requests)
+        if analysis.judge.unasked:
+            _in_background(reviewing.follow, stop)
+        app = make_app(service, ingest, token, review_routes(service, reviewing))
         stack.enter_context(_serving_grpc(ingest, server, token))
-        stack.enter_context(_serving_http(service, ingest, listener, token, stop))
+        stack.enter_context(_serving_http(app, listener, stop))
         stack.callback(stop.set)
         sys.setswitchinterval(SWITCH_SECONDS)
         gc.freeze()
@@ -165,15 +174,9 @@ def _serving_grpc(ingest: Ingest, server: ServerSettings, token: str | None) -> 
 
 
 @contextmanager
-def _serving_http(
-    service: Service,
-    ingest: Ingest,
-    listener: socket.socket,
-    token: str | None,
-    stop: threading.Event,
-) -> Iterator[None]:
+def _serving_http(app: ASGIApp, listener: socket.socket, stop: threading.Event) -> Iterator[None]:
     config = uvicorn.Config(
-        make_app(service, ingest, token),
+        app,
         log_config=None,
         access_log=False,
         lifespan="off",

@@ -11,12 +11,15 @@ from pathlib import Path
 import httpx
 
 import rotscope
+from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.access import local_url
 from rotscope_collector.client import Client
 from rotscope_collector.errors import RotscopeError
-from rotscope_collector.settings import ServerSettings
+from rotscope_collector.judge.reviewer import Reviewer, recorded_review
+from rotscope_collector.settings import RedactSettings, ServerSettings
 
 PATIENCE_SECONDS = 60
+REVIEWED_SAMPLE = "misread-return-policy.pb.gz"
 
 
 def samples() -> list[Path]:
@@ -40,7 +43,17 @@ def send_samples(server: ServerSettings) -> int:
             except httpx.HTTPError as error:
                 raise RotscopeError(f"could not send {sample.name}: {error}") from None
     with Client(url, token) as client:
-        return client.settle(PATIENCE_SECONDS).runs
+        runs = client.settle(PATIENCE_SECONDS).runs
+        _add_recorded_review(client)
+        return runs
+
+
+def _add_recorded_review(client: Client) -> None:
+    path = next(sample for sample in samples() if sample.name == REVIEWED_SAMPLE)
+    run = client.content(rotscope.analyze(path, config={}).runs[0].id).run
+    plan = Reviewer(AnalysisSettings(), RedactSettings()).plan(run, None)
+    answer = Path(__file__).with_name("recorded_answer.json").read_text("utf-8")
+    client.keep_review(run.id, recorded_review(plan, answer, "a large model"), len(run.turns))
 
 
 def open_dashboard(server: ServerSettings, stop: threading.Event, *, in_browser: bool) -> None:

@@ -32,6 +32,8 @@ Reason = Literal[
     "guess_unchecked",
     "corrected",
     "symptom_remains",
+    "judged_wrong",
+    "judged_unchecked",
 ]
 _UNCHECKED: tuple[Reason, ...] = (
     "id_without_source",
@@ -40,6 +42,7 @@ _UNCHECKED: tuple[Reason, ...] = (
     "write_missing",
     "check_missing",
     "guess_unchecked",
+    "judged_unchecked",
 )
 _VALUE_KINDS = ("id", "amount", "figure")
 _RETRACTED_WITHIN = 2  # turns, for an admission that does not name what it takes back

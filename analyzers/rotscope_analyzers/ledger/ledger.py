@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from rotscope_analyzers.judge.review import Judgement
 from rotscope_analyzers.ledger.amounts import AmountChecks
 from rotscope_analyzers.ledger.beliefs import Beliefs
 from rotscope_analyzers.ledger.claims import Claims
@@ -13,6 +14,7 @@ from rotscope_analyzers.ledger.fields import FieldChecks
 from rotscope_analyzers.ledger.files import Files
 from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.ids import IdChecks
+from rotscope_analyzers.ledger.judgements import Judgements
 from rotscope_analyzers.ledger.outcomes import OutcomeChecks
 from rotscope_analyzers.ledger.records import Records
 from rotscope_analyzers.ledger.refuted_values import RefutedValues
@@ -28,10 +30,16 @@ from rotscope_analyzers.statements import Rule
 
 
 class Ledger:
-    def __init__(self, settings: AnalysisSettings, inherited: Iterable[Rule] = ()) -> None:
+    def __init__(
+        self,
+        settings: AnalysisSettings,
+        inherited: Iterable[Rule] = (),
+        judged: Iterable[Judgement] = (),
+    ) -> None:
         self.beliefs = beliefs = Beliefs()
         self.history = history = History()
         self.claims = claims = Claims(beliefs)
+        self.judgements = Judgements(history, claims, judged)
         self.files = Files()
         self.requirements = Requirements(beliefs)
         self.rules = Rules(beliefs, history, settings.rules, inherited)
@@ -59,4 +67,5 @@ class Ledger:
             self.given_values,
             self.removals,
             self.retention,
+            self.judgements,
         )

@@ -53,8 +53,10 @@ def brief(report: RunReport, turn: int | None = None) -> str:
         "lifted": [rule.text for rule in lifted],
         "facts": [fact.text for fact in facts[-_MOST_FACTS:]],
         "dead_ends": [b.text for b in held("dead_end", "tried", "tried again")[-_MOST_OTHERS:]],
-        "guesses": [guess.text for guess in guesses[-_MOST_OTHERS:]],
-        "refuted": [_with_evidence(belief) for belief in wrong[-_MOST_FACTS:]],
+        "guesses": [
+            guess.text + words["judged"] * guess.by_judge for guess in guesses[-_MOST_OTHERS:]
+        ],
+        "refuted": [_with_evidence(b) + words["judged"] * b.by_judge for b in wrong[-_MOST_FACTS:]],
     }
     parts = [words["opening"], *(f"## {words['goal']}\n{belief.text}" for belief in goal)]
     parts += [f"## {words[name]}\n{_bullets(lines)}" for name, lines in sections.items() if lines]

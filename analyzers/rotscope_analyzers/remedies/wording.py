@@ -15,6 +15,7 @@ ENGLISH = {
     "guesses": "Guesses that were never checked",
     "refuted": "Shown to be WRONG (do not rely on these)",
     "tainted": " (mentions a value that is listed as wrong below)",
+    "judged": " (in the words of the judge, a model that read the run)",
     "now": "Now",
     "closing": "Carry on from the user's latest request. Some of the work may be done already,"
     " so check before you redo any.",
@@ -30,6 +31,7 @@ CHINESE = {
     "guesses": "未经核实的猜测",
     "refuted": "已被证明错误（不要采信）",
     "tainted": "（其中提到的值已列为错误，见下）",
+    "judged": "（评审模型读完对话后的表述）",
     "now": "接下来",
     "closing": "从用户最后一个请求继续。部分工作可能已经完成，重做之前请先确认。",
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -23,12 +24,15 @@ from rotscope_collector.server.service import Service
 HEALTH_PATH = "/healthz"
 
 
-def make_app(service: Service, ingest: Ingest, token: str | None) -> ASGIApp:
+def make_app(
+    service: Service, ingest: Ingest, token: str | None, more: Sequence[Route] = ()
+) -> ASGIApp:
     app = Starlette(
         routes=[
             *otlp_http.routes(ingest, ThreadPoolExecutor(THREADS, "ingest")),
             Route(HEALTH_PATH, partial(_health, service)),
             *api.routes(service),
+            *more,
         ],
         exception_handlers=dict.fromkeys(
             (RotscopeError, HTTPException, ClientDisconnect, Exception), _explain

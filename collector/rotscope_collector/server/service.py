@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import msgspec
 
+from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.blame import blame
 from rotscope_analyzers.remedies.brief import brief
@@ -21,6 +22,7 @@ from rotscope_collector.responses import (
     Deleted,
     Imported,
     NotFound,
+    RunContent,
     Stats,
 )
 from rotscope_collector.server.importing import import_file
@@ -93,6 +95,22 @@ class Service:
         if turn is not None:
             _check_turn(report, turn)
         return brief(report, turn)
+
+    def content(self, run_id: str) -> RunContent:
+        run, _ = self.queries.open(run_id)
+        return RunContent(run, self.store.reviews([run.id]).get(run.id))
+
+    def keep_review(self, run_id: str, review: Review, turns: int) -> None:
+        """Store the review of a run that had so many turns, and wait for its new report."""
+        with self.store.frozen():
+            id = self.queries.bundle(run_id)[0]
+            kept = self.store.reviews([id]).get(id)
+            if kept and not review.parts:  # a failure takes nothing away
+                review = msgspec.structs.replace(
+                    kept, warnings=review.warnings, interrupted=review.interrupted
+                )
+            self.store.save_review(id, review, 0 if review.interrupted else turns)
+        self._catch_up()
 
     def import_bytes(self, data: bytes, name: str) -> Imported:
         return import_file(self.store, self._redactor, data, name, self._stored_run)

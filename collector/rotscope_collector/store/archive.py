@@ -55,10 +55,15 @@ class Archive:
             self._arrival.notify_all()
         return len(fresh)
 
-    def wait(self, after: int, seconds: float) -> None:
-        """Return once a record later than `after` is stored, or the time is up."""
+    def wait(self, after: int, seconds: float, until: Callable[[], bool] = bool) -> None:
+        """Return once a record later than `after` is stored, `until` holds, or the time is up."""
         with self._arrival:
-            self._arrival.wait_for(lambda: self.last_seq > after, seconds)
+            self._arrival.wait_for(lambda: self.last_seq > after or until(), seconds)
+
+    def wake(self) -> None:
+        """Have those who `wait` look at their condition again."""
+        with self._arrival:
+            self._arrival.notify_all()
 
     def page(self, after: int, last: int, condition: str = "true") -> Page:
         """The next few readable records up to `last` that meet a condition, in order of arrival."""

@@ -76,6 +76,7 @@ def rows_of(bundles: list[int]) -> dict[str, str]:
     return {
         "imports": f"first_seq IN (SELECT seq FROM store.members WHERE {chosen})",
         **dict.fromkeys(("run_parts", "aliases", "alerted", "outbox"), of_runs),
+        "reviews": f"run_id NOT IN (SELECT id FROM store.runs WHERE NOT ({chosen}))",
         **dict.fromkeys(("members", "links", "runs"), chosen),
     }
 
@@ -93,7 +94,7 @@ def _retire(cursor: Cursor, gone: dict[str, str | None]) -> None:
     cursor.execute(f"DELETE FROM aliases WHERE alias {_IN_LIST}", [list(gone)])
     heirs = {old: new for old, new in gone.items() if new}
     pairs = "(SELECT unnest(?::VARCHAR[]) AS old, unnest(?::VARCHAR[]) AS new)"
-    for table in ("aliases", "alerted", "outbox"):
+    for table in ("aliases", "alerted", "outbox", "reviews"):
         update = f"UPDATE {table} SET run_id = new FROM {pairs} WHERE run_id = old"
         cursor.execute(update, [list(heirs), list(heirs.values())])
     append(cursor, "aliases", list(heirs.items()))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from rotscope_analyzers.judge.review import Review
 from rotscope_collector.responses import Damaged
 from rotscope_collector.store import bundles
 from rotscope_collector.store.records import Page, StoredBundle
@@ -30,7 +31,7 @@ class Feed:
         """The next records that were sent, whether they are the last, and whether more waits."""
         store = self._store
         if not self._has_more():
-            store.archive.wait(after, wait)
+            store.archive.wait(after, wait, lambda: store.awaits_review)
         last = store.archive.last_seq
         page = store.live_page(after)
         self._check()
@@ -41,9 +42,17 @@ class Feed:
         self._check()
         return page
 
-    def outdated(self) -> list[StoredBundle]:
+    def outdated(self, renew: bool) -> list[StoredBundle]:
+        """Without `renew`, only the bundles that have a new review."""
+        store = self._store
         with self._using_reports():
-            return bundles.outdated(self._store) if self._store.outdated else []
+            is_due = store.outdated if renew else store.awaits_review
+            return bundles.outdated(store) if is_due else []
+
+    def reviews(self, run_ids: list[str]) -> dict[str, Review]:
+        with suppress(Damaged):  # the reports must not depend on them
+            return self._store.reviews(run_ids, for_reports=True)
+        return {}
 
     def pieces(self, ids: list[int]) -> dict[int, bytes]:
         pieces = self._store.archive.pieces(ids)

@@ -48,7 +48,7 @@ def _first_format(connection: DuckDBPyConnection) -> None:
 
 
 def _second_format(connection: DuckDBPyConnection) -> None:
-    """What users say about runs. A run's id here may be an alias, or that of a run in a file."""
+    """What users and the judge say about runs. A run's id here may be an alias, or that of a run in a file."""
     connection.execute(
         """
         CREATE TABLE outcomes (
@@ -68,6 +68,13 @@ def _second_format(connection: DuckDBPyConnection) -> None:
             title VARCHAR NOT NULL,
             reason VARCHAR NOT NULL,
             created_at DOUBLE NOT NULL
+        );
+
+        CREATE TABLE reviews (
+            run_id VARCHAR NOT NULL,
+            turns INTEGER NOT NULL,  -- that the run had when the judge was last asked to the end
+            created_at DOUBLE NOT NULL,
+            review BLOB NOT NULL  -- a Review, as JSON
         );
         """
     )

@@ -9,8 +9,9 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from rotscope_analyzers.judge.review import Review
 from rotscope_collector.responses import Busy, Damaged
-from rotscope_collector.store import derived
+from rotscope_collector.store import derived, reviews
 from rotscope_collector.store.archive import Archive
 from rotscope_collector.store.database import Database, NeedsWriting, among, set_meta
 from rotscope_collector.store.records import Page
@@ -30,6 +31,9 @@ class Store:
         self.was_emptied = False  # of its reports, because they were damaged
         self.position = Position()
         self.outdated = 0  # records whose bundle was made under another fingerprint
+        self.awaits_review = False  # a report lacks a review that is stored
+        self._has_reviews = False
+        self._unread_reviews: set[str] = set()  # stored since the worker last read them
         self._dead_bytes = self._deferred_to = 0
         self._deriving = threading.RLock()
         self._progress = threading.Condition()
@@ -65,7 +69,12 @@ class Store:
         live, backlog = self.archive.last_seq, self.backlog_end
         with self._progress:
             return self._progress.wait_for(
-                lambda: self.position.live >= live and self.position.backlog >= backlog, seconds
+                lambda: (
+                    self.position.live >= live
+                    and self.position.backlog >= backlog
+                    and not self.awaits_review
+                ),
+                seconds,
             )
 
     def require_reports(self) -> None:
@@ -88,6 +97,10 @@ class Store:
                     renewed = derived.dissolve(cursor, results.dissolved, self.made_by)
                 if dead := derived.save(cursor, results, revision, self.made_by):
                     set_meta(cursor, "dead_bytes", self._dead_bytes + dead)
+                late = [run.row.id for run in results.runs if run.row.id in self._unread_reviews]
+                late += filter(None, results.gone.values()) if self._has_reviews else ()
+                if late:
+                    reviews.mark(cursor, late)
                 if results.position.live != self.position.live:
                     set_meta(cursor, "analysed", results.position.live)
                 if results.position.backlog != self.position.backlog:
@@ -98,7 +111,25 @@ class Store:
             with self._progress:
                 self.position = results.position
                 self.outdated -= renewed
+                if late or self.awaits_review:
+                    self._count_outdated()
                 self._progress.notify_all()
+
+    def reviews(self, run_ids: list[str], *, for_reports: bool = False) -> dict[str, Review]:
+        with self._deriving:
+            if for_reports:
+                self._unread_reviews.difference_update(run_ids)
+            return reviews.read(self.database, run_ids) if self._has_reviews and run_ids else {}
+
+    def save_review(self, run_id: str, review: Review, turns: int) -> None:
+        """The worker then makes the run's report again."""
+        with self._deriving:
+            with self.database.writing() as cursor:
+                reviews.write(cursor, run_id, review, turns)
+                reviews.mark(cursor, [run_id])
+            self._unread_reviews.add(run_id)
+            self._count_outdated()
+        self.archive.wake()
 
     def frozen(self) -> threading.RLock:
         """While this is held, no run changes."""
@@ -180,9 +211,18 @@ class Store:
         self._deferred_to = self._number("rebuilt_to")
         self._backlog = f"NOT ({_LIVE}) OR seq <= {self._deferred_to:d}"
         self.position = Position(self._number("analysed"), self._number("backlog"))
+        self._count_outdated()
+
+    def _count_outdated(self) -> None:
+        counts = 0, 0
         with suppress(Damaged):
-            query = "SELECT count(*) FROM members WHERE made_by <> ?"
-            self.outdated = self.database.value(query, self.made_by) if self.has_reports else 0
+            if self.has_reports:
+                query = (
+                    "SELECT count(*), count(*) FILTER (made_by = ?) FROM members WHERE made_by <> ?"
+                )
+                counts = self.database.query(query, reviews.AWAITS_REVIEW, self.made_by)[0]
+                self._has_reviews = bool(self.database.value("SELECT count(*) FROM reviews"))
+        self.outdated, self.awaits_review = counts[0], bool(counts[1])
 
     def _query_waiting(self, position: Position, last: int, _epoch: int) -> int:
         query = (

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from rotscope_analyzers.analysis import Analysis
+from rotscope_analyzers.judge.requests import is_review
+from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import Remedy, RunReport, Totals
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_collector.judge_client import make_judge
 from rotscope_collector.store.results import Results, Stored, pack_run
 from rotscope_collector.worker.decoding import failure
 from rotscope_collector.worker.steps import Steps
@@ -21,7 +22,7 @@ SHORT_TURNS = 10  # analysing a shorter run again is cheaper than keeping its st
 class Analysed:
     stored: Stored
     report: RunReport
-    inherited: object  # what it took from its parent
+    inherited: object  # what it took from its parent, and its review
     analysis: Analysis | None
 
 
@@ -44,18 +45,24 @@ class Memory:
 class Analyst:
     def __init__(self, settings: AnalysisSettings, steps: Steps) -> None:
         self._settings = settings
-        self._judge = make_judge(settings.judge)
         self._steps = steps
 
     def update(
-        self, bundle: int, runs: list[Run], memory: Memory, results: Results
+        self,
+        bundle: int,
+        runs: list[Run],
+        memory: Memory,
+        results: Results,
+        reviews: Mapping[str, Review],
     ) -> list[RunReport]:
         """Add to `results` whatever changed, and return the new reports."""
+        runs = [run for run in runs if not is_review(run)]
         current: dict[str, Analysed] = {}
         changed = []
         for run in _parents_first(runs):
             parent = current[run.parent_id].report if run.parent_id in current else None
-            inherited = _inherited(parent, run.parent_turn)
+            review = reviews.get(run.id)
+            inherited = _inherited(parent, run.parent_turn), review
             before = memory.analysed.get(run.id)
             if before and (before.stored.run, before.inherited) == (run, inherited):
                 current[run.id] = before
@@ -63,7 +70,7 @@ class Analyst:
             analysis = before.analysis if before and before.inherited == inherited else None
             try:
                 with self._steps.taking(f"run {run.id}"):
-                    analysis = analysis or Analysis(self._settings, parent, self._judge)
+                    analysis = analysis or Analysis(self._settings, parent, review)
                     analysis.update(run)
                     report = analysis.report()
                     packed, stored = pack_run(

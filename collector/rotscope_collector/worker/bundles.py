@@ -98,6 +98,8 @@ class Bundles:
                 bundle.is_analysed &= not digests and not any(item.runs for item in new)
 
     def renew(self, outdated: list[StoredBundle], results: Results) -> None:
+        for held in filter(None, (self._held.get(each.id) for each in outdated)):
+            self._drop(held)  # it was reviewed since it was loaded
         self.place(self._dissolve(outdated, results), results)
 
     def split(self, bundle: Bundle, results: Results) -> bool:

@@ -115,7 +115,7 @@ class Engine:
         results = Results(self._saved._replace(backlog=reach))
         if reach > self._saved.backlog:
             self._bundles.place(items, results)
-        elif renew and (outdated := self._feed.outdated()):
+        elif outdated := self._feed.outdated(renew):
             self._bundles.renew(outdated, results)
         else:
             return False
@@ -133,8 +133,9 @@ class Engine:
         current = {
             bundle: assembled[bundle] for bundle in self._bundles.changed() & assembled.keys()
         }
+        reviews = self._feed.reviews([run.id for runs in current.values() for run in runs])
         for bundle, runs in sorted(current.items(), key=lambda each: each[0].id):
-            reports = self._analyst.update(bundle.id, runs, bundle.memory, results)
+            reports = self._analyst.update(bundle.id, runs, bundle.memory, results, reviews)
             if self._alerts and any(map(self._is_live, bundle.new_items)):
                 results.alerts += [alert for r in reports for alert in compose(r, self._alerts)]
         if orphans := self._bundles.orphans:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rotscope_dashboard import session, wording
 from rotscope_dashboard.links import RunLinks
+from rotscope_dashboard.pages import review
 from rotscope_dashboard.panels import verdict
 from rotscope_dashboard.panels.run import run_body
 
@@ -27,3 +28,4 @@ def page() -> None:
         ),
         run_body(report, run, brief, children, session.number("offset") or 0),
     )
+    review.card(report)

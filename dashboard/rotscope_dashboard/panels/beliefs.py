@@ -190,6 +190,7 @@ def state_card(report: RunReport, number: int) -> Element:
                 parts.link(run.turn(max(change.turn, 1)), belief.text, class_="two-lines"),
                 div(".quiet")[
                     belief.speaker and f"{wording.clip(belief.speaker, 40)} · ",
+                    belief.by_judge and "in the judge's words · ",
                     span(".state", style=parts.tone(_ink(change.state)))[change.state],
                     f" at turn {change.turn:,}" if change.turn else " from the start",
                 ],

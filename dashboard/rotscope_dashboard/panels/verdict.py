@@ -11,12 +11,13 @@ from rotscope_analyzers.report import Onset, Remedy, RunReport, Totals, Verdict
 from rotscope_analyzers.views.summary import ROTTEN, RunSummary
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
-from rotscope_dashboard.panels import parts
+from rotscope_dashboard.panels import parts, review
 
 _ACTIONS = {
     "break_loop": "Break the loop",
     "compact": "Clean up the window",
     "enable_content": "Capture the content",
+    "fix_agent": "Fix the agent",
     "none": "Nothing to do",
 }
 
@@ -78,6 +79,7 @@ def answer(report: RunReport, run: RunLinks, children: Sequence[RunSummary]) -> 
             ],
             p[report.headline],
             report.verdict == "unknown" and [p(".quiet")[line] for line in report.warnings[:1]],
+            review.coverage_line(report),
             _other_origins(report, run),
             _child_note(child, run) if child else None,
         ],

@@ -1,6 +1,15 @@
 """One story for each sample file."""
 
-from samples.stories import chinese, compaction, diluted, healthy, poisoned, stuck, subagent
+from samples.stories import (
+    chinese,
+    compaction,
+    diluted,
+    healthy,
+    misread,
+    poisoned,
+    stuck,
+    subagent,
+)
 
 STORIES = {
     "poisoned-wrong-bucket": poisoned.tell,
@@ -9,5 +18,6 @@ STORIES = {
     "rule-lost-to-compaction": compaction.tell,
     "chinese-purchase-order": chinese.tell,
     "subagent-missing-rule": subagent.tell,
+    "misread-return-policy": misread.tell,
     "healthy-pagination": healthy.tell,
 }

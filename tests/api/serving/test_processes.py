@@ -80,6 +80,9 @@ def test_the_demo_stops_cleanly_and_leaves_nothing(tmp_path):
     with serve(tmp_path, dashboard=True, **options) as server:
         eventually(lambda: "Ctrl-C" in server.log.read_text())
         assert {"poisoned", "stuck", "diluted", "clean"} <= server.client.facets().verdicts.keys()
+        [sample] = server.client.runs(q="return a tent").runs
+        reviewed = server.client.run(sample.id)
+        assert (reviewed.verdict, reviewed.review.recorded) == ("poisoned", True)
         children = psutil.Process(server.process.pid).children(recursive=True)
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(30) == 0

@@ -34,6 +34,9 @@ def test_a_store_of_every_format_opens_and_knows_what_it_holds(tmp_path, version
             "e6676cd6e06991ae": ("Plan the trip", 120, "trip.jsonl"),
         }
         assert service.run("2ef5e51a93a97574").id == "e37c9a17005ea442"
+        if version > 1:
+            [judged] = (f for f in service.run("e6676cd6e06991ae").findings if f.by_judge)
+            assert (judged.belief, judged.origin_turn) == ("Step 3 is planned.", 4)
         exported = b"".join(service.export()).splitlines()
         assert list(map(json.loads, exported)) == list(
             map(json.loads, fixture("jsonl").splitlines())

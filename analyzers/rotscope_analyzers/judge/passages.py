@@ -1,0 +1,92 @@
+"""A passage as the judge sees it, and whether a quote is really in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.ledger.history import Passage
+from rotscope_analyzers.model import Category
+
+_LABELS: dict[Category, str] = {
+    "system": "instructions",
+    "memory": "instructions",
+    "skills": "skill",
+    "retrieved": "document",
+    "summary": "summary of earlier turns",
+    "user": "user",
+    "assistant": "agent",
+    "reasoning": "agent, thinking",
+    "tool_calls": "call",
+    "tool_results": "result",
+    "media": "attachment",
+}
+# What a model changes when it copies: white space, Markdown, quotation marks and escapes.
+_LOOSE = r"[\s*`\\\"'“”]"
+_LEFT_OUT = re.compile(r"…|\.\.\.|\[secret\]")
+_QUOTE_BYTES = range(6, 3_000)  # in UTF-8, so that two Chinese characters are enough
+
+
+def label(passage: Passage) -> str:
+    part, action = passage.block.part, passage.action
+    if action:
+        role = "call" if passage.is_call else "error from" if action.failed else "result of"
+        return f"{role} {' '.join(action.tool[:60].split())}"
+    is_note = part.injected and part.category == "user"
+    return "harness" if is_note else _LABELS.get(part.category, "harness")
+
+
+def is_shown(passage: Passage) -> bool:
+    part = passage.block.part
+    return part.category in _LABELS and not part.hidden
+
+
+def plain_text(passage: Passage) -> str:
+    """Its text on one line, so that it cannot pass for another passage. JSON loses its escapes."""
+    text = passage.block.part.text if passage.is_call or passage.message else passage.text
+    if text.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            text = "".join(_spelt_out(msgspec.json.decode(text)))
+    return " ".join(text.split())
+
+
+def _spelt_out(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        is_object = isinstance(value, dict)
+        yield "{" if is_object else "["
+        for position, item in enumerate(value):
+            yield ", " * bool(position) + (f"{item}: " if is_object else "")
+            yield from _spelt_out(value[item] if is_object else item)
+        yield "}" if is_object else "]"
+    else:
+        yield value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def find_quote(quote: str, passage: Passage) -> str | None:
+    """The passage's own words for a quote, or None. Where the quote leaves some out, so do they."""
+    quote = quote.strip().removeprefix(f"{label(passage)}:")
+    pieces = [piece for each in _LEFT_OUT.split(quote) if (piece := _bare(each))]
+    if len("".join(pieces).encode("utf-8", "replace")) not in _QUOTE_BYTES:
+        return None
+    for text in (plain_text(passage), passage.block.part.text):
+        if words := _in_order(pieces, text):
+            return " ".join("…".join(words).split())
+    return None
+
+
+def _bare(text: str) -> str:
+    return re.sub(_LOOSE, "", normalize(text))
+
+
+def _in_order(pieces: list[str], text: str) -> list[str] | None:
+    bare, normalized, words, at = _bare(text), normalize(text), [], 0
+    for piece in pieces:
+        pattern = f"{_LOOSE}*+".join(map(re.escape, piece))
+        if piece not in bare or not (match := re.compile(pattern).search(normalized, at)):
+            return None
+        words.append(text[match.start() : (at := match.end())])
+    return words

@@ -1,0 +1,1 @@
+"""Put runs to the user's model: through an API, a command, or files."""
