@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import difflib
 import os
 import tomllib
@@ -79,11 +78,14 @@ def _read(path: Path) -> dict[str, Any]:
         raise RotscopeError(f"{path}: cannot read the settings: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise RotscopeError(f"{path}: a settings file may hold at most 1 MiB")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    from rotscope_collector.readers.decoding import to_utf8  # loads every reader
+
+    doubts: list[str] = []
+    text = to_utf8(data, doubts).decode()
+    if doubts:
+        raise RotscopeError(f"{path}: the settings must be saved as UTF-8")
     try:
-        return tomllib.loads(data.decode("utf-16" if is_utf16 else "utf-8-sig"))
-    except UnicodeDecodeError:
-        raise RotscopeError(f"{path}: the settings must be saved as UTF-8") from None
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise RotscopeError(f"{path}: not valid TOML: {error}") from None
 

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-import chardet
+import bytesense
 
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers.base import NotATrace
@@ -28,12 +28,10 @@ _ARCHIVES = {
     b"\xfd7zXZ": "xz",
     b"BZh9": "bzip2",
 }
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+_ENCODINGS = [
+    *("ascii", "utf_8", "utf_8_sig", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
     *("gb18030", "big5hkscs", "cp1252"),
-)
-# Long stretches of ASCII, and the padding that a crash leaves, would drown a few words of Chinese.
-_SAYS_NOTHING = re.compile(rb"(?<=[ -~]{4})[ -~\t\r\n]{12,}(?=[ -~\t\r\n]{4})|\0{8,}")
+]
 
 
 def may_be_trace(head: bytes) -> bool:
@@ -62,19 +60,18 @@ def unpack(data: bytes, warnings: list[str]) -> bytes:
 
 
 def to_utf8(data: bytes, warnings: list[str]) -> bytes:
-    sample = _SAYS_NOTHING.sub(b"", data)
-    found = chardet.detect(sample, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)
-    encoding = found["encoding"] or "utf-8"
+    found = bytesense.from_bytes(data, cp_isolation=_ENCODINGS, enable_fallback=False)
+    encoding = found.encoding or "utf_8"
     text = data.decode(encoding, "replace")
-    if not encoding.lower().startswith(("utf", "ascii")):
+    if not encoding.startswith(("utf", "ascii")):
         warnings.append(f"The file is not UTF-8 and was read as {encoding}; save it as UTF-8.")
-    elif encoding == "utf-8" and text.count("\ufffd", 0, -1) > data.count("\ufffd".encode()):
+    elif not found.encoding and "\ufffd" in text[:-1]:  # a cut at the end is a broken line
         warnings.append("Some bytes are not UTF-8 and were replaced.")
     return text.encode()
 
 
 def _opens_json(head: bytes) -> bool:
-    return head.lstrip(b" \t\r\n\0")[:1] in (b"{", b"[")
+    return head.lstrip(" \t\r\n\0\ufffd".encode())[:1] in (b"{", b"[")
 
 
 def _unzip(data: bytes, warnings: list[str]) -> bytes:

@@ -138,3 +138,20 @@ def test_a_few_words_of_chinese_decide_the_encoding_of_a_long_english_file():
     ]
     (run,) = read_bytes(jsonl(messages).decode().encode("gbk"), "a").runs
     assert shown(run.turns[0].output) == ["assistant: 好的"]
+
+
+def test_a_character_that_a_crash_cut_costs_only_its_own_line():
+    line = jsonl([{"role": "assistant", "content": "请读一下配置文件，然后告诉我端口。"}])
+    (run,) = read_bytes(line + line[:36] + b"\n" + line, "a").runs
+    assert set(shown(run.blocks())) == {"assistant: 请读一下配置文件，然后告诉我端口。"}
+    assert run.warnings == (
+        "Some bytes are not UTF-8 and were replaced.",
+        "Skipped 1 broken line (line 2).",
+    )
+
+
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_wide_character_may_lie_across_the_end_of_the_sniffed_head(padding):
+    text = padding + "😀" * 2000
+    data = jsonl([{"role": "assistant", "content": text}]).decode().encode("utf-16")
+    assert read_bytes(data, "a").runs[0].turns[0].output[0].part.text.strip() == text.strip()
