@@ -48,7 +48,7 @@ def _first_format(connection: DuckDBPyConnection) -> None:
 
 
 def _second_format(connection: DuckDBPyConnection) -> None:
-    """What users and the judge say about runs. A run's id here may be an alias, or that of a run in a file."""
+    """What users and the judge say of runs. A run's id may be an alias, or of a run in a file."""
     connection.execute(
         """
         CREATE TABLE outcomes (
