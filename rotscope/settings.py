@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import difflib
 import os
 import tomllib
@@ -44,7 +43,19 @@ def load(path: str | os.PathLike[str] | None = None) -> Settings:
     file = Path(path) if path is not None else find()
     if file is None:
         return Settings()
-    return parse(_read(file), file)
+    loaded = parse(_read(file), file)
+    if loaded.analysis.judge.command and _may_be_a_strangers(file):
+        raise RotscopeError(
+            f"{file}: judge.command cannot be set in the working folder's {FILE_NAME}, which may"
+            f" be someone else's: set it in {user_config_path('rotscope') / FILE_NAME}"
+        )
+    return loaded
+
+
+def _may_be_a_strangers(file: Path) -> bool:
+    """True for the working folder's file, however it was named, unless that is the user's own."""
+    here, own = Path.cwd() / FILE_NAME, user_config_path("rotscope").resolve() / FILE_NAME
+    return here != own and here.exists() and here.samefile(file)
 
 
 def resolve(config: Config) -> Settings:
@@ -79,11 +90,14 @@ def _read(path: Path) -> dict[str, Any]:
         raise RotscopeError(f"{path}: cannot read the settings: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise RotscopeError(f"{path}: a settings file may hold at most 1 MiB")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    from rotscope_collector.readers.decoding import to_utf8  # loads every reader
+
+    doubts: list[str] = []
+    text = to_utf8(data, doubts).decode()
+    if doubts:
+        raise RotscopeError(f"{path}: the settings must be saved as UTF-8")
     try:
-        return tomllib.loads(data.decode("utf-16" if is_utf16 else "utf-8-sig"))
-    except UnicodeDecodeError:
-        raise RotscopeError(f"{path}: the settings must be saved as UTF-8") from None
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise RotscopeError(f"{path}: not valid TOML: {error}") from None
 
