@@ -5,6 +5,7 @@ from __future__ import annotations
 import string
 from bisect import insort
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rotscope_analyzers.model import Part
 
@@ -19,6 +20,7 @@ _OTHER_CLASSES = (
 )
 _NON_ASCII_OR_CONTROL = 0.277
 
+_PREAMBLE = ("system", "tool_definitions")
 _FRAMING = 4  # role and separators around each part
 _MEDIA = 1_000  # about one screenshot, until a count says better
 _LARGEST_MEDIA = 20_000
@@ -40,6 +42,9 @@ def estimate(text: str) -> float:
         before, rest = len(rest), rest.translate(None, members)
         tokens += (before - len(rest)) * weight
     return tokens + len(rest) * _NON_ASCII_OR_CONTROL
+
+
+_estimate_preamble = lru_cache(maxsize=256)(estimate)  # the runs of one agent share theirs
 
 
 def believable(count: int | None) -> int | None:
@@ -96,6 +101,7 @@ class Sizer:
 
     def _raw(self, part: Part) -> float:
         if (tokens := self._estimates.get(part.text)) is None:
-            tokens = self._estimates[part.text] = estimate(part.text)
+            measure = _estimate_preamble if part.category in _PREAMBLE else estimate
+            tokens = self._estimates[part.text] = measure(part.text)
         name = len(part.name or "") / 4 if part.category == "tool_calls" else 0
         return tokens + name + _FRAMING

@@ -90,7 +90,9 @@ class Meter:
             rates=charge.rates,
             passes_cost=charge.passes_cost,
             visible=dict(self.window.tokens),
+            visible_tokens=visible,
             new=new,
+            new_tokens=sum([tenant.tokens for tenant in new]),
             left=left,
             edit=edit,
         )

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import astuple, dataclass
 from datetime import UTC, datetime, time
+from decimal import Decimal
 from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from rotscope_analyzers.model import Usage
 from rotscope_analyzers.settings import ModelSettings
 from rotscope_analyzers.tokens.price_list import LARGE_WINDOW_SUFFIX, look_up
+
+if TYPE_CHECKING:
+    from genai_prices.types import TieredPrices
+
+Prices = tuple[tuple[str, Decimal | float], ...]
 
 _OVERRIDABLE = ("input", "output", "cache_read", "cache_write")
 # Each kind of token, and the kind whose rate it has when none of its own is known.
@@ -24,8 +34,7 @@ _DEFAULTS = {
 _HOUR_OVER_INPUT = 2  # what Anthropic charges for a write that lasts an hour
 
 
-@dataclass(frozen=True, slots=True)
-class Rates:
+class Rates(Struct, frozen=True):
     """Dollars per token, per request and per search."""
 
     input: float
@@ -84,10 +93,11 @@ class Tariff:
         server: str | None = None,
     ) -> None:
         names = [name for name in (model, other_name) if name]
-        self._own = _override(names or [""], overrides)
+        own = _override(names or [""], overrides)
         self._listed = next(filter(None, (look_up(n, provider, server) for n in names)), None)
-        self.has_own_prices = any(getattr(self._own, kind) is not None for kind in _OVERRIDABLE)
-        self.declared_window = self._own.window
+        self._own_prices: Prices = tuple((kind, own[kind]) for kind in _OVERRIDABLE if kind in own)
+        self.has_own_prices = bool(self._own_prices)
+        self.declared_window: int | None = own.get("window")
         self.listed_window = self._listed.context_window if self._listed else None
         if any(name.lower().endswith(LARGE_WINDOW_SUFFIX) for name in names):
             self.listed_window = 1_000_000
@@ -96,50 +106,49 @@ class Tariff:
         self, input_tokens: int, started_at: float | None, tier: str | None = None
     ) -> Rates | None:
         """The rates of one call: they can depend on its size, its date, its hour and its tier."""
-        listed = self._listed_prices(input_tokens, started_at, tier)
-        own = {k: rate for k in _OVERRIDABLE if (rate := getattr(self._own, k)) is not None}
-        prices = {
-            k: listed[f"{k}_mtok"] for k in (*_OVERRIDABLE, *_DEFAULTS) if f"{k}_mtok" in listed
-        }
-        prices |= own
-        if "input" not in prices or "output" not in prices:
-            return None
-        if "input" in own:
-            prices["cache_write_1h"] = own["input"] * _HOUR_OVER_INPUT
-        for kind, default in _DEFAULTS.items():
-            prices.setdefault(kind, prices[default])
-        return Rates(
-            **{kind: price / 1e6 for kind, price in prices.items()},
-            request=listed.get("requests_kcount", 0.0) / 1e3,
-            web_search=listed.get("web_searches_kcount", 0.0) / 1e3,
-        )
+        return _rates(self._listed_prices(input_tokens, started_at, tier), self._own_prices)
 
-    def _listed_prices(
-        self, size: int, started_at: float | None, tier: str | None
-    ) -> dict[str, float]:
+    def _listed_prices(self, size: int, started_at: float | None, tier: str | None) -> Prices:
         if self._listed is None:
-            return {}
-        from genai_prices.types import TieredPrices
-
+            return ()
         # Each provider has its own word for a tier.
         context = dict.fromkeys(("speed", "service_tier", "processing"), tier) if tier else None
-        listed = {}
-        for key, price in vars(self._listed.get_prices(_moment(started_at), context)).items():
-            if isinstance(price, TieredPrices):
-                price = next((t.price for t in reversed(price.tiers) if size > t.start), price.base)
-            if price is not None:
-                listed[key] = float(price)
-        return listed
+        prices = vars(self._listed.get_prices(_moment(started_at), context)).items()
+        return tuple([(key, _at_size(price, size)) for key, price in prices if price is not None])
 
 
-def _override(names: list[str], overrides: Mapping[str, ModelSettings]) -> ModelSettings:
+def _at_size(price: Decimal | TieredPrices, size: int) -> Decimal:
+    if isinstance(price, Decimal | float | int):
+        return price
+    return next((tier.price for tier in reversed(price.tiers) if size > tier.start), price.base)
+
+
+@lru_cache(maxsize=256)
+def _rates(listed_prices: Prices, own_prices: Prices) -> Rates | None:
+    listed, own = ({k: float(v) for k, v in each} for each in (listed_prices, own_prices))
+    prices = {k: listed[f"{k}_mtok"] for k in (*_OVERRIDABLE, *_DEFAULTS) if f"{k}_mtok" in listed}
+    prices |= own
+    if "input" not in prices or "output" not in prices:
+        return None
+    if "input" in own:
+        prices["cache_write_1h"] = own["input"] * _HOUR_OVER_INPUT
+    for kind, default in _DEFAULTS.items():
+        prices.setdefault(kind, prices[default])
+    return Rates(
+        **{kind: price / 1e6 for kind, price in prices.items()},
+        request=listed.get("requests_kcount", 0.0) / 1e3,
+        web_search=listed.get("web_searches_kcount", 0.0) / 1e3,
+    )
+
+
+def _override(names: list[str], overrides: Mapping[str, ModelSettings]) -> dict[str, Any]:
     """The entries that match, merged: the first name wins, an exact key, then the longer glob."""
-    merged: dict[str, float] = {}
+    merged: dict[str, Any] = {}
     for name in map(str.lower, reversed(names)):
         keys = [key for key in overrides if key.lower() == name or fnmatchcase(name, key.lower())]
         for _, _, key in sorted((key.lower() == name, len(key), key) for key in keys):
             merged |= overrides[key].model_dump(exclude_none=True)
-    return ModelSettings.model_validate(merged)
+    return merged
 
 
 def _moment(started_at: float | None) -> datetime:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from rotscope_analyzers.model import Category, Turn, Usage
 from rotscope_analyzers.tokens.prices import Rates
 from rotscope_analyzers.tokens.window import Edit, Tenant
 
 
-@dataclass(frozen=True, kw_only=True)
-class Step:
+class Step(Struct, kw_only=True, dict=True):
     turn: Turn
     model: str | None
     input_tokens: int
@@ -25,7 +25,9 @@ class Step:
     rates: Rates | None
     passes_cost: float
     visible: dict[Category, int]  # the blocks' sizes, before any scaling down
+    visible_tokens: int
     new: list[Tenant]
+    new_tokens: int
     left: list[Tenant]
     edit: Edit | None
 
@@ -33,15 +35,7 @@ class Step:
     def number(self) -> int:
         return self.turn.number
 
-    @cached_property
-    def visible_tokens(self) -> int:
-        return sum(self.visible.values())
-
-    @cached_property
-    def new_tokens(self) -> int:
-        return sum(tenant.tokens for tenant in self.new)
-
-    @cached_property
+    @property
     def scale(self) -> float:
         """Below 1 when the blocks add up to more than the provider counted."""
         visible = self.visible_tokens

@@ -9,7 +9,7 @@ from msgspec import Struct
 from rotscope_collector.dialects.registry import event_name
 from rotscope_collector.messages.attributes import as_attributes, as_passed, as_score
 from rotscope_collector.messages.values import as_dict, as_name, as_text, from_json
-from rotscope_collector.telemetry.records import Attributes, Record, Span
+from rotscope_collector.telemetry.records import Attributes, Record, Span, opens_with
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 OWN_EVALUATIONS = "rotscope."  # findings that were sent out may come back, and are no outcomes
@@ -33,7 +33,7 @@ _METADATA_PREFIXES = (
     "ai.telemetry.metadata.",
     "traceloop.association.properties.",
 )
-_OPENINGS = (*_NAMED, *_METADATA_OBJECTS, *_METADATA_PREFIXES)
+_may_be_known = opens_with(*_NAMED, *_METADATA_OBJECTS, *_METADATA_PREFIXES)
 
 
 class Evaluation(Struct, frozen=True):
@@ -64,7 +64,7 @@ def evaluations_of(record: Record) -> tuple[Evaluation, ...]:
 def _known(attributes: Attributes) -> Attributes:
     metadata: Attributes = {}
     named: Attributes = {}
-    for key in [key for key in attributes if key.startswith(_OPENINGS)]:
+    for key in filter(_may_be_known, attributes):
         if key in _NAMED:
             named[_NAMED[key]] = attributes[key]
         elif key in _METADATA_OBJECTS:

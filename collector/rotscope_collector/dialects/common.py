@@ -24,12 +24,13 @@ from rotscope_collector.messages.values import (
     as_text,
     first,
 )
-from rotscope_collector.telemetry.records import Attributes, Record, Span
+from rotscope_collector.telemetry.records import Attributes, Record, Span, opens_with
 
 MAX_ERROR_LENGTH = 2000
 
 # What follows one of these names a count. Where a span has several, the earlier is believed.
 _USAGE_PREFIXES = ("gen_ai.usage.", "llm.token_count.", "llm.usage.", "ai.usage.")
+_is_usage = opens_with(*_USAGE_PREFIXES)
 _COST = ("gen_ai.usage.cost", "gen_ai.cost.total_cost", "llm.cost.total", "operation.cost")
 _TIER = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
 _THINKS_APART = re.compile("gemini|grok", re.IGNORECASE)  # their thoughts are only in the total
@@ -74,7 +75,7 @@ def is_stateful(response_id: Any) -> bool:
 
 
 def usage(attributes: Attributes) -> Usage:
-    named = [key for key in attributes if key.startswith(_USAGE_PREFIXES)]
+    named = list(filter(_is_usage, attributes))
     counts: dict[str, int] = {}
     for prefix in reversed(_USAGE_PREFIXES):
         own = {key[len(prefix) :]: attributes[key] for key in named if key.startswith(prefix)}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct, field
@@ -45,3 +47,8 @@ class LogRecord(Struct, kw_only=True):
 
 
 Record = Span | LogRecord
+
+
+def opens_with(*prefixes: str) -> Callable[[str], bool]:
+    """A test of keys that remembers its answers: each call repeats the keys of its history."""
+    return lru_cache(maxsize=2**15)(lambda key: key.startswith(prefixes))
