@@ -36,6 +36,7 @@ from rotscope_collector.readers.recorder import Recorder, side_run
 _AGENT = "opencode"
 _KNOWN = frozenset(
     {
+        *("user", "assistant"),
         *("text", "reasoning", "tool", "file", "step-start", "step-finish"),
         *("compaction", "subtask", "agent", "patch", "snapshot", "retry"),
     }
@@ -50,8 +51,9 @@ def recognises(value: Json) -> bool:
 
 def read(document: Document) -> Reading:
     exports = list(filter(recognises, document.values))
-    messages = (message for export in exports for message in dicts(export["messages"]))
-    types = (part.get("type") for message in messages for part in dicts(message.get("parts")))
+    messages = [message for export in exports for message in dicts(export["messages"])]
+    types = [part.get("type") for message in messages for part in dicts(message.get("parts"))]
+    types += (dig(message, "info", "role") for message in messages)
     runs = (run for export in exports for run in _Session(export).runs(document.name))
     return sessions_reading(runs, unknown_types(types, _KNOWN))
 

@@ -97,3 +97,9 @@ def test_a_row_of_phoenix_is_the_span_that_was_sent():
     (run,) = all_runs(jsonl(span_files()["phoenix"]))
     assert shown(run.blocks()) == ["user: Port?", "assistant: 80."]
     assert (run.turns[0].info.usage.input_tokens, run.conversation_id) == (90, None)
+
+
+def test_a_message_of_an_unknown_role_is_counted_in_opencode():
+    (export,) = agents.one_of_each()["opencode"]
+    export["messages"].append({"info": {"role": "novelty"}, "parts": []})
+    assert "does not know: novelty (1)" in run_of([export]).warnings[0]
