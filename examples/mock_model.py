@@ -4,22 +4,33 @@ import json
 import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 Step = str | tuple[str, dict]  # a reply, or a tool and its arguments
 
+billed: Counter[str] = Counter()  # tokens, by a conversation's first request
+
 
 @contextmanager
-def mock_model(script: list[Step]) -> Iterator[str]:
-    """Answer the n-th call of a conversation with the n-th step. Gives the base URL."""
+def mock_model(script: list[Step] | dict[str, list[Step]]) -> Iterator[str]:
+    """Answer the n-th call of a conversation with the n-th step. Gives the base URL.
+
+    Several scripts go by the first request of their conversations.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             replies = sum(message["role"] == "assistant" for message in request["messages"])
-            body = json.dumps(completion(request, script[replies])).encode()
+            task = next(m["content"] for m in request["messages"] if m["role"] == "user")
+            answer = completion(
+                request, (script[task] if isinstance(script, dict) else script)[replies]
+            )
+            billed[task] += answer["usage"]["total_tokens"]
+            body = json.dumps(answer).encode()
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(body)))

@@ -30,3 +30,16 @@ def test_every_call_arrives_whole(tmp_path, script, calls, verdict):
     assert not run.totals.tokens_estimated
     results = [turn.composition.get("tool_results", 0) for turn in run.turns]
     assert results == sorted(set(results)), "each window should hold one more result"
+
+
+@pytest.mark.parametrize("framework", ["langgraph", "openai_agents", "pydantic_ai"])
+def test_the_guard_stops_each_conversation_by_itself(tmp_path, framework):
+    argv = [PYTHON, HERE / f"guard_{framework}.py"]
+    done = subprocess.run(argv, env=environment(tmp_path), text=True, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.splitlines() == [
+        "Deploy billing. Stopped for loop at turn 3.",
+        "Tidy the database. Stopped for broken_constraint at turn 1.",
+        "Over budget. Counted as billed: True.",
+        "Goodbye.",
+    ]

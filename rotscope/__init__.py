@@ -1,6 +1,6 @@
 """Find the turn where an agent's context started to rot.
 
-The names in `__all__`, and `rotscope.testing`, are the public API.
+The names in `__all__`, and the modules `testing`, `checks` and `adapters`, are the public API.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rotscope.api import analyze
-    from rotscope.guard import BudgetExceeded, Check, Guard, RotDetected
+    from rotscope.guard import BudgetExceeded, Check, Guard, Guards, RotDetected
     from rotscope.instrumentation import instrument
     from rotscope_analyzers.report import Finding, Report, RunReport
     from rotscope_collector.errors import RotscopeError
@@ -20,6 +20,7 @@ __all__ = [
     "Check",
     "Finding",
     "Guard",
+    "Guards",
     "Report",
     "RotDetected",
     "RotscopeError",
@@ -31,7 +32,7 @@ __all__ = [
 # Imported on first use: an agent that only sends telemetry does not load the analysis.
 _HOMES = {
     "rotscope.api": ("analyze",),
-    "rotscope.guard": ("BudgetExceeded", "Check", "Guard", "RotDetected"),
+    "rotscope.guard": ("BudgetExceeded", "Check", "Guard", "Guards", "RotDetected"),
     "rotscope.instrumentation": ("instrument",),
     "rotscope_analyzers.report": ("Finding", "Report", "RunReport"),
     "rotscope_collector.errors": ("RotscopeError",),

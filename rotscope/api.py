@@ -11,8 +11,10 @@ from rotscope.batch.job import Job
 from rotscope.batch.pipeline import analyze_sources
 from rotscope.batch.results import Analyzed
 from rotscope.chat import plain_message, require_roles
-from rotscope.reviewing import unasked_reviews
+from rotscope.jobs import make_job
+from rotscope.reviewing import FileReviews, unasked_reviews
 from rotscope_analyzers.report import Report, SourceError
+from rotscope_collector.check_loading import CheckSources
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers import discover
 from rotscope_collector.readers.chat import ChatRun
@@ -25,6 +27,7 @@ def analyze(
     *,
     model: str | None = None,
     config: settings.Config = None,
+    checks: CheckSources = None,
 ) -> Report:
     """Analyse a file or folder, several of them, a list of chat messages, or a whole request.
 
@@ -33,8 +36,10 @@ def analyze(
     at all, that raises `RotscopeError`.
     """
     loaded = settings.resolve(config)
+    reviews = unasked_reviews(loaded)
+    job = make_job(loaded, checks, keep_runs=bool(reviews))
     if isinstance(path_or_messages, str | os.PathLike):
-        return _analyze_paths([path_or_messages], loaded)
+        return _analyze_paths([path_or_messages], job, reviews)
     if isinstance(path_or_messages, Mapping):
         request = plain_message(path_or_messages)
         history = next(
@@ -42,18 +47,17 @@ def analyze(
         )
         if not isinstance(history, list):
             raise InputError("a request needs a list under 'messages'")
-        return _analyze_chat(history, {"model": model, **request}, loaded)
+        return _analyze_chat(history, {"model": model, **request}, job, reviews)
     if not isinstance(path_or_messages, Iterable) or isinstance(path_or_messages, bytes):
         raise InputError(f"expected paths or messages, not {type(path_or_messages).__name__}")
     items = list(path_or_messages)
     if items and all(isinstance(item, str | os.PathLike) for item in items):
-        return _analyze_paths(items, loaded)
-    return _analyze_chat(items, {"model": model}, loaded)
+        return _analyze_paths(items, job, reviews)
+    return _analyze_chat(items, {"model": model}, job, reviews)
 
 
-def _analyze_paths(paths: list[Any], loaded: settings.Settings) -> Report:
-    report, reviews = Report(runs=[]), unasked_reviews(loaded)
-    job = Job(loaded.analysis, keep_runs=bool(reviews))
+def _analyze_paths(paths: list[Any], job: Job, reviews: FileReviews | None) -> Report:
+    report = Report(runs=[])
     # One process: a pool would import the caller's script again.
     for outcome in analyze_sources(list(discover(paths)), job, jobs=1):
         if isinstance(outcome, Analyzed):
@@ -66,11 +70,11 @@ def _analyze_paths(paths: list[Any], loaded: settings.Settings) -> Report:
 
 
 def _analyze_chat(
-    messages: list[Any], request: dict[str, Any], loaded: settings.Settings
+    messages: list[Any], request: dict[str, Any], job: Job, reviews: FileReviews | None
 ) -> Report:
     chat = ChatRun(request, "messages")
     chat.extend(plain := [plain_message(message) for message in messages])
     require_roles(plain)
-    run, reviews = chat.run(), unasked_reviews(loaded)
-    results = Job(loaded.analysis, keep_runs=True).analyze([run] if run.turns else [])
+    run = chat.run()
+    results = job.analyze([run] if run.turns else [])
     return Report(runs=[(reviews.apply(each) if reviews else each).report for each in results])

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from rotscope_collector.errors import InputError
 from rotscope_collector.messages import role_of
+
+_SCHEMAS = ("params_json_schema", "parameters_json_schema", "input_schema", "parameters", "args")
 
 
 def plain_message(message: Any) -> dict[str, Any]:
@@ -21,6 +24,23 @@ def plain_message(message: Any) -> dict[str, Any]:
         kind = type(message).__name__
         raise InputError(f"a message should be a dict or an SDK's message object, not {kind}")
     return plain
+
+
+def plain_tools(tools: Any) -> Any:
+    """Definitions as a request has them, out of functions and the tool objects of frameworks."""
+    return list(map(_definition, tools)) if isinstance(tools, list | tuple) else tools
+
+
+def _definition(tool: Any) -> Any:
+    if inspect.isroutine(tool):
+        signature = str(inspect.signature(tool))
+        return {"name": tool.__name__, "description": tool.__doc__, "parameters": signature}
+    if isinstance(tool, Mapping) or not isinstance(getattr(tool, "name", None), str):
+        return tool
+    schemas = (getattr(tool, name, None) for name in _SCHEMAS)
+    parameters = next((each for each in schemas if isinstance(each, Mapping)), None)
+    description = getattr(tool, "description", None)
+    return {"name": tool.name, "description": description, "parameters": parameters}
 
 
 def require_roles(messages: Sequence[dict[str, Any]]) -> None:

@@ -62,7 +62,8 @@ class FileReviews:
         assert result.run
         if review is None or not (review.parts or review.warnings):
             return result
-        report = analyze(result.run, self._settings, result.parent, review)
+        custom = result.job.customization() if result.job else None
+        report = analyze(result.run, self._settings, result.parent, review, custom=custom)
         given = {name: getattr(result.report, name) for name in _SET_AFTER_ANALYSIS}
         return replace(result, report=msgspec.structs.replace(report, **given))
 

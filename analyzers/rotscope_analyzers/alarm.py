@@ -36,3 +36,4 @@ class Alarm:
     detector: str = ""
     belief: str | None = None
     topic: str = ""  # with the detector and the tool, what the same problem has in any run
+    fingerprint: str = ""  # in place of the one that follows from the topic

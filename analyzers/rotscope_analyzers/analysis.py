@@ -10,10 +10,13 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.alarm import Alarm
 from rotscope_analyzers.audience import audience_of
+from rotscope_analyzers.checks import OwnChecks
+from rotscope_analyzers.customization import Customization
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.detectors.judged import Judge, without_repeats
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.diagnosis.episodes import episodes, to_finding
+from rotscope_analyzers.diagnosis.guard_stops import stop_alarms
 from rotscope_analyzers.diagnosis.verdict import decide, find_onset, headline, remedy
 from rotscope_analyzers.events import EventEmitter, Hook
 from rotscope_analyzers.extractors.user_sentences import rule_from
@@ -23,6 +26,7 @@ from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.ledger import Ledger
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.model import Run
+from rotscope_analyzers.problems.incidents import Incidents
 from rotscope_analyzers.report import Finding, RunReport, Totals, Verdict
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.statements import Rule
@@ -51,7 +55,10 @@ class Analysis:
         settings: AnalysisSettings,
         parent: RunReport | None = None,
         review: Review | None = None,
+        *,
+        custom: Customization | None = None,
     ) -> None:
+        self._custom = custom or Customization()
         self._settings = settings
         self._parent = parent
         self._review = review or Review("")
@@ -79,6 +86,10 @@ class Analysis:
         alarms = self._alarms()
         findings = [to_finding(alarm, self._meter) for alarm in alarms]
         return Status(decide(alarms, self._has_content()), findings, self._meter.totals())
+
+    def check_failures(self) -> list[str]:
+        """A warning for each of the user's own checks that has raised."""
+        return list(self._checks.failures.values())
 
     def report(self) -> RunReport:
         self._mark_refuted()
@@ -116,6 +127,8 @@ class Analysis:
             turns=turns,
             findings=findings,
             episodes=linked,
+            dismissed=[to_finding(alarm, meter) for alarm in self._dismissed],
+            incidents=self._incidents.report(meter),
             events=meter.events(),
             beliefs=[replace(belief, history=list(belief.history)) for belief in ledger.beliefs],
             compactions=[
@@ -128,7 +141,13 @@ class Analysis:
             ],
             block_tokens=meter.block_tokens(run.tail),
             dead_blocks=meter.dead_blocks(),
-            warnings=[*run.warnings, *meter.warnings(), *self._failures.values(), *complaints],
+            warnings=[
+                *run.warnings,
+                *meter.warnings(),
+                *self._failures.values(),
+                *complaints,
+                *self.check_failures(),
+            ],
             review=self._review.summary(),
         )
 
@@ -147,6 +166,9 @@ class Analysis:
             and (run.kind != "side" or kind.id in _ABOUT_TOKENS)
         ]
         self._detectors = [kind(self._ledger, self._meter, self._settings) for kind in kinds]
+        self._incidents = Incidents(self._ledger.history)
+        self._checks = OwnChecks(self._custom.checks)
+        self._dismissed: list[Alarm] = []  # as of the last `_alarms`
         self._refuted: set[tuple[int, int]] = set()
         self._listeners: dict[Hook, list[Tracker]] = {}
         self._failures: dict[Tracker | Detector, str] = {}
@@ -175,7 +197,7 @@ class Analysis:
     def _emit(self, hook: Hook, event: Any) -> None:
         name = hook.__name__
         if hook not in self._listeners:
-            trackers = self._ledger.trackers
+            trackers = (*self._ledger.trackers, self._incidents, self._checks)
             self._listeners[hook] = [t for t in trackers if getattr(type(t), name) is not hook]
         for tracker in self._listeners[hook]:
             self._guarded(tracker, getattr(tracker, name), event)
@@ -203,6 +225,10 @@ class Analysis:
         for detector in self._detectors:
             self._guarded(detector, collect, detector)
         alarms = without_repeats(alarms)
+        self._incidents.attribute(alarms)
+        alarms += self._checks.alarms
+        alarms += stop_alarms(self._run, alarms)
+        alarms, self._dismissed = self._custom.dismissals.split(alarms, self._run)
         return sorted(alarms, key=lambda alarm: (alarm.turn, alarm.origin_turn, alarm.kind))
 
     def _started_in(self, run: Run) -> int | None:
@@ -239,8 +265,10 @@ def analyze(
     settings: AnalysisSettings,
     parent: RunReport | None = None,
     review: Review | None = None,
+    *,
+    custom: Customization | None = None,
 ) -> RunReport:
-    analysis = Analysis(settings, parent, review)
+    analysis = Analysis(settings, parent, review, custom=custom)
     analysis.update(run)
     return analysis.report()
 
@@ -249,6 +277,8 @@ def analyze_all(
     runs: Iterable[Run],
     settings: AnalysisSettings,
     parents: Mapping[str, RunReport] | None = None,
+    *,
+    custom: Customization | None = None,
 ) -> list[RunReport]:
     """Reports in the order of the runs. `parents` has those of parents that are not among them."""
     waiting = dict(enumerate(runs))
@@ -259,5 +289,5 @@ def analyze_all(
         for position in ready or list(waiting):
             run = waiting.pop(position)
             parent = known.get(run.parent_id or "")
-            known[run.id] = reports[position] = analyze(run, settings, parent)
+            known[run.id] = reports[position] = analyze(run, settings, parent, custom=custom)
     return [reports[position] for position in sorted(reports)]

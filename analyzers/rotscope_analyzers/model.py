@@ -40,6 +40,7 @@ class Part(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     injected: bool = False  # written by the framework, though it travels as the user or a tool
     hidden: bool = False  # the part exists, but its text was not captured
     tokens: int | None = None  # its size, when that is known and the text does not give it
+    rejected: bool = False  # in place of a result: the user would not let the call run
 
 
 class Block(Struct, frozen=True):
@@ -108,6 +109,15 @@ class Outcome(Struct, frozen=True):
     score: float | None = None
 
 
+class GuardStop(Struct, frozen=True):
+    """What a guard inside the agent stopped the run for."""
+
+    kind: str  # of the finding
+    summary: str
+    fingerprint: str = ""
+    time: float = 0  # Unix seconds
+
+
 class Run(Struct, frozen=True, omit_defaults=True):
     """The turns that share one context window."""
 
@@ -126,6 +136,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     forked_from: str | None = None  # the id of the run whose history it started with
     attributes: dict[str, str] = field(default_factory=dict)  # user, release, project...
     outcome: Outcome | None = None
+    stop: GuardStop | None = None
 
     def blocks(self) -> Iterator[Block]:
         """Every block once, in the order of their ids."""

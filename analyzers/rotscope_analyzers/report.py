@@ -37,6 +37,7 @@ BeliefState = Literal[
     "tried again",
     "overcome",
 ]
+IncidentKind = Literal["tool_error", "rejected_call", "correction"]
 EventKind = Literal[
     "skill_load",
     "memory_read",
@@ -81,6 +82,21 @@ class Finding(Struct, kw_only=True):
     detector: str = ""  # the id of what raised it
     belief: str | None = None  # the words or the value that were believed
     fingerprint: str = ""  # equal for the same problem in any run
+
+
+class Incident(Struct, kw_only=True):
+    """Something that is no finding in one run, and is a problem if it keeps happening."""
+
+    kind: IncidentKind
+    fingerprint: str
+    title: str
+    fix: str
+    instruction: str  # the fix, as a line for the agent's instructions
+    tool: str | None = None
+    count: int = 1
+    evidence: Evidence  # of the first time
+    wasted_tokens: int = 0  # of the turns that led to it; not part of the run's waste
+    wasted_usd: float | None = None
 
 
 class Episode(Struct, kw_only=True):
@@ -224,6 +240,8 @@ class RunReport(Struct, kw_only=True):
     turns: list[TurnReport]
     findings: list[Finding]
     episodes: list[Episode] = field(default_factory=list)
+    dismissed: list[Finding] = field(default_factory=list)  # or muted; they count for nothing
+    incidents: list[Incident] = field(default_factory=list)
     events: list[TimelineEvent] = field(default_factory=list)
     beliefs: list[Belief] = field(default_factory=list)
     compactions: list[CompactionAudit] = field(default_factory=list)

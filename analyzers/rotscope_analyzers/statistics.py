@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist, fmean, variance
+from statistics import NormalDist, fmean, pvariance, variance
 
 from msgspec import Struct
 
@@ -65,6 +65,28 @@ def mean_difference(
     freedom = 1 / (old_share**2 / (len(before) - 1) + (1 - old_share) ** 2 / (len(after) - 1))
     spread = _student_bound(confidence, int(freedom + 1e-9)) * math.sqrt(old + new)
     return Interval(change, change - spread, change + spread)
+
+
+def paired_difference(
+    before: Sequence[float], after: Sequence[float], confidence: float, step: float = 0
+) -> Interval | None:
+    """The mean of `after` minus `before`, pair by pair, by Student's t; None under two pairs.
+
+    For shares, `step` is what one run adds to a pair. They gain a pair that moved so far each way,
+    or a few pairs that agree would make an interval of no width. With one run to a pair, that is
+    Bonett and Price's interval.
+    """
+    changes = [new - old for old, new in zip(before, after, strict=True)]
+    if len(changes) < 2:
+        return None
+    padded = [*changes, -step, step] if step else changes
+    if step == 1:
+        bound, spread = NormalDist().inv_cdf((1 + confidence) / 2), pvariance(padded)
+    else:
+        bound, spread = _student_bound(confidence, len(changes) - 1), variance(padded)
+    centre, width = fmean(padded), bound * math.sqrt(spread / len(padded))
+    limit = 1 if step else math.inf
+    return Interval(fmean(changes), max(centre - width, -limit), min(centre + width, limit))
 
 
 def _student_bound(confidence: float, freedom: int) -> float:

@@ -11,11 +11,14 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
+from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.judge.review import Review
+from rotscope_analyzers.problems.grouping import Problems
 from rotscope_analyzers.report import Candidate, RunReport
 from rotscope_analyzers.views.fleet import FleetView
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_analyzers.views.turn import PAGE, TurnView
+from rotscope_collector.dismissal_files import DismissalList
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.messages.values import as_text
 from rotscope_collector.readers import NotATrace
@@ -28,15 +31,19 @@ from rotscope_collector.responses import (
     Deleted,
     Facets,
     Imported,
+    Labels,
     Lack,
     Lacks,
     NotFound,
+    OutcomeEntry,
+    OutcomesSet,
     ReviewCost,
     ReviewState,
     Revision,
     RunContent,
     RunPage,
     Sort,
+    Split,
     Stats,
     TooLarge,
 )
@@ -104,6 +111,10 @@ class Client:
         model: str | None = None,
         agent: str | None = None,
         parent: str | None = None,
+        problem: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        where: Sequence[str] = (),
         sort: Sort = "worst",
         offset: int = 0,
         limit: int = 100,
@@ -111,8 +122,16 @@ class Client:
         """`kind` is that of a finding."""
         verdicts = verdict if isinstance(verdict, str) else ",".join(verdict or ())
         filters = {"q": q, "verdict": verdicts, "kind": kind, "model": model, "agent": agent}
+        scope = {"problem": problem, "since": since, "until": until, "where": list(where)}
         return self._get(
-            "/api/runs", RunPage, **filters, parent=parent, sort=sort, offset=offset, limit=limit
+            "/api/runs",
+            RunPage,
+            **filters,
+            **scope,
+            parent=parent,
+            sort=sort,
+            offset=offset,
+            limit=limit,
         )
 
     def facets(self) -> Facets:
@@ -137,6 +156,36 @@ class Client:
     def brief(self, run_id: str, turn: int | None = None) -> str:
         return self._get(f"{_run_path(run_id)}/brief", Brief, turn=turn).brief
 
+    def fleet(self, **scope: Any) -> FleetView:
+        """`scope` has `since`, `until` and `where`, as `runs` takes them."""
+        return self._get("/api/fleet", FleetView, **scope)
+
+    def split(self, by: str, **scope: Any) -> Split:
+        return self._get("/api/split", Split, by=by, **scope)
+
+    def problems(self, by: str | None = None, limit: int | None = None, **scope: Any) -> Problems:
+        return self._get("/api/problems", Problems, by=by, limit=limit, **scope)
+
+    def labels(self) -> dict[str, dict[str, int]]:
+        return self._get("/api/labels", Labels).labels
+
+    def set_outcomes(self, entries: Sequence[OutcomeEntry]) -> OutcomesSet:
+        body = msgspec.json.encode(entries)
+        return self._call("POST", "/api/outcomes", OutcomesSet, {}, content=body)
+
+    def dismissals(self) -> list[Dismissal]:
+        return self._get("/api/dismissals", DismissalList).dismissals
+
+    def dismiss(self, dismissal: Dismissal) -> Dismissal:
+        """With no run, it mutes the problem. Call `settle` before reading reports."""
+        body = msgspec.json.encode(dismissal)
+        return self._call("POST", "/api/dismissals", Dismissal, {}, content=body)
+
+    def restore(self, id: str) -> Dismissal:
+        if not id.isalnum():
+            raise NotFound(f"nothing is dismissed or muted under the id {id[:40]!r}")
+        return self._call("DELETE", f"/api/dismissals/{id}", Dismissal, {})
+
     def content(self, run_id: str) -> RunContent:
         return self._get(f"{_run_path(run_id)}/content", RunContent)
 
@@ -154,9 +203,6 @@ class Client:
         """Store a review that was made elsewhere, of a run that had so many turns."""
         path, body = f"{_run_path(run_id)}/review", msgspec.json.encode(review)
         self._call("PUT", path, ReviewState, {"turns": turns}, content=body)
-
-    def fleet(self) -> FleetView:
-        return self._get("/api/fleet", FleetView)
 
     def warnings(self) -> list[Lack]:
         return self._get("/api/warnings", Lacks).warnings
@@ -191,7 +237,10 @@ class Client:
     def _open(
         self, method: str, path: str, query: dict[str, Any], **options: Any
     ) -> Iterator[httpx.Response]:
-        params = {name: as_text(str(v)) for name, v in query.items() if v is not None and v != ""}
+        lists = {name: v if isinstance(v, list | tuple) else [v] for name, v in query.items()}
+        params = {
+            n: [as_text(str(v)) for v in vs if v not in (None, "")] for n, vs in lists.items()
+        }
         try:
             with self._http.stream(method, path, params=params, **options) as response:
                 if not response.is_success:

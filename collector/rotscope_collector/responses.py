@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.model import Category, Run
+from rotscope_analyzers.problems.grouping import Share
 from rotscope_analyzers.report import Candidate, Verdict
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_collector.errors import RotscopeError
@@ -52,6 +53,7 @@ class Revision(Struct):
 class RunPage(Struct):
     runs: list[RunSummary]
     total: int
+    verdicts: dict[Verdict, int] = field(default_factory=dict)  # under all the other filters
 
 
 class Facets(Struct):
@@ -61,6 +63,37 @@ class Facets(Struct):
     kinds: dict[str, int]  # of findings
     models: dict[str, int]
     agents: dict[str, int]
+
+
+class Labels(Struct):
+    """By key, the commonest values that `where` takes, with their numbers of runs."""
+
+    labels: dict[str, dict[str, int]]
+
+
+class SplitRow(Struct):
+    value: str
+    runs: int
+    rotten: Share  # of those with a verdict
+    failed: Share  # of those with an outcome
+    usd_per_run: float | None
+
+
+class Split(Struct):
+    by: str
+    rows: list[SplitRow]
+
+
+class OutcomeEntry(Struct, forbid_unknown_fields=True):
+    run_id: Annotated[str, Meta(min_length=1, max_length=500)]  # or a conversation's id
+    passed: bool | None = None
+    score: float | None = None
+    attributes: dict[str, str] = field(default_factory=dict)
+
+
+class OutcomesSet(Struct):
+    matched: int
+    unmatched: list[str]  # ids that name no run yet
 
 
 class BlockPage(Struct):

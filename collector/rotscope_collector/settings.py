@@ -25,6 +25,8 @@ def _web_address(url: str) -> str:
 
 
 Port = Annotated[int, Field(ge=1, le=65535)]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+HeaderValue = Annotated[str, Field(pattern=r"^[!-~]([ -~]*[!-~])?$")]
 Url = Annotated[str, AfterValidator(_web_address)]
 
 
@@ -41,6 +43,20 @@ class AlertSettings(Section):
     url: Url | None = Field(default=None, repr=False)
     severity: Severity = "warning"
     dashboard_url: Url | None = None  # where links point, if not at this machine
+    group_seconds: float = Field(default=300, ge=0, le=43_200)  # between alerts of one problem
+
+
+class ExportSettings(Section):
+    """Findings as OTLP events. It is off until `url` is set."""
+
+    url: Url | None = Field(default=None, repr=False)  # as OTEL_EXPORTER_OTLP_ENDPOINT has it
+    headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict, repr=False)
+    severity: Severity = "warning"
+
+    def logs_url(self) -> str:
+        parts = urlsplit(self.url or "")
+        path = parts.path.rstrip("/").removesuffix("/v1/logs")
+        return parts._replace(path=f"{path}/v1/logs").geturl()
 
 
 class ServerSettings(Section):
@@ -55,6 +71,7 @@ class ServerSettings(Section):
     analysis_timeout: float = Field(default=60, gt=0, le=86_400)  # seconds
     redact: RedactSettings = RedactSettings()
     alerts: AlertSettings = AlertSettings()
+    export: ExportSettings = ExportSettings()
 
     def store_path(self) -> Path:
         default = user_data_path("rotscope") / "store.duckdb"

@@ -9,7 +9,7 @@ from rotscope_collector.client import CollectorDown
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.responses import NotFound
 from rotscope_dashboard import assets, session
-from rotscope_dashboard.pages import beliefs, connect, fleet, run, runs, turn
+from rotscope_dashboard.pages import beliefs, connect, fleet, problems, run, runs, turn
 from rotscope_dashboard.panels import parts
 
 
@@ -21,6 +21,7 @@ def main() -> None:
         st.Page(run.page, title="Run", url_path="run", visibility="hidden"),
         st.Page(turn.page, title="Turn", url_path="turn", visibility="hidden"),
         st.Page(beliefs.page, title="Beliefs", url_path="beliefs", visibility="hidden"),
+        st.Page(problems.page, title="Problems", url_path="problems"),
         st.Page(fleet.page, title="Fleet", url_path="fleet"),
         st.Page(connect.page, title="Connect", url_path="connect"),
     ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import streamlit as st
 from htpy import Node
@@ -29,17 +30,22 @@ def client() -> Client:
     return Client(options().collector_url, options().token)
 
 
-def show(key: str, *nodes: Node) -> None:
+def show(key: str, *nodes: Node, on_action: Callable[[str, str], None] | None = None) -> None:
     """Put panels on the page.
 
     Streamlit's own elements read Markdown, so all text from a trace goes this way instead. A panel
     is patched in place when it changes, which keeps folds, scrolling, selection and zoom.
     """
-    _panel()(key=key, data={"html": to_html(*nodes), "plotly": assets.plotly_url()})
+    data = {"html": to_html(*nodes), "plotly": assets.plotly_url()}
+    shown = _panel()(key=key, data=data, on_action_change=lambda: None)
+    if on_action and shown.action:
+        name, _, subject = str(shown.action).partition(" ")
+        on_action(name, subject)
+        st.rerun()
 
 
 @cache
-def _panel() -> Callable[..., object]:
+def _panel() -> Callable[..., Any]:
     script = assets.read("view.js") + assets.read("panel.js")
     return st.components.v2.component("rotscope_panel", js=script, isolate_styles=False)
 
@@ -78,6 +84,17 @@ def mirror(key: str, value: object) -> None:
     if key not in state or (state.get(seen) != value and state[key] != value):
         state[key] = value
     state[seen] = value
+
+
+def bound(name: str) -> dict[str, Any]:
+    """The arguments of a widget that writes its value into the address."""
+
+    def write_address() -> None:
+        query = {key: st.query_params.get_all(key) for key in st.query_params if key != "offset"}
+        query[name] = st.session_state[name]
+        st.query_params.from_dict({key: value for key, value in query.items() if value})
+
+    return {"key": name, "on_change": write_address, "label_visibility": "collapsed"}
 
 
 def run_id() -> str:

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 
 from rotscope.batch.results import Analyzed, Outcome
 from rotscope_analyzers.analysis import analyze_all
+from rotscope_analyzers.customization import Customization
+from rotscope_analyzers.dismissals import Dismissal, Dismissals
 from rotscope_analyzers.judge.requests import is_review
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import RunReport, SourceError
 from rotscope_analyzers.settings import AnalysisSettings
+from rotscope_collector.check_loading import CheckSource, load_checks
 
 DEBUG_VARIABLE = "ROTSCOPE_DEBUG"
 
@@ -20,6 +23,11 @@ DEBUG_VARIABLE = "ROTSCOPE_DEBUG"
 class Job:
     settings: AnalysisSettings
     keep_runs: bool = False  # hand back the text of each run, and not only its report
+    checks: tuple[CheckSource, ...] = ()
+    dismissals: tuple[Dismissal, ...] = ()
+
+    def customization(self) -> Customization:
+        return Customization(load_checks(self.checks), Dismissals(self.dismissals))
 
     def analyze(
         self,
@@ -28,12 +36,12 @@ class Job:
         parents: Mapping[str, RunReport] | None = None,
     ) -> list[Analyzed]:
         runs = [run for run in runs if not is_review(run)]
-        reports = analyze_all(runs, self.settings, parents)
+        reports = analyze_all(runs, self.settings, parents, custom=self.customization())
         if not self.keep_runs:
             return [Analyzed(report, files) for report in reports]
         known = {**(parents or {}), **{report.id: report for report in reports}}
         return [
-            Analyzed(report, files, run, known.get(run.parent_id or ""))
+            Analyzed(report, files, run, known.get(run.parent_id or ""), self)
             for run, report in zip(runs, reports, strict=True)
         ]
 

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import RunReport, SourceError
+
+if TYPE_CHECKING:
+    from rotscope.batch.job import Job
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +19,7 @@ class Analyzed:
     files: tuple[str, ...] = ()  # all that must be read to get this report again
     run: Run | None = None
     parent: RunReport | None = None  # with `run`, what it takes to analyse it again
+    job: Job | None = None  # likewise
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,25 +15,34 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from rotscope import settings
-from rotscope.batch.job import Job
 from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR, EXIT_FAILED
+from rotscope.cli.gating import Baseline, Ignore, Tally
 from rotscope.cli.hints import brief_command
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
-from rotscope.cli.options import Config, Jobs, Outcomes, Scheduler, Since, Until, Where
+from rotscope.cli.options import (
+    Checks,
+    Config,
+    DismissalsDb,
+    DismissalsFrom,
+    Jobs,
+    Outcomes,
+    Scheduler,
+    Since,
+    Until,
+    Where,
+)
 from rotscope.cli.scope import Scope
+from rotscope.gate import Gate
+from rotscope.jobs import make_job
 from rotscope.output import csv_report, destination, json_report
-from rotscope.output.figures import counted
-from rotscope.output.terminal import printable
 from rotscope.reviewing import unasked_reviews
-from rotscope_analyzers.report import SEVERITIES, Report, SourceError
+from rotscope_analyzers.report import Report, SourceError
 from rotscope_collector.errors import RotscopeError
 
 if TYPE_CHECKING:
     from rotscope.output.text import Hint
-
-MAX_FAILURES_NAMED = 10
 
 
 class Format(StrEnum):
@@ -42,6 +51,8 @@ class Format(StrEnum):
     csv = "csv"
     html = "html"
     parquet = "parquet"
+    junit = "junit"
+    otlp = "otlp"
 
 
 class Level(StrEnum):
@@ -78,11 +89,16 @@ def analyze(
     output_format: OutputFormat = None,
     output: Output = None,
     fail_on: FailOn = None,
+    baseline: Baseline = None,
+    ignore: Ignore = None,
     show_all: ShowAll = False,
     since: Since = None,
     until: Until = None,
     where: Where = None,
     outcomes: Outcomes = None,
+    checks: Checks = None,
+    dismissals: DismissalsFrom = None,
+    db: DismissalsDb = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     config: Config = None,
@@ -91,10 +107,11 @@ def analyze(
 
     Exits with 2 if an input cannot be read, having still reported the others.
     """
-    reporting = Reporting(output_format, output, fail_on, show_all)
     scope, loaded = Scope(since, until, where, outcomes), settings.load(config)
+    job = make_job(loaded, checks, db, dismissals)
+    reporting = Reporting(output_format, output, Tally(fail_on, ignore, baseline, job), show_all)
     reviews = unasked_reviews(loaded, note)
-    inputs = Inputs(paths, Job(loaded.analysis), reporting.output, scope, reviews=reviews)
+    inputs = Inputs(paths, job, reporting.output, scope, reviews=reviews)
     batch = inputs.results(jobs=jobs, scheduler=scheduler, bar=not reporting.streams)
     reporting.write(batch, inputs.errors, partial(brief_command, paths, config))
 
@@ -103,10 +120,10 @@ class Reporting:
     """What `analyze` and `review` do with their results."""
 
     def __init__(
-        self, kind: Format | None, output: Path | None, fail_on: Level | None, show_all: bool
+        self, kind: Format | None, output: Path | None, tally: Tally, show_all: bool
     ) -> None:
         self.output = None if output == Path("-") else output
-        self._kind, self._fail_on, self._show_all = kind or _format_of(output), fail_on, show_all
+        self._kind, self._tally, self._show_all = kind or _format_of(output), tally, show_all
         if self._kind is Format.parquet and self.output is None:
             raise RotscopeError("--format parquet writes three tables: name a folder with --output")
 
@@ -118,29 +135,25 @@ class Reporting:
 
     def write(self, batch: Generator[Analyzed], errors: list[SourceError], hint: Hint) -> NoReturn:
         """Write the report, and exit with the command's status."""
-        output, fail_on, gate = self.output, self._fail_on, _Gate(self._fail_on)
+        output, tally = self.output, self._tally
         with closing(batch):
-            watched = gate.watch(batch)
+            watched = tally.watch(batch)
             # If the batch cannot start, nothing is written, and an earlier report stays as it was.
             results = chain(list(islice(watched, 1)), watched)
             if self._kind is Format.text:
                 _show(results, output, hint, self._show_all)
             else:
-                _export(results, errors, self._kind, output)
-            if fail_on:
+                _export(results, errors, self._kind, output, tally.gate)
+            if tally.is_on:
                 deque(results, maxlen=0)  # the rest, if the reader of a pipe left early
-        if gate.failed:
-            note(f"Failed: {counted(gate.failed, 'run')} with a finding at {fail_on} or above.")
-            if output or self._kind is not Format.text:  # or the log has the report itself
-                note(gate.names())
-        elif fail_on and not gate.has_content and not errors:
-            raise RotscopeError("--fail-on has no run with message content to check")
-        raise typer.Exit(EXIT_ERROR if errors else EXIT_FAILED if gate.failed else 0)
+        is_logged = output is None and self._kind is Format.text  # the log has the report itself
+        failed = tally.is_on and tally.conclude(name_runs=not is_logged, had_errors=bool(errors))
+        raise typer.Exit(EXIT_ERROR if errors else EXIT_FAILED if failed else 0)
 
 
 def _format_of(output: Path | None) -> Format:
     extension = output.suffix.lower().removeprefix(".") if output else ""
-    return Format.__members__.get(extension, Format.text)
+    return Format.junit if extension == "xml" else Format.__members__.get(extension, Format.text)
 
 
 def _show(results: Iterator[Analyzed], output: Path | None, hint: Hint, full: bool) -> None:
@@ -152,7 +165,11 @@ def _show(results: Iterator[Analyzed], output: Path | None, hint: Hint, full: bo
 
 
 def _export(
-    results: Iterator[Analyzed], errors: list[SourceError], kind: Format, output: Path | None
+    results: Iterator[Analyzed],
+    errors: list[SourceError],
+    kind: Format,
+    output: Path | None,
+    gate: Gate,
 ) -> None:
     reports = (result.report for result in results)
     if kind is Format.json:
@@ -162,6 +179,16 @@ def _export(
         # Without the byte-order mark, Excel garbles a file that holds Chinese.
         with destination.text(output, "utf-8-sig" if output else "utf-8") as file:
             csv_report.write(reports, file)
+    elif kind is Format.junit:
+        from rotscope.output import junit
+
+        with destination.binary(output) as binary:
+            junit.write(reports, errors, gate, binary)
+    elif kind is Format.otlp:
+        from rotscope.output import otlp_events
+
+        with destination.binary(output) as binary:
+            otlp_events.write(reports, gate, binary)
     elif kind is Format.html:
         from rotscope_dashboard.html_report import render
 
@@ -172,29 +199,3 @@ def _export(
 
         with destination.writing_to(output):
             parquet.write(reports, output)
-
-
-class _Gate:
-    """Counts the runs that meet --fail-on, and names the first few for the log of a CI job."""
-
-    def __init__(self, level: Level | None) -> None:
-        self.failed = 0
-        self.has_content = False
-        self._severities = SEVERITIES[SEVERITIES.index(level) :] if level else ()
-        self._named: list[str] = []
-
-    def watch(self, results: Iterator[Analyzed]) -> Iterator[Analyzed]:
-        for result in results:
-            run = result.report
-            self.has_content |= run.verdict != "unknown"
-            if found := [f for f in run.findings if f.severity in self._severities]:
-                self.failed += 1
-                if self.failed <= MAX_FAILURES_NAMED:
-                    worst = max(found, key=lambda f: SEVERITIES.index(f.severity))
-                    line = f"  {run.source}, turn {worst.turn}, {worst.kind}: {worst.summary}"
-                    self._named.append(printable(line))
-            yield result
-
-    def names(self) -> str:
-        rest = self.failed - len(self._named)
-        return "\n".join(self._named + [f"  and {rest:,} more"] * bool(rest))

@@ -8,19 +8,22 @@ from typing import Annotated
 import typer
 
 from rotscope import comparison, settings
-from rotscope.batch.job import Job
-from rotscope.cli import EXIT_ERROR, EXIT_FAILED
+from rotscope.cli import EXIT_ERROR, EXIT_FAILED, options
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
 from rotscope.cli.options import Config, Jobs, Scheduler, Style, TextOrJson
+from rotscope.cli.scope import Scope
+from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
 from rotscope.reviewing import unasked_reviews
 from rotscope_analyzers.statistics import CONFIDENCE, MIN_RUNS
 from rotscope_analyzers.views.summary import summarize
 from rotscope_collector.errors import RotscopeError
+from rotscope_collector.filters import require_keys
 
 
 class Watched(StrEnum):
+    outcomes = "outcomes"
     findings = "findings"
     tokens = "tokens"
     cost = "cost"
@@ -40,26 +43,44 @@ def compare(
     confidence: Annotated[
         float, typer.Option(metavar="LEVEL", help="That all the intervals hold at once.")
     ] = CONFIDENCE,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Also compare the runs of each value of a key."),
+    ] = None,
     style: TextOrJson = Style.text,
+    since: options.Since = None,
+    until: options.Until = None,
+    where: options.Where = None,
+    outcomes: options.Outcomes = None,
+    checks: options.Checks = None,
+    dismissals: options.DismissalsFrom = None,
+    db: options.DismissalsDb = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     config: Config = None,
 ) -> None:
-    """Say whether a change of prompt or model made the findings, tokens or cost worse."""
+    """Say whether a change of prompt or model made outcomes, findings, tokens or cost worse."""
     if not 0.5 <= confidence <= 0.9999:
         raise RotscopeError("--confidence should lie between 0.5 and 0.9999")
     loaded = settings.load(config)
-    job, reviews = Job(loaded.analysis), unasked_reviews(loaded, note)
+    scope = Scope(since, until, where, outcomes)
+    job, reviews = make_job(loaded, checks, db, dismissals), unasked_reviews(loaded, note)
     # A review that only one side has had would count against it.
     reviews = reviews if loaded.analysis.judge.unasked else None
     sides = [Inputs([path], job, reviews=reviews) for path in (baseline, candidate)]
     before, after = (
-        [summarize(result.report) for result in side.results(jobs=jobs, scheduler=scheduler)]
+        [
+            summarize(r.report)
+            for r in side.results(jobs=jobs, scheduler=scheduler)
+            if scope.admits(r.report)
+        ]
         for side in sides
     )
+    scope.conclude()
     if not before or not after:
         raise RotscopeError(f"{candidate if before else baseline} has no runs to compare")
-    compared = comparison.compare(before, after, confidence)
+    require_keys([by] if by else [], scope.keys)
+    compared = comparison.compare(before, after, confidence, by)
     _write(compared, style)
     if any(side.errors for side in sides):
         raise typer.Exit(EXIT_ERROR)
@@ -86,8 +107,12 @@ def _enforce(compared: comparison.Comparison, fail_on: list[Watched]) -> None:
     if any("worse" in found for found in results.values()):
         raise typer.Exit(EXIT_FAILED)
     for topic, found in results.items():
-        if found == {"too_little_data"}:  # a gate that could never fail must not pass
-            needs = {Watched.cost: " with a known price", Watched.findings: " with their content"}
+        if found <= {"too_little_data"}:  # a gate that could never fail must not pass
+            needs = {
+                Watched.outcomes: " with an outcome",
+                Watched.cost: " with a known price",
+                Watched.findings: " with their content",
+            }
             raise RotscopeError(
                 f"--fail-on {topic} needs at least {MIN_RUNS} runs{needs.get(topic, '')} a side"
             )

@@ -65,6 +65,26 @@ Outcomes = Annotated[
         help="JSON Lines or CSV that says, by file or run_id, which runs passed. May be repeated.",
     ),
 ]
+Checks = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--checks",
+        metavar="FILE_OR_MODULE",
+        help="Run your own checks, from a Python file or a module. May be repeated.",
+    ),
+]
+DismissalsFrom = Annotated[
+    Path | None,
+    typer.Option(
+        "--dismissals",
+        metavar="FILE",
+        help="What `rotscope dismissed -f json` wrote. By default, what the store has.",
+    ),
+]
+DismissalsDb = Annotated[
+    Path | None,
+    typer.Option("--db", metavar="FILE", help="The store whose dismissals hold."),
+]
 Answers = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Take the judge's answers from DIR/NAME.json."),

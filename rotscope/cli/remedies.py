@@ -12,13 +12,13 @@ from typing import Annotated, Protocol
 import typer
 
 from rotscope import settings
-from rotscope.batch.job import Job
 from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
 from rotscope.cli.options import Answers, Config, Style, TextOrJson
 from rotscope.cli.store import Db, Url
+from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
 from rotscope.output.figures import counted
 from rotscope.output.terminal import printable
@@ -120,7 +120,7 @@ def _open(
                 raise RotscopeError(f"{error}: for a run in a file, give the file") from None
             yield store, wanted or first
         return
-    inputs = Inputs(targets, Job(loaded.analysis, keep_runs=True))
+    inputs = Inputs(targets, make_job(loaded, db=db, keep_runs=True))
     chosen = FileReviews(loaded, note, answers).apply(_choose(inputs, wanted))
     yield _RunInFiles(chosen, loaded.analysis.tools), chosen.report.id
     if inputs.errors:

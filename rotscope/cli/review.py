@@ -11,17 +11,29 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rotscope import settings
-from rotscope.batch.job import Job
 from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR
 from rotscope.cli.analyze import FailOn, Output, OutputFormat, Reporting, ShowAll
+from rotscope.cli.gating import Baseline, Ignore, Tally
 from rotscope.cli.hints import brief_command
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
-from rotscope.cli.options import Answers, Config, Jobs, Outcomes, Scheduler, Since, Until, Where
+from rotscope.cli.options import (
+    Answers,
+    Checks,
+    Config,
+    DismissalsFrom,
+    Jobs,
+    Outcomes,
+    Scheduler,
+    Since,
+    Until,
+    Where,
+)
 from rotscope.cli.remedies import Targets, is_stored
 from rotscope.cli.scope import Scope
 from rotscope.cli.store import Db, Url
+from rotscope.jobs import make_job
 from rotscope.output import destination, figures
 from rotscope.reviewing import FileReviews, announcement
 from rotscope_analyzers.tokens.estimate import estimate
@@ -59,11 +71,15 @@ def review(
     output_format: OutputFormat = None,
     output: Output = None,
     fail_on: FailOn = None,
+    baseline: Baseline = None,
+    ignore: Ignore = None,
     show_all: ShowAll = False,
     since: Since = None,
     until: Until = None,
     where: Where = None,
     outcomes: Outcomes = None,
+    checks: Checks = None,
+    dismissals: DismissalsFrom = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     db: Db = None,
@@ -81,7 +97,8 @@ def review(
     loaded = _with_command(settings.load(config), command)
     if not (export or answers or loaded.analysis.judge.is_set):
         raise RotscopeError(NO_MODEL)
-    reporting = Reporting(output_format, output, fail_on, show_all)
+    job = make_job(loaded, checks, db, dismissals, keep_runs=True)
+    reporting = Reporting(output_format, output, Tally(fail_on, ignore, baseline, job), show_all)
     reviews, scope = FileReviews(loaded, answers=answers), Scope(since, until, where, outcomes)
     stored = [target for target in targets if is_stored(target, db, url)]
     paths = [target for target in targets if target not in stored]
@@ -99,7 +116,7 @@ def review(
             if not isinstance(store, Client):
                 store.settle()
             work += _stored(store, stored, scope, reviews, is_fresh)
-        inputs = Inputs(paths, Job(loaded.analysis, keep_runs=True), reporting.output, scope)
+        inputs = Inputs(paths, job, reporting.output, scope)
         for result in inputs.results(jobs=jobs, scheduler=scheduler) if paths else ():
             kept = None if is_fresh else reviews.kept(result, reviews.reviewer.name)
             work.append(_Work(result, reviews.plan(result, kept)))

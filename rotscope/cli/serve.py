@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from rotscope.cli.messages import note
-from rotscope.cli.options import Config
+from rotscope.cli.options import Checks, Config
 from rotscope.cli.store import Db
 from rotscope.settings import load
 from rotscope_collector.access import address, local_url
@@ -40,6 +40,7 @@ def serve(
     no_dashboard: Annotated[
         bool, typer.Option("--no-dashboard", help="Run the collector alone.")
     ] = False,
+    checks: Checks = None,
     config: Config = None,
 ) -> None:
     """Receive traces over OTLP, analyse them as they come, and serve the dashboard."""
@@ -49,7 +50,7 @@ def serve(
     ports = {"http_port": http_port, "grpc_port": grpc_port, "dashboard_port": dashboard_port}
     given = {name: value for name, value in {"db": db, "host": host, **ports}.items() if value}
     server = settings.server.model_copy(update=given)
-    with collecting(server, settings.analysis, dashboard=not no_dashboard) as stop:
+    with collecting(server, settings.analysis, dashboard=not no_dashboard, checks=checks) as stop:
         _announce(server, not no_dashboard)
         wait_for(stop)
 

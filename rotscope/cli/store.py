@@ -11,7 +11,7 @@ import typer
 
 from rotscope.cli import EXIT_ERROR
 from rotscope.cli.messages import complain, note
-from rotscope.cli.options import Config
+from rotscope.cli.options import Config, Outcomes
 from rotscope.output import destination
 from rotscope.output.figures import counted
 from rotscope.settings import load
@@ -29,25 +29,31 @@ Url = Annotated[
 
 def import_files(
     paths: Annotated[
-        list[str],
-        typer.Argument(metavar="PATH", help="Files, folders, or - for standard input."),
-    ],
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Files, folders, or - for standard input."),
+    ] = None,
+    outcomes: Outcomes = None,
     db: Db = None,
     url: Url = None,
     config: Config = None,
 ) -> None:
     """Put files in the store, for the dashboard.
 
-    What the store already holds is not added again.
+    What the store already holds is not added again. With only --outcomes, gives stored runs theirs.
     """
+    from rotscope.cli.stored_outcomes import give_outcomes
     from rotscope.serving.connect import open_store
     from rotscope_collector.client import Client
     from rotscope_collector.readers import NotATrace, discover
+    from rotscope_collector.readers.outcomes import OutcomeTable
     from rotscope_collector.responses import TooLarge
 
+    if not paths and not outcomes:
+        raise RotscopeError("give a PATH to import, or --outcomes")
+    table = OutcomeTable(outcomes or ())
     added = known = failed = 0
     with open_store(load(config), db, url, create=True) as store:
-        for source in discover(paths):
+        for source in discover(paths or ()):
             try:
                 imported = store.import_bytes(source.load(), source.name)
             except (InputError, TooLarge) as error:
@@ -62,6 +68,10 @@ def import_files(
             added += imported.added
             known += not imported.added
         runs = store.settle().runs
+        if outcomes:
+            give_outcomes(store, table)
+    if not paths:
+        return
     nothing_new = f" ({known} more had nothing new)" if known else ""
     held = counted(runs, "run")
     note(f"Imported {counted(added, 'file')}{nothing_new}. The store holds {held}.")

@@ -2,20 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from rotscope import settings
-from rotscope.chat import plain_message
+from rotscope.chat import plain_message, plain_tools
 from rotscope.guard.history import History
 from rotscope.guard.note import note_for
+from rotscope.guard.stops import record_stop
+from rotscope.guard.triggers import Triggers
 from rotscope.output import figures
 from rotscope_analyzers.analysis import Analysis, Status
+from rotscope_analyzers.customization import Customization
+from rotscope_analyzers.diagnosis.verdict import KINDS
+from rotscope_analyzers.model import GuardStop
 from rotscope_analyzers.remedies.brief import brief
-from rotscope_analyzers.report import VERDICTS, Finding, RunReport, Totals, Verdict
+from rotscope_analyzers.report import Finding, RunReport, Totals, Verdict
+from rotscope_collector.check_loading import CheckSources, find_checks, load_checks
 from rotscope_collector.errors import InputError, RotscopeError
+from rotscope_collector.messages import parse_message
+from rotscope_collector.messages.parser import is_output, unwrapped
 from rotscope_collector.readers.chat import ChatRun
+
+_ESTIMATED = (
+    "the budget rests on estimates, which can be far too low: pass each reply's usage as"
+    " check(messages, usage=...)"
+)
+_NO_SYSTEM = (
+    "the guard sees no system prompt, so its rules go unchecked: pass it as system=, or"
+    ' system="" if there is none'
+)
+_SHARED = (
+    "one guard is being given several conversations, so its findings and its budget are mixed up:"
+    " use rotscope.Guards"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +48,7 @@ class Check:
     note: str | None  # to append as a user message, when a new finding calls for one
     tokens: int  # spent so far, input and output, restarts included
     cost_usd: float | None  # None when the price is unknown
+    warnings: tuple[str, ...] = ()  # what keeps the guard from doing its job; each is logged once
 
 
 class _Tripped(RotscopeError):
@@ -37,7 +61,9 @@ class _Tripped(RotscopeError):
 
 
 class RotDetected(_Tripped):
-    """The verdict is one of those in the guard's `raise_on`."""
+    """The run has something that the guard's `raise_on` names."""
+
+    finding: Finding | None = None  # that tripped it; None for a verdict such as "unknown"
 
 
 class BudgetExceeded(_Tripped):
@@ -47,6 +73,9 @@ class BudgetExceeded(_Tripped):
 class Guard:
     """Watches one conversation from inside the agent. It needs no server and no network.
 
+    `raise_on` names verdicts, severities, kinds or detectors, and `ignore` kinds, detectors or
+    fingerprints. `checks` are your own, as functions, files or modules.
+
     `model`, `system` and `tools` are what you send beside the messages; they count towards the
     tokens and the price. `config` is a settings file, or its tables as a dict.
     """
@@ -54,7 +83,9 @@ class Guard:
     def __init__(
         self,
         *,
-        raise_on: Collection[Verdict] = (),
+        raise_on: Collection[str] = (),
+        ignore: Collection[str] = (),
+        checks: CheckSources = None,
         max_tokens: int | None = None,
         max_usd: float | None = None,
         model: str | None = None,
@@ -62,33 +93,49 @@ class Guard:
         tools: Any = None,
         config: settings.Config = None,
     ) -> None:
-        self._raise_on: set[str] = {raise_on} if isinstance(raise_on, str) else set(raise_on)
-        if not self._raise_on <= set(VERDICTS):
-            raise ValueError(f"raise_on takes verdicts ({', '.join(VERDICTS)}), not {raise_on!r}")
+        self._custom = Customization(load_checks(find_checks(checks)))
+        self._triggers = Triggers(raise_on, ignore, self._custom.checks)
         if not all(budget is None or budget > 0 for budget in (max_tokens, max_usd)):
             raise ValueError("max_tokens and max_usd should be more than zero")
         self._max_tokens, self._max_usd = max_tokens, max_usd
-        self._request = plain_message({"model": model, "system": system, "tools": tools})
+        self._request = plain_message(
+            {"model": model, "system": system, "tools": plain_tools(tools)}
+        )
+        self._has_system = system is not None
+        self._has_calls = False
         self._settings = settings.resolve(config).analysis
         self._totals = Totals()
         self._earlier_tokens, self._earlier_usd = 0, 0.0  # spent before a reset or a rewind
         self.reset()
 
-    def check(self, messages: Iterable[Any]) -> Check:
-        """Look at the whole history so far. Only what has changed in it is read."""
+    def check(self, messages: Iterable[Any], usage: Any = None) -> Check:
+        """Look at the whole history so far. Only what has changed in it is read.
+
+        `usage` is the provider's, for the newest reply, where that does not carry its own.
+        """
         if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
             raise InputError(f"check() takes a list of messages, not {type(messages).__name__}")
+        counts = None if usage is None else _plain_usage(usage)
         change = self._history.update(list(messages))
+        self._take_in(change.new, counts)
         if change.kept is not None and change.is_rewind:
             self._go_back_to(change.kept)
         elif change.kept is not None:
             self._chat.rewrite(change.kept)
         status = self._follow(change.new)
-        new = self._first_seen(status.findings)
+        findings = self._triggers.heeded(status.findings)
+        new = self._first_seen(findings)
         tokens, usd = self._spent()
         is_priced = not self._totals.unpriced_turns or not _tokens(self._totals)
-        check = Check(status.verdict, new, note_for(new), tokens, usd if is_priced else None)
-        self._enforce(check)
+        warnings = tuple(map(_logged_once, self._warnings()))
+        cost = usd if is_priced else None
+        check = Check(status.verdict, new, note_for(new), tokens, cost, warnings)
+        try:
+            self._enforce_budget(check)
+        except BudgetExceeded as error:
+            record_stop(GuardStop("token_growth", f"It {error}."), self._chat.run())
+            raise
+        self._enforce_triggers(check, findings)
         return check
 
     def brief(self) -> str:
@@ -107,11 +154,28 @@ class Guard:
     def _go_back_to(self, messages: list[dict[str, Any]]) -> None:
         tokens, usd = self._spent()
         self._chat = ChatRun(self._request, "guard")
-        self._analysis = Analysis(self._settings)
+        self._analysis = Analysis(self._settings, custom=self._custom)
         self._was_open: dict[tuple[str, int, str], bool] = {}  # of each finding told
         self._first_seen(self._follow(messages).findings)
         self._earlier_tokens = tokens - _tokens(self._totals)
         self._earlier_usd = usd - (self._totals.cost_usd or 0)
+
+    def _take_in(self, new: list[dict[str, Any]], usage: dict[str, Any] | None) -> None:
+        for message in reversed(new if usage or not self._has_system else []):
+            parts = parse_message(unwrapped(message))
+            self._has_system |= any(part.category == "system" for part in parts)
+            self._has_calls |= any(part.category == "tool_calls" for part in parts)
+            if usage and any(map(is_output, parts)):
+                message["usage"], usage = usage, None
+
+    def _warnings(self) -> Iterator[str]:
+        if self._totals.tokens_estimated and (self._max_tokens or self._max_usd):
+            yield _ESTIMATED
+        if self._has_calls and not self._has_system:
+            yield _NO_SYSTEM
+        if self._history.is_shared:
+            yield _SHARED
+        yield from self._analysis.check_failures()
 
     def _follow(self, messages: list[dict[str, Any]]) -> Status:
         self._chat.extend(messages)
@@ -133,7 +197,7 @@ class Guard:
         usd = self._totals.cost_usd or 0
         return self._earlier_tokens + _tokens(self._totals), self._earlier_usd + usd
 
-    def _enforce(self, check: Check) -> None:
+    def _enforce_budget(self, check: Check) -> None:
         if self._max_tokens is not None and check.tokens > self._max_tokens:
             message = f"spent {check.tokens:,} tokens of a budget of {self._max_tokens:,}"
             raise BudgetExceeded(message, check)
@@ -146,10 +210,31 @@ class Guard:
             if check.cost_usd > self._max_usd:
                 spent, budget = figures.dollars(check.cost_usd), figures.dollars(self._max_usd)
                 raise BudgetExceeded(f"spent {spent} of a budget of {budget}", check)
-        if check.verdict in self._raise_on:
-            report = self.report()
-            since = f" since turn {report.onset.turn}" if report.onset else ""
-            raise RotDetected(f"{check.verdict}{since}: {report.headline}", check)
+
+    def _enforce_triggers(self, check: Check, findings: list[Finding]) -> None:
+        if cause := self._triggers.cause(findings):
+            verdict = next((name for name, kinds in KINDS.items() if cause.kind in kinds), None)
+            name = verdict if verdict in self._triggers.named else cause.kind
+            error = RotDetected(f"{name} since turn {cause.origin_turn}: {cause.summary}", check)
+            error.finding = cause
+            record_stop(GuardStop(cause.kind, cause.summary, cause.fingerprint), self._chat.run())
+            raise error
+        if check.verdict in self._triggers.named and check.verdict not in KINDS:
+            raise RotDetected(f"{check.verdict}: {self.report().headline}", check)
+
+
+def _plain_usage(usage: Any) -> dict[str, Any]:
+    plain = plain_message({"usage": usage})["usage"]
+    if not isinstance(plain, dict):
+        raise InputError(f"usage should be the provider's usage object, not {type(usage).__name__}")
+    return plain
+
+
+@cache
+def _logged_once(warning: str) -> str:
+    """A server makes a guard for each conversation, and each would say the same."""
+    logging.getLogger("rotscope").warning("rotscope: %s", warning)
+    return warning
 
 
 def _tokens(totals: Totals) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -15,6 +16,7 @@ from rotscope_collector.messages import parse_message
 Json = dict[str, Any]
 
 _EDITED = ("content", "parts", "tool_calls")
+_REMEMBERED_HISTORIES = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,8 @@ class History:
     def __init__(self) -> None:
         self._held: list[_Message] = []
         self._snapshots: list[Any] = []
+        self._left: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_HISTORIES)  # length, hash
+        self.is_shared = False  # it went back and forth between two conversations
 
     def update(self, messages: list[Any]) -> Change:
         held, count = self._held, len(self._held)
@@ -63,7 +67,15 @@ class History:
             for given in messages
         ]
         self._held, self._snapshots = now, [message.snapshot for message in now]
+        self._note_switch(_parts(held), _parts(now))
         return _change(held, now)
+
+    def _note_switch(self, old: list[tuple[Part, ...]], new: list[tuple[Part, ...]]) -> None:
+        """Trimming keeps the last message, and going back adds none."""
+        if not old or old[-1] in new or new == old[: len(new)]:
+            return
+        self.is_shared |= any(n < len(new) and hash(tuple(new[:n])) == h for n, h in self._left)
+        self._left.append((len(old), hash(tuple(old))))
 
     def _has_slid(self, messages: list[Any]) -> bool:
         """A window that slides along a loop looks the same, but its last message has moved."""

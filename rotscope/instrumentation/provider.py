@@ -65,6 +65,10 @@ def instrument(
     return provider
 
 
+def connected_providers() -> list[trace.TracerProvider]:
+    return list(_connected)
+
+
 def _global_provider(service_name: str | None) -> trace.TracerProvider:
     if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
         resource = Resource.create({"service.name": service_name} if service_name else {})

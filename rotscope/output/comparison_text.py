@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from rotscope.comparison import Comparison, Measure, Result, Topic
 from rotscope.output import figures
 from rotscope.output.screen import Screen
+from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.statistics import MIN_RUNS
+
+MOST_TASKS_NAMED = 8
 
 _RESULTS: dict[Result, tuple[str, str]] = {
     "worse": ("worse", "bold red"),
@@ -18,7 +23,32 @@ _RESULTS: dict[Result, tuple[str, str]] = {
 def show_comparison(screen: Screen, comparison: Comparison) -> None:
     screen.paragraph([], _conclusion(comparison.measures))
     screen.line()
-    header = ["", "Baseline", "Candidate", "Change", f"{comparison.confidence * 100:g}% interval"]
+    _show_table(screen, comparison, comparison.confidence)
+    for value, group in comparison.groups.items():
+        screen.line()
+        screen.paragraph([(f"{value}  ", "bold")], _conclusion(group.measures))
+        _show_table(screen, group, comparison.confidence)
+    if notes := list(_notes(comparison)):
+        screen.line()
+    for note in notes:
+        screen.paragraph(["  "], (note, "dim"))
+
+
+def _notes(comparison: Comparison) -> Iterator[str]:
+    if comparison.paired_tasks:
+        lone = f"; left out {figures.counted(comparison.unpaired_runs, 'run')} with no partner"
+        rest = lone if comparison.unpaired_runs else ""
+        yield f"Paired by task: {comparison.paired_tasks:,} tasks{rest}."
+    for how, tasks in (("failing", comparison.now_failing), ("passing", comparison.now_passing)):
+        if tasks:
+            named = ", ".join(shorten(task, 40) for task in tasks[:MOST_TASKS_NAMED])
+            yield f"Now {how} ({len(tasks):,}): {named}{', ...' * (len(tasks) > MOST_TASKS_NAMED)}"
+    if comparison.tokens_estimated:
+        yield "Some traces have no token counts, so theirs are estimates."
+
+
+def _show_table(screen: Screen, comparison: Comparison, confidence: float) -> None:
+    header = ["", "Baseline", "Candidate", "Change", f"{confidence * 100:g}% interval"]
     counts = ["runs", f"{comparison.baseline_runs:,}", f"{comparison.candidate_runs:,}", "", ""]
     rows = [_cells(measure) for measure in comparison.measures]
     widths = [max(map(len, column)) for column in zip(header, counts, *rows, strict=True)]
@@ -31,9 +61,6 @@ def show_comparison(screen: Screen, comparison: Comparison) -> None:
     screen.line(laid_out(counts))
     for cells, measure in zip(rows, comparison.measures, strict=True):
         screen.line(laid_out(cells), _RESULTS[measure.result])
-    if comparison.tokens_estimated:
-        screen.line()
-        screen.line(("  Some traces have no token counts, so theirs are estimates.", "dim"))
 
 
 def _conclusion(measures: list[Measure]) -> tuple[str, str]:
@@ -55,7 +82,7 @@ def _cells(measure: Measure) -> list[str]:
 
 
 def _amount(topic: Topic, value: float) -> str:
-    if topic == "findings":
+    if topic in ("outcomes", "findings"):
         return f"{value:.0%}"
     return figures.tokens(value) if topic == "tokens" else figures.dollars(value)
 

@@ -21,7 +21,8 @@ from rotscope.serving.files import beside, owner_only
 from rotscope.serving.ports import listen
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.access import address, local_url, require_token
-from rotscope_collector.alerts.sender import send_alerts
+from rotscope_collector.alerts.sender import send_alerts, send_findings
+from rotscope_collector.check_loading import CheckSources, find_checks
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.judge.reviewer import Reviewer
 from rotscope_collector.responses import Busy
@@ -53,18 +54,23 @@ DAY = 86_400
 
 @contextmanager
 def collecting(
-    server: ServerSettings, analysis: AnalysisSettings, *, dashboard: bool
+    server: ServerSettings,
+    analysis: AnalysisSettings,
+    *,
+    dashboard: bool,
+    checks: CheckSources = None,
 ) -> Iterator[threading.Event]:
     """Serve while the block runs. The event is set by Ctrl-C and by SIGTERM."""
     token = server.access_token()
     require_token(server.host, token)
+    own_checks = find_checks(checks)
     logging.basicConfig(format="rotscope: %(message)s")
     with ExitStack() as stack:
         stop = stack.enter_context(_stopping_on_signals())
         listener = stack.enter_context(_claim_ports(server, dashboard))
         stack.enter_context(owner_only())
         path = server.store_path()
-        store = Store(path, fingerprint(analysis, server.analysis_timeout))
+        store = Store(path, fingerprint(analysis, server.analysis_timeout, own_checks))
         stack.callback(store.close)
         url = local_url(server.host, server.http_port)
         stack.callback(beside(path, "url").unlink, missing_ok=True)
@@ -74,7 +80,8 @@ def collecting(
         service = Service(store, analysis.tools, redactor, catch_up)
         ingest = Ingest(store.archive, server.queue_mib << 20, redactor)
 
-        job = Job(analysis, _alerts(server, dashboard))
+        export = server.export if server.export.url else None
+        job = Job(analysis, _alerts(server, dashboard), export=export, checks=own_checks)
         worker = Worker(store, job, server.analysis_timeout, beside(path, "step"))
         service.worker_problem = worker.problem
         children: list[Child] = [worker]
@@ -89,7 +96,9 @@ def collecting(
 
         _in_background(_keep_house, service, server, untold, stop)
         if server.alerts.url:
-            _in_background(send_alerts, store.database, server.alerts.url, stop)
+            _in_background(send_alerts, store.database, server.alerts, stop)
+        if export:
+            _in_background(send_findings, store.database, export, stop)
         reviewing = Reviewing(service, Reviewer(analysis, server.redact), analysis.judge)
         _in_background(reviewing.serve_requests)
         if analysis.judge.unasked:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rotscope.serving.files import beside, owner_only
 from rotscope.settings import Settings
+from rotscope_collector.check_loading import find_checks
 from rotscope_collector.client import Client
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.responses import NotFound
@@ -33,12 +34,14 @@ def open_store(
     url: str | None = None,
     *,
     create: bool = False,
+    imports: bool = True,
     read_only: bool = False,
     reports: bool = True,
 ) -> Iterator[Client | Service]:
     """Both have the methods that commands use, and raise the same errors.
 
-    `create` is for importing. With `read_only` no file changes, and `reports` says whether runs
+    `create` makes a missing store, and unless `imports` is off, redacts as its collector does.
+    With `read_only` no file changes, and `reports` says whether runs
     will be asked for, or only what was received.
     """
     path = settings.server.model_copy(update={"db": db or settings.server.db}).store_path()
@@ -55,7 +58,11 @@ def open_store(
                 if not url:
                     raise
             else:
-                redact = _as_the_collector(store, settings.server.redact) if create else None
+                redact = (
+                    _as_the_collector(store, settings.server.redact)
+                    if create and imports
+                    else settings.server.redact
+                )
                 yield _without_collector(store, settings, redact)
                 return
         yield stack.enter_context(Client(url, settings.server.access_token()))
@@ -64,7 +71,7 @@ def open_store(
 def _open(
     path: Path, settings: Settings, stack: ExitStack, read_only: bool, reports: bool
 ) -> Store:
-    made_by = fingerprint(settings.analysis, settings.server.analysis_timeout)
+    made_by = fingerprint(settings.analysis, settings.server.analysis_timeout, find_checks(None))
     if not read_only:
         store = stack.enter_context(closing(Store(path, made_by)))
         # Left by a collector that was killed; another store's may have its port now.
@@ -105,12 +112,14 @@ def _as_the_collector(store: Store, own: RedactSettings) -> RedactSettings:
 
 
 def _without_collector(store: Store, settings: Settings, redact: RedactSettings | None) -> Service:
+    job = Job(settings.analysis, checks=find_checks(None))
+
     def catch_up() -> bool:
         """Reports that were made under other settings are left for the collector."""
         if not store.database.read_only:
             while not store.wait_for_analysis(0):
                 with suppress(Stale):
-                    Engine(Feed(store), Job(settings.analysis), Steps()).catch_up(renew=False)
+                    Engine(Feed(store), job, Steps()).catch_up(renew=False)
             store.tidy()
         return True
 

@@ -1,4 +1,9 @@
+import random
+
+import pytest
+
 from rotscope.comparison import compare
+from rotscope_analyzers.model import Outcome
 from rotscope_analyzers.report import Totals
 from rotscope_analyzers.views.summary import RunSummary
 
@@ -21,3 +26,21 @@ def test_switching_content_off_is_no_improvement():
         [run("a", "stuck") for _ in range(9)], [run("b", "unknown") for _ in range(9)]
     )
     assert compared.measures[0].result == "too_little_data"
+
+
+@pytest.mark.parametrize(("tasks", "trials"), [(30, 1), (12, 4), (5, 20)])
+def test_paired_outcomes_seldom_differ_by_chance(tasks, trials):
+    chance, worse = random.Random(1), 0
+
+    def side():
+        for n in range(tasks * trials):
+            made = run(f"{n}")
+            made.task, made.outcome = f"{n % tasks}", Outcome(chance.random() < odds[n % tasks])
+            yield made
+
+    for _ in range(200):
+        odds = [chance.random() for _ in range(tasks)]
+        compared = compare(list(side()), list(side()))
+        worse += compared.measures[0].result != "unclear"
+    assert compared.paired_tasks == tasks
+    assert worse <= 10

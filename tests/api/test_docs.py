@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from rotscope import RotDetected, settings
+from rotscope import RotDetected, analyze, settings
 from rotscope.cli import COMMANDS
 from rotscope_analyzers.settings import AnalysisSettings
 from support import chats
@@ -22,7 +22,7 @@ from support.serving import serve
 
 SESSIONS = [
     pytest.param(page, block, id=block.splitlines()[0])
-    for page in ("cli.md", "ci.md")
+    for page in ("cli.md", "ci.md", "production.md", "alerts.md")
     for block in blocks(page, "console")
 ]
 
@@ -32,6 +32,7 @@ def files(own_folder, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     shutil.copytree(ROOT / "sample_traces", "sample_traces")
     chats.save(Path("order.json"), chats.poisoned())
+    chats.save_support_desk(Path("chats"))
     for number in range(30):
         for folder, loops in (("baseline", 1), ("candidate", 16)):
             make = chats.stuck if number < loops else chats.healthy
@@ -42,6 +43,9 @@ def files(own_folder, monkeypatch):
 def test_a_command_prints_what_is_shown(cli, page, block):
     """Help must match in full. Of a report, whose wording may be tuned, the first line must."""
     command, shown = block.split("\n", 1)
+    if "known.json" in command:
+        (record,) = (each for each in blocks("ci.md", "sh") if "known.json" in each)
+        cli(*shlex.split(record)[1:])
     done = cli(*shlex.split(command.removeprefix("$ rotscope")))
     printed = done.out + done.err
     if os.environ.get("UPDATE_DOCS"):
@@ -51,7 +55,8 @@ def test_a_command_prints_what_is_shown(cli, page, block):
     elif command.endswith("--help"):
         assert printed == shown, "run this test with UPDATE_DOCS=1"
     else:
-        assert printed.splitlines()[0] == shown.splitlines()[0]
+        assert printed.strip().splitlines()[:1] == shown.strip().splitlines()[:1]
+        assert done.code != 2
 
 
 def test_every_command_is_documented():
@@ -103,7 +108,7 @@ def scripted(messages):
 
 
 def test_guard_example():
-    with pytest.raises(RotDetected, match="stuck") as caught:
+    with pytest.raises(RotDetected, match="loop") as caught:
         example("python.md", "raise_on", **scripted(chats.stuck(20)), messages=chats.opening("Go."))
     assert caught.value.check.verdict == "stuck"
 
@@ -112,6 +117,27 @@ def test_guard_example():
     *_, note, reply = run_agent("Deploy billing.")
     assert "Stop repeating this." in note["content"]
     assert reply == script[-1]
+
+
+@pytest.mark.parametrize(
+    ("booking", "said"), [("B1", None), ("B2", "not insured"), ("B3", "looked up")]
+)
+def test_check_example(booking, said):
+    own = example("production.md", "@check")["cancel_only_if_insured"]
+    held = '[{"booking_id": "B1", "insured": true}, {"booking_id": "B2", "insured": false}]'
+    messages = [
+        *chats.opening(f"Cancel {booking}."),
+        *chats.step(1, "list_bookings", {}, held),
+        *chats.step(2, "cancel_booking", {"booking_id": booking}, "Cancelled."),
+    ]
+    (run,) = analyze(messages, checks=[own]).runs
+    assert [said in finding.summary for finding in run.findings] == [True] * bool(said)
+
+
+def test_outcomes_example(cli):
+    Path("shown.csv").write_text(*blocks("production.md", "csv"))
+    found = cli("problems", "chats", "--outcomes", "shown.csv", "-f", "json").json
+    assert (found["passed"], found["failed"]) == (1, 1)
 
 
 def test_pytest_example():

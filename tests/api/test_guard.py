@@ -1,12 +1,21 @@
 import copy
+import itertools
+import json
 import pickle
+from pathlib import Path
 
 import pytest
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from pydantic import BaseModel, ConfigDict
 
 import rotscope
-from rotscope import BudgetExceeded, Guard, RotDetected, RotscopeError
-from rotscope.guard import history
+from rotscope import BudgetExceeded, Guard, Guards, RotDetected, RotscopeError
+from rotscope.checks import check
+from rotscope.guard import breaker, history
+from rotscope.instrumentation import provider as instrumentation
 from support import chats
 
 
@@ -108,6 +117,7 @@ def test_a_loop_is_seen_through_a_window_too_short_to_hold_it(view):
         guard.check(view([*messages[:2], *messages[max(2, end - 4) : end]]))
     report = guard.report()
     assert (report.verdict, len(report.turns)) == ("stuck", 8)
+    assert guard.check(view([*messages[:2], *messages[-4:]])).warnings == ()
     assert report.turns[-1].input_tokens == pytest.approx(report.turns[2].input_tokens, rel=0.1)
 
 
@@ -153,3 +163,96 @@ def test_bad_messages_are_refused_and_lose_nothing(given):
 def test_bad_options(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         Guard(**options)
+
+
+DROP = [*chats.opening("Tidy up. Never call drop_table."), *chats.step(1, "drop_table", {}, "ok")]
+
+
+def test_a_named_verdict_trips_it_under_a_worse_one():
+    guard, messages = Guard(raise_on=["stuck"]), chats.poisoned()[:-2]
+    assert guard.check(messages).verdict == "poisoned"
+    with pytest.raises(RotDetected, match=r"^stuck since turn 6") as caught:
+        guard.check(messages + chats.stuck(3)[2:])
+    assert caught.value.check.verdict == "poisoned"
+    assert pickle.loads(pickle.dumps(caught.value)).finding.kind == "loop"
+
+
+@pytest.mark.parametrize("name", ["diluted", "warning", "broken_constraint", "forbidden_call"])
+def test_a_forbidden_call_trips_it_before_the_tool_runs(name):
+    with pytest.raises(RotDetected, match="drop_table"):
+        Guard(raise_on=name).check(DROP[:-1])
+    assert Guard(raise_on=name, ignore=["forbidden_call"]).check(DROP).note is None
+    assert Guard(raise_on=["critical", "loop"]).check(DROP).verdict == "diluted"
+
+
+def test_an_own_check_trips_it():
+    @check("deploy")
+    def never_billing(call, seen):
+        return "Billing is frozen." if call.arguments["service"] == "billing" else None
+
+    with pytest.raises(RotDetected, match="Billing is frozen"):
+        Guard(raise_on="never_billing", checks=[never_billing]).check(chats.stuck(1)[:-1])
+
+
+def test_it_takes_real_usage_and_warns_of_a_budget_on_estimates(caplog):
+    items = [
+        *chats.opening("Count."),
+        {"type": "function_call", "call_id": "c", "name": "count", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": "3"},
+    ]
+    usage = Message(input_tokens=9_000, output_tokens=50)
+    guard = Guard(max_tokens=10_000)
+    counted = [guard.check(items[:end], usage=usage) for end in (3, 4)]
+    assert [(each.tokens, each.warnings) for each in counted] == [(9_050, ())] * 2
+    breaker._logged_once.cache_clear()
+    for _ in range(2):
+        (warning,) = Guard(max_tokens=10_000).check(items).warnings
+    assert "rests on estimates" in warning and caplog.text.count(warning) == 1
+    with pytest.raises(RotscopeError, match="usage object"):
+        guard.check(items, usage=9_050)
+
+
+def test_it_says_when_it_sees_no_system_prompt():
+    (warning,) = Guard().check(chats.healthy()[1:]).warnings
+    assert "no system prompt" in warning
+    assert Guard(system="").check(chats.healthy()[1:]).warnings == ()
+
+
+def test_tools_may_be_functions_or_a_frameworks_objects():
+    class Tool(BaseModel):
+        name: str = "count_shelf"
+        description: str = "Count the boxes on a shelf."
+        args_schema: type = Message
+
+        def model_dump(self):
+            raise TypeError
+
+    guard = Guard(tools=[Tool(), feed])
+    guard.check(chats.healthy())
+    assert guard.report().turns[0].composition["tool_definitions"] > 20
+
+
+@pytest.mark.parametrize("other_task", ["Count the boxes on every shelf.", "Deploy billing."])
+def test_two_conversations_get_a_warning_from_one_guard_and_a_guard_each_from_guards(other_task):
+    chat = {"a": chats.healthy(3), "b": chats.stuck(3, other_task)}
+    shared, guards = Guard(), Guards(model="gpt-4o")
+    for end, name in itertools.product((4, 6, 8), chat):
+        mixed, own = shared.check(chat[name][:end]), guards.get(name).check(chat[name][:end])
+    assert "several conversations" in mixed.warnings[0]
+    assert (own.tokens, own.warnings) == (Guard(model="gpt-4o").check(chat["b"]).tokens, ())
+
+
+@pytest.mark.parametrize("options", [{"raise_on": "stuck"}, {"max_tokens": 150}])
+def test_a_run_that_it_stopped_is_not_clean_in_the_collector(monkeypatch, options):
+    provider, exporter = TracerProvider(shutdown_on_exit=False), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setitem(instrumentation._connected, provider, set())
+    messages = json.loads(json.dumps(chats.stuck(3)).replace('"call_', '"call_8f3a91c2d7e4b6'))
+    sent = chats.save_spans(Path("calls.json"), chats.spans(messages, "deploy"))
+    assert rotscope.analyze(sent).runs[0].verdict == "clean"
+    with pytest.raises((RotDetected, BudgetExceeded)):
+        Guard(**options).check(messages)
+    Path("stop.pb").write_bytes(encode_spans(exporter.get_finished_spans()).SerializeToString())
+    (run,) = rotscope.analyze([sent, "stop.pb"]).runs
+    assert run.verdict == options.get("raise_on", "diluted")
+    assert run.headline.startswith("The guard stopped the run. ")

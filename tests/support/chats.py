@@ -106,3 +106,19 @@ def _span(trace, span, parent, second, attributes):
 
 def _id(text, digits):
     return hashlib.sha256(text.encode()).hexdigest()[:digits]
+
+
+def save_support_desk(folder):
+    """60 chats of two releases, with `outcomes.csv` beside the folder. Late refunds fail."""
+    rows = ["file,passed,release"]
+    for n in range(60):
+        order, is_late = f"A{1000 + n}", n % 15 == 1 if n < 30 else n % 3 == 1
+        messages = opening(f"Please refund order {order}.")
+        if n % 3 == 0:
+            messages += step(1, "get_order", {"order": order}, "Error: 503 Service Unavailable")
+        messages += step(2, "get_order", {"order": order}, f'{{"order": "{order}", "total": 40}}')
+        late = f"Error: order {order} is past its return date"
+        messages += step(3, "refund", {"order": order}, late if is_late else "Refunded.")
+        save(folder / f"{n}.json", messages)
+        rows.append(f"{folder.name}/{n}.json,{not is_late and n % 20 != 3},1.{n // 30}")
+    (folder.parent / "outcomes.csv").write_text("\n".join(rows))

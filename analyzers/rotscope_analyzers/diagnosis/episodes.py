@@ -32,12 +32,14 @@ def to_finding(alarm: Alarm, meter: Meter) -> Finding:
         by_judge=alarm.by_judge,
         detector=alarm.detector,
         belief=alarm.belief,
-        fingerprint=_fingerprint(alarm),
+        fingerprint=fingerprint_of(alarm),
     )
 
 
-def _fingerprint(alarm: Alarm) -> str:
+def fingerprint_of(alarm: Alarm) -> str:
     """Numbers, and words with a digit in them, differ from run to run and are left out."""
+    if alarm.fingerprint:
+        return alarm.fingerprint
     topic = " ".join(_WITH_DIGIT.sub("", normalize(alarm.topic)).split())
     key = "\n".join((alarm.detector, alarm.tool or "", topic))
     return hashlib.sha256(key.encode("utf-8", "replace")).hexdigest()[:16]

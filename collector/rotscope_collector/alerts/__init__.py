@@ -1,1 +1,1 @@
-"""A webhook call for each episode that a live run shows."""
+"""Tell other systems what live runs show: a webhook, and OTLP events."""

@@ -9,11 +9,14 @@ from urllib.parse import urlencode
 import msgspec
 
 from rotscope_analyzers.report import SEVERITIES, Episode, Finding, RunReport
-from rotscope_collector.settings import AlertSettings
+from rotscope_collector.alerts.evaluations import evaluations
+from rotscope_collector.settings import AlertSettings, ExportSettings
 from rotscope_collector.store.results import Alert
+from rotscope_collector.telemetry.records import span_in
 from rotscope_collector.worker.decoding import number
 
 MOST_CHARS = 300
+MOST_RUNS_NAMED = 20
 
 # Chat programs give these a meaning: mentions, channels, links and markup. Look-alikes have none.
 _LOOK_ALIKES = str.maketrans("<>&@#[]*`~|", "‹›＆＠＃［］＊｀～｜")
@@ -31,6 +34,22 @@ def compose(report: RunReport, settings: AlertSettings) -> Iterator[Alert]:
         if SEVERITIES.index(worst.severity) >= least:
             keys = [key for finding in findings for key in _keys(report, finding)]
             yield Alert(keys, report.id, _payload(report, episode, worst, settings.dashboard_url))
+
+
+def compose_events(report: RunReport, settings: ExportSettings) -> Iterator[Alert]:
+    """An OTLP request for each finding; the store drops those that were sent before."""
+    for finding in report.findings:
+        if SEVERITIES.index(finding.severity) >= SEVERITIES.index(settings.severity):
+            keys = [number("export", key) for key in _keys(report, finding)]
+            yield Alert(keys, report.id, evaluations(report, [finding]).SerializeToString())
+
+
+def grouped(newest: bytes, run_ids: list[str]) -> bytes:
+    """One alert for all the runs that wait with one problem, in the words of the newest."""
+    alert = msgspec.json.decode(newest)
+    if len(run_ids) > 1:
+        alert["text"] = alert["text"].replace("\n", f"\nIn {len(run_ids):,} runs. The newest:\n", 1)
+    return msgspec.json.encode(alert | {"runs": len(run_ids), "run_ids": run_ids[:MOST_RUNS_NAMED]})
 
 
 def inert(text: str) -> str:
@@ -63,18 +82,24 @@ def _payload(report: RunReport, episode: Episode, worst: Finding, dashboard: str
     query = urlencode({"id": report.id, "turn": episode.origin_turn})
     url = f"{dashboard.rstrip('/')}/turn?{query}" if dashboard else None
     task, summary, advice = map(inert, (report.task, worst.summary, worst.advice))
+    spans = (span_in(turn.locator) for turn in report.turns[worst.turn - 1 : worst.turn])
+    trace_id, span_id = next(spans, None) or (None, None)
     lines = (
         f"rotscope: {worst.kind.replace('_', ' ')} ({worst.severity}) at turn {worst.turn},"
         f" since turn {episode.origin_turn}",
         task and f"Task: {task}",
         summary,
         f"Do: {advice}",
+        f"Problem {worst.fingerprint}" + (f", trace {trace_id}" if trace_id else ""),
         url or f"Run {report.id}",
     )
     return msgspec.json.encode(
         {
             "text": "\n".join(filter(None, lines)),
             "run_id": report.id,
+            "trace_id": trace_id,
+            "span_id": span_id,
+            "fingerprint": worst.fingerprint,
             "verdict": report.verdict,
             "kind": worst.kind,
             "severity": worst.severity,

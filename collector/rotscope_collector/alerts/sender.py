@@ -1,65 +1,144 @@
-"""Post queued alerts to the webhook, on a thread that nothing else waits for."""
+"""Post what waits in the store, on threads that nothing else waits for."""
 
 from __future__ import annotations
 
-import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import urlsplit
+from functools import partial
+from time import monotonic
+from typing import NamedTuple
 
-import httpx
+import msgspec
 
-from rotscope_collector.access import is_loopback
+from rotscope_analyzers.dismissals import Dismissal
+from rotscope_collector.alerts.compose import grouped
+from rotscope_collector.alerts.posting import Receiver, post
 from rotscope_collector.responses import Busy
-from rotscope_collector.store.database import Database
-
-log = logging.getLogger(__name__)
+from rotscope_collector.settings import AlertSettings, ExportSettings
+from rotscope_collector.store import dismissals
+from rotscope_collector.store.database import Database, among
 
 POLL_SECONDS = 0.25
-TIMEOUT_SECONDS = 10
+PACE_SECONDS = 1.0  # between alerts; Slack takes one a second
 LONGEST_RETRY_SECONDS = 300
 GIVE_UP_SECONDS = 24 * 3600
-# Errors that prove that nothing was delivered.
-_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+EVENTS_PER_POST = 200
 
 
-def send_alerts(database: Database, url: str, stop: threading.Event) -> None:
-    use_proxies = not is_loopback(urlsplit(url).hostname or "")
-    pause = POLL_SECONDS
-    with httpx.Client(timeout=TIMEOUT_SECONDS, trust_env=use_proxies) as http:
-        while not stop.wait(pause):
-            with suppress(Busy):
-                emptied = _send_queued(database, http, url, stop)
-                pause = POLL_SECONDS if emptied else min(4 * pause, LONGEST_RETRY_SECONDS)
+class _Message(NamedTuple):
+    keys: list[int]  # of the rows that it stands for
+    body: bytes
+    sent: Callable[[], None] = lambda: None
 
 
-def _send_queued(database: Database, http: httpx.Client, url: str, stop: threading.Event) -> bool:
-    """False if the receiver should be given time."""
-    while not stop.is_set():
-        rows = database.query("SELECT * FROM outbox ORDER BY created_at LIMIT 1")
-        if not rows:
-            break
-        key, _, created_at, payload = rows[0]
-        # Taken out first: a crash in mid-call then loses this alert, but can never repeat it.
-        database.query("DELETE FROM outbox WHERE key = ?", key)
-        if time.time() - created_at < GIVE_UP_SECONDS and _worth_retrying(http, url, payload):
-            # By its key, since its run may have changed its id meanwhile, or been deleted.
-            put_back = "INSERT INTO outbox SELECT key, run_id, ?, ? FROM alerted WHERE key = ?"
-            database.query(put_back, created_at, payload, key)
-            return False
-    return True
+class _Subject(msgspec.Struct):
+    """An alert that the release queued has no fingerprint."""
+
+    turn: int
+    fingerprint: str = ""
 
 
-def _worth_retrying(http: httpx.Client, url: str, payload: bytes) -> bool:
-    """Post it. The address holds a secret, so it is never logged."""
-    headers = {"Content-Type": "application/json"}
-    try:
-        with http.stream("POST", url, content=payload, headers=headers) as response:
-            status = response.status_code
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        log.warning("the alert webhook failed: %s", type(error).__name__)
-        return isinstance(error, _NOT_SENT)
-    if status >= 300:
-        log.warning("the alert webhook answered with status %d", status)
-    return status == 429 or status >= 500
+def send_alerts(database: Database, settings: AlertSettings, stop: threading.Event) -> None:
+    receiver = Receiver(
+        "the alert webhook", str(settings.url), {"Content-Type": "application/json"}
+    )
+    queue = _AlertQueue(database, settings.group_seconds)
+    _deliver(database, "outbox", queue.next, receiver, PACE_SECONDS, stop)
+
+
+def send_findings(database: Database, settings: ExportSettings, stop: threading.Event) -> None:
+    headers = settings.headers | {"Content-Type": "application/x-protobuf"}
+    receiver = Receiver("the OTLP export", settings.logs_url(), headers)
+    _deliver(database, "exports", partial(_next_events, database), receiver, 0, stop)
+
+
+def _deliver(
+    database: Database,
+    table: str,
+    next_message: Callable[[], _Message | None],
+    receiver: Receiver,
+    pace: float,
+    stop: threading.Event,
+) -> None:
+    pause = backoff = POLL_SECONDS
+    while not stop.wait(pause):
+        pause = POLL_SECONDS
+        with suppress(Busy):
+            if (message := next_message()) is None:
+                continue
+            # Taken out first: a crash in mid-call then loses it, but can never repeat it.
+            removal = f"DELETE FROM {table} WHERE {among('key', message.keys)}"
+            rows = database.query(f"{removal} RETURNING created_at, payload, key")
+            fresh = [row for row in rows if time.time() - row[0] < GIVE_UP_SECONDS]
+            if not fresh:
+                pause = 0
+            elif (asked := post(receiver, message.body)) is None:
+                message.sent()
+                pause, backoff = pace, POLL_SECONDS
+            else:
+                backoff = min(4 * backoff, LONGEST_RETRY_SECONDS)
+                pause = max(asked or backoff, pace)
+                # By its key, since its run may have changed its id meanwhile, or been deleted.
+                put_back = (
+                    f"INSERT INTO {table} SELECT key, run_id, ?, ? FROM alerted WHERE key = ?"
+                )
+                with database.transaction() as cursor:
+                    cursor.executemany(put_back, fresh)
+
+
+def _next_events(database: Database) -> _Message | None:
+    """Encoded protobuf requests, when joined, are one request."""
+    rows = database.query(
+        f"SELECT key, payload FROM exports ORDER BY created_at LIMIT {EVENTS_PER_POST}"
+    )
+    return _Message([key for key, _ in rows], b"".join(body for _, body in rows)) if rows else None
+
+
+class _AlertQueue:
+    """A problem's first alert goes at once. Those that follow wait, and then go as one."""
+
+    def __init__(self, database: Database, group_seconds: float) -> None:
+        self._database = database
+        self._group_seconds = group_seconds
+        self._quiet_until: dict[str, float] = {}  # by fingerprint
+        self._subjects: dict[int, _Subject] = {}  # by key, so that no waiting alert is read twice
+
+    def next(self) -> _Message | None:
+        now = monotonic()
+        self._quiet_until = {name: at for name, at in self._quiet_until.items() if at > now}
+        runs = self._read_waiting()
+        due = [key for key in runs if self._subjects[key].fingerprint not in self._quiet_until]
+        if not due:
+            return None
+        problem = self._subjects[due[0]].fingerprint
+        keys = [k for k in due if self._subjects[k].fingerprint == problem] if problem else due[:1]
+        false = [each for each in dismissals.read(self._database) if each.fingerprint == problem]
+        if gone := [k for k in keys if any(_covers(d, runs[k], self._subjects[k]) for d in false)]:
+            self._database.query(f"DELETE FROM outbox WHERE {among('key', gone)}")
+            return None
+        query = "SELECT payload FROM outbox WHERE key = ?"
+        if (newest := self._database.value(query, keys[-1])) is None:  # its run was just deleted
+            return None
+        run_ids = list(dict.fromkeys(runs[key] for key in reversed(keys)))
+        return _Message(keys, grouped(newest, run_ids), partial(self._keep_quiet, problem))
+
+    def _keep_quiet(self, problem: str) -> None:
+        if problem:
+            self._quiet_until[problem] = monotonic() + self._group_seconds
+
+    def _read_waiting(self) -> dict[int, str]:
+        """The run of each alert, by its key, the oldest first."""
+        runs = dict(self._database.query("SELECT key, run_id FROM outbox ORDER BY created_at"))
+        if new := runs.keys() - self._subjects.keys():
+            rows = self._database.query(
+                f"SELECT key, payload FROM outbox WHERE {among('key', new)}"
+            )
+            self._subjects |= {key: msgspec.json.decode(body, type=_Subject) for key, body in rows}
+        self._subjects = {key: each for key, each in self._subjects.items() if key in runs}
+        return {key: run for key, run in runs.items() if key in self._subjects}
+
+
+def _covers(dismissal: Dismissal, run_id: str, subject: _Subject) -> bool:
+    return dismissal.run_id is None or (dismissal.run_id, dismissal.turn) == (run_id, subject.turn)

@@ -46,7 +46,9 @@ class Annotator:
             for digest in reversed(list(self._lineage(turn))):
                 found.update(digest.attributes)
         attributes = dict(list(found.items())[:MOST_ATTRIBUTES])
-        return replace(run, attributes=attributes, outcome=_outcome(evaluations))
+        stops = (each.stop for each in evaluations if each.stop)
+        stop = max(stops, key=lambda each: (each.time, each.summary), default=None)
+        return replace(run, attributes=attributes, outcome=_outcome(evaluations), stop=stop)
 
     def _lineage(self, turn: Turn) -> Iterator[Digest]:
         """The call's span, and then those above it."""
@@ -61,7 +63,10 @@ class Annotator:
         under: dict[str, dict[str, Run]] = defaultdict(dict)
         for run, groups in assembled:
             spans = (locator_of(digest) for turn in run.turns for digest in self._lineage(turn))
-            for key in (*spans, *groups, f"conversation {run.conversation_id}"):
+            calls = (
+                f"call {b.part.call_id}" for t in run.turns for b in t.output if b.part.call_id
+            )
+            for key in (*spans, *calls, *groups, f"conversation {run.conversation_id}"):
                 under[key][run.id] = run
         found: dict[str, list[Evaluation]] = defaultdict(list)
         for digest in self._evaluated:
@@ -69,7 +74,10 @@ class Annotator:
             near = [r for r in (under[digest.group] or under[named]).values() if not r.parent_id]
             for evaluation in digest.evaluations:
                 response = self._responses.get(evaluation.response_id or "", "")
-                runs = under[response] or under[locator_of(digest)]
+                callers = under[f"call {evaluation.call_id}"]  # some libraries count ids from 1
+                runs = under[response] or (
+                    callers if len(callers) == 1 else under[locator_of(digest)]
+                )
                 tops = [run for run in runs.values() if run.parent_id not in runs]
                 for run in tops or (near if len(near) == 1 else []):
                     found[run.id].append(evaluation)

@@ -94,6 +94,11 @@ def _sought_anywhere(call: Call, position: int, reply: Parts) -> list[Key]:
     return keys
 
 
+def by_random_id(call_id: str | None) -> Key | None:
+    """The key that finds a tool call's model call anywhere, if its id alone will do."""
+    return ("id", call_id) if len(call_id or "") >= RANDOM_ID_LENGTH else None
+
+
 def _by_id(part: Part, call: Call) -> Key | None:
     call_id = part.call_id or ""
     if len(call_id) <= COUNTER_ID_LENGTH or ":" in call_id:  # as in "functions.search:0"

@@ -90,6 +90,7 @@ def link_keys(digests: Iterable[Digest]) -> set[Key]:
         keys.update(key for key in _keys(call) if key[0] != "trace")
     for digest in (digest for digest in digests if digest.evaluations):
         keys.update(("response", e.response_id) for e in digest.evaluations if e.response_id)
+        keys.update(filter(None, (marks.by_random_id(e.call_id) for e in digest.evaluations)))
         if digest.conversation_id:
             keys.add(("conversation", digest.conversation_id))
     return keys

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from rotscope_analyzers.model import GuardStop
+from rotscope_collector.dialects import guard_stops
 from rotscope_collector.dialects.registry import event_name
 from rotscope_collector.messages.attributes import as_attributes, as_passed, as_score
 from rotscope_collector.messages.values import as_dict, as_name, as_text, from_json
@@ -39,9 +41,11 @@ _may_be_known = opens_with(*_NAMED, *_METADATA_OBJECTS, *_METADATA_PREFIXES)
 class Evaluation(Struct, frozen=True):
     name: str
     time_ns: int
-    passed: bool | None
-    score: float | None
-    response_id: str | None
+    passed: bool | None = None
+    score: float | None = None
+    response_id: str | None = None
+    call_id: str | None = None  # of a tool call in the run
+    stop: GuardStop | None = None
 
 
 def attributes_of(record: Record) -> Pairs:
@@ -52,6 +56,8 @@ def attributes_of(record: Record) -> Pairs:
 
 
 def evaluations_of(record: Record) -> tuple[Evaluation, ...]:
+    if stopped := guard_stops.read(record):
+        return (Evaluation(guard_stops.SPAN, 0, call_id=stopped[1] or None, stop=stopped[0]),)
     if isinstance(record, Span):
         events = [(e.time_ns, e.attributes) for e in record.events if e.name == EVALUATION_EVENT]
     else:

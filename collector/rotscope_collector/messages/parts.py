@@ -23,12 +23,13 @@ from rotscope_collector.messages.values import (
 _TEXT_TYPES = (None, "text", "input_text", "output_text", "summary_text", "reasoning_text")
 # The call was stopped by a person or by the framework: the tool neither answered nor failed.
 _NOT_RUN = re.compile(
-    r"""(?:The\ user\ doesn't\ want\ to\ (?:proceed|take\ this\ action)
+    r"""(?P<rejected>The\ user\ doesn't\ want\ to\ (?:proceed|take\ this\ action)
     |Permission\ for\ this\ tool\ use)
     (?P<said>.{0,300}?(?:the\ user\ said|reason\ for\ the\ rejection):\s*)?
-    |\[Request\ interrupted\ by\ user|Interrupted\ by\ user$|\[Operation\ Cancelled\]
+    |\[Request\ interrupted\ by\ user|Interrupted\ by\ user$
+    |\[Operation\ Cancelled\](?P<declined>\ Reason:\ User\ (?:denied|did\ not\ allow))?
     |<tool_use_error>(?:Sibling\ tool\ call\ errored|Cancelled:\ parallel\ tool\ call)
-    |aborted(?:\ by\ user|$)|(?:exec\ command|patch)\ rejected\ by\ user""",
+    |aborted(?:\ by\ user|$)|(?P<denied>(?:exec\ command|patch)\ rejected\ by\ user)""",
     re.VERBOSE | re.DOTALL,
 )
 _MEDIA_WORDS = ("image", "audio", "video", "screenshot")
@@ -62,7 +63,8 @@ def result_parts(content: Any, call_id: Any, name: Any = None, is_error: Any = N
     if not (refusal := _NOT_RUN.match(text)):
         return [result, *notes, *media]
     notice, said = (text[: refusal.end()], text[refusal.end() :]) if refusal["said"] else (text, "")
-    result = replace(result, text=notice, is_error=False, injected=True)
+    rejected = any(refusal.group("rejected", "denied", "declined"))
+    result = replace(result, text=notice, is_error=False, injected=True, rejected=rejected)
     return [result, *text_parts(said, "user"), *notes, *media]
 
 

@@ -38,7 +38,7 @@ _FORMAT_ERROR = re.compile(
 )
 _HUMAN = re.compile(
     r"The user added a new task: |Interrupted by user: "
-    r"|Command not executed\. The user rejected your command with the following message: "
+    r"|(Command not executed\. The user rejected your command with the following message: )"
 )
 _FENCE = re.compile(r"(?<!> )```(\w{0,30})[ \t\r]{0,8}\n")
 _FENCE_END = re.compile(r"\n```(?!\w)")
@@ -92,7 +92,9 @@ def lift_actions(reply: list[Part], turn: int) -> list[Part]:
 def read_answer(text: str, calls: list[Part]) -> list[Part]:
     """The user message after a reply, in a chat that works this way; nothing if a person's."""
     if human := _HUMAN.match(text):
-        notice = Part("tool_results" if calls else "user", human[0], injected=True)
+        notice = Part(
+            "tool_results" if calls else "user", human[0], injected=True, rejected=bool(human[1])
+        )
         return [notice, Part("user", text[human.end() :])]
     if not calls:
         from_framework = is_observation(text) or bool(_FORMAT_ERROR.search(text, 0, 200))

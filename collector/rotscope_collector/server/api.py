@@ -4,25 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
+import msgspec
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
+from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.report import VERDICTS
 from rotscope_analyzers.views.turn import PAGE
+from rotscope_collector.dismissal_files import DismissalList
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers.decoding import MAX_BYTES
-from rotscope_collector.responses import Blame, Brief, Lacks, Revision, RunPage
+from rotscope_collector.responses import Blame, Brief, Lacks, OutcomeEntry, Revision, RunPage
 from rotscope_collector.server.answers import PLAIN_DATA, as_json
 from rotscope_collector.server.bodies import read_body
 from rotscope_collector.server.service import Service
+from rotscope_collector.store.overviews import MOST_PROBLEMS, Filters
 from rotscope_collector.store.queries import DEFAULT_RUNS, ORDERS
 
 # Readers share the interpreter with ingest, so more of them would only delay acknowledgements.
 READING_THREADS = 3
 MOST_DIGITS = 15
+MOST_JSON_BYTES = 4 << 20
+_RUN_PARAMETERS = (
+    "q",
+    "verdict",
+    "kind",
+    "model",
+    "agent",
+    "parent",
+    "problem",
+    "sort",
+    "offset",
+    "limit",
+)
 
 
 class Call:
@@ -30,10 +48,22 @@ class Call:
 
     def __init__(self, request: Request) -> None:
         self._values: dict[str, str] = {**request.query_params, **request.path_params}
+        self._query = request.query_params
         self.id = self._values.get("id", "")
 
     def text(self, name: str) -> str | None:
         return self._values.get(name) or None
+
+    def filters(self, *others: str) -> Filters:
+        """Raises for a parameter that is neither a filter nor one of `others`."""
+        known = ("since", "until", "where", *others)
+        if unknown := next((name for name in self._query if name not in known), None):
+            raise InputError(
+                f"there is no parameter {unknown[:40]!r}: this takes {', '.join(known)}."
+                " Filter by an attribute with where=KEY=VALUE"
+            )
+        where = tuple(filter(None, self._query.getlist("where")))
+        return Filters(self.text("since"), self.text("until"), where)
 
     def optional_number(self, name: str) -> int | None:
         return self.number(name) if self.text(name) else None
@@ -51,7 +81,13 @@ def routes(service: Service) -> list[Route]:
         "/stats": lambda _: service.stats(),
         "/revision": lambda _: Revision(service.store.revision),
         "/facets": lambda _: queries.facets(),
-        "/fleet": lambda _: queries.fleet(),
+        "/fleet": lambda c: queries.fleet(c.filters()),
+        "/labels": lambda _: queries.overviews.labels(),
+        "/split": lambda c: queries.overviews.split(c.filters("by"), c.text("by") or "outcome"),
+        "/problems": lambda c: queries.overviews.problems(
+            c.filters("by", "limit"), c.text("by"), c.number("limit", MOST_PROBLEMS)
+        ),
+        "/dismissals": lambda _: DismissalList(service.dismissals()),
         "/warnings": lambda _: Lacks(queries.warnings()),
         "/runs": partial(_list_runs, service),
         "/runs/{id}": lambda c: queries.report_json(c.id),
@@ -82,6 +118,17 @@ def routes(service: Service) -> list[Route]:
         with_related = (call.text("with_related") or "").lower() in ("1", "true")
         return as_json(service.delete(call.id, with_related))
 
+    async def take(shape: Any, act: Callable[[Any], object], request: Request) -> Response:
+        body = await read_body(request, MOST_JSON_BYTES, lambda _: None)
+        try:
+            given = msgspec.json.decode(body, type=shape)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InputError(f"the body is not what this route takes: {error}") from None
+        return as_json(await to_thread.run_sync(act, given))
+
+    def restore(request: Request) -> Response:
+        return as_json(service.restore(Call(request).id))
+
     def export(request: Request) -> Response:
         lines = service.export(Call(request).text("run"))
         return StreamingResponse(lines, headers=PLAIN_DATA, media_type="application/x-ndjson")
@@ -90,6 +137,13 @@ def routes(service: Service) -> list[Route]:
         *(Route(f"/api{path}", partial(read, answer)) for path, answer in reads.items()),
         Route("/api/runs/{id}", delete, methods=["DELETE"]),
         Route("/api/import", import_file, methods=["POST"]),
+        Route(
+            "/api/outcomes",
+            partial(take, list[OutcomeEntry], service.set_outcomes),
+            methods=["POST"],
+        ),
+        Route("/api/dismissals", partial(take, Dismissal, service.dismiss), methods=["POST"]),
+        Route("/api/dismissals/{id}", restore, methods=["DELETE"]),
         Route("/api/export", export),
     ]
 
@@ -108,6 +162,8 @@ def _list_runs(service: Service, call: Call) -> RunPage:
         model=call.text("model"),
         agent=call.text("agent"),
         parent=call.text("parent"),
+        problems=[each for each in (call.text("problem") or "").split(",") if each],
+        scope=call.filters(*_RUN_PARAMETERS),
         sort=sort,
         offset=call.number("offset", 0),
         limit=call.number("limit", DEFAULT_RUNS),

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rotscope_collector.access import authorized, log_refused_token, refusal
 from rotscope_collector.errors import RotscopeError
-from rotscope_collector.server import api, otlp_http
+from rotscope_collector.server import api, metrics, otlp_http
 from rotscope_collector.server.answers import as_json, refuse, status_of
 from rotscope_collector.server.ingest import THREADS, Ingest
 from rotscope_collector.server.service import Service
@@ -31,6 +31,7 @@ def make_app(
         routes=[
             *otlp_http.routes(ingest, ThreadPoolExecutor(THREADS, "ingest")),
             Route(HEALTH_PATH, partial(_health, service)),
+            metrics.route(service),
             *api.routes(service),
             *more,
         ],

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
 
 from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.model import Run
+from rotscope_analyzers.problems.grouping import Problems
 from rotscope_analyzers.remedies.blame import blame
 from rotscope_analyzers.remedies.brief import brief
 from rotscope_analyzers.report import Candidate, RunReport
@@ -23,12 +24,15 @@ from rotscope_collector.responses import (
     Imported,
     NotFound,
     RunContent,
+    RunPage,
     Stats,
 )
 from rotscope_collector.server.importing import import_file
 from rotscope_collector.server.redaction import Redactor
+from rotscope_collector.server.triage import Triage
 from rotscope_collector.store import bundles
 from rotscope_collector.store.entries import restore_request
+from rotscope_collector.store.overviews import MOST_PROBLEMS, Filters
 from rotscope_collector.store.queries import Queries
 from rotscope_collector.store.records import PieceReader, StoredRecord
 from rotscope_collector.store.store import Store
@@ -38,7 +42,7 @@ BLOCK_PAGE_CHARS = 20_000
 EXPORT_CHUNK_BYTES = 1 << 18
 
 
-class Service:
+class Service(Triage):
     def __init__(
         self,
         store: Store,
@@ -69,6 +73,20 @@ class Service:
     def settle(self) -> Stats:
         self._catch_up()
         return self.stats()
+
+    def runs(self, *, offset: int, limit: int) -> RunPage:
+        return self.queries.runs(offset=offset, limit=limit)
+
+    def problems(
+        self,
+        *,
+        since: str | None = None,
+        until: str | None = None,
+        where: Sequence[str] = (),
+        by: str | None = None,
+        limit: int = MOST_PROBLEMS,
+    ) -> Problems:
+        return self.queries.overviews.problems(Filters(since, until, tuple(where)), by, limit)
 
     def run(self, run_id: str) -> RunReport:
         return msgspec.json.decode(self.queries.report_json(run_id), type=RunReport)

@@ -7,8 +7,7 @@ from typing import Any
 
 from rotscope_collector.store.database import among
 from rotscope_collector.store.records import StoredBundle
-from rotscope_collector.store.results import CROWDED
-from rotscope_collector.store.reviews import AWAITS_REVIEW
+from rotscope_collector.store.results import AWAITS_RENEWAL, CROWDED
 from rotscope_collector.store.store import Store
 
 OUTDATED_RECORDS, OUTDATED_BYTES = 512, 8 << 20  # about so much is given out at a time
@@ -44,8 +43,8 @@ def read(store: Store, ids: list[int]) -> list[StoredBundle]:
 
 
 def outdated(store: Store) -> list[StoredBundle]:
-    """A few of those that were made under another fingerprint; first, those with a new review."""
-    test, maker = ("=", AWAITS_REVIEW) if store.awaits_review else ("<>", store.made_by)
+    """A few of those that were made under another fingerprint; first, those that await renewal."""
+    test, maker = ("=", AWAITS_RENEWAL) if store.awaits_renewal else ("<>", store.made_by)
     query = f"SELECT bundle FROM members WHERE made_by {test} ? LIMIT {OUTDATED_RECORDS}"
     ids = dict.fromkeys(id for (id,) in store.database.query(query, maker))
     found, size = [], 0

@@ -34,7 +34,7 @@ _CONFIG: dict[str, Any] = {
 }
 # Tables that only grow between deletions, by this column, and tables that are always small.
 _GROWING = {"pieces": "id", "records": "seq"}
-_SMALL = ("rotscope_meta", "outbox")
+_SMALL = ("rotscope_meta", "outbox", "exports")
 # A checkpoint may rewrite a whole row group while commits wait, and DuckDB's hold 122,880 rows.
 _ROW_GROUP_ROWS = 8192
 # Spans are refused before the disk is quite full, since analysis and removal must write too.

@@ -14,10 +14,12 @@ import time
 import msgspec
 
 from rotscope_analyzers.model import Run
+from rotscope_analyzers.problems.occurrences import Occurrence
 from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.views.summary import RunSummary
+from rotscope_collector.store import outcomes
 from rotscope_collector.store.database import Cursor, among, append
-from rotscope_collector.store.results import Alert, PackedRun, Results
+from rotscope_collector.store.results import AWAITS_RENEWAL, Alert, PackedRun, Results
 
 _TABLES = {
     "members": "seq BIGINT, bundle BIGINT, made_by BIGINT",
@@ -27,17 +29,20 @@ _TABLES = {
         rank INTEGER, wasted_tokens BIGINT, cost_usd DOUBLE, turn_count INTEGER, updated_at DOUBLE,
         model VARCHAR, agent VARCHAR, kinds VARCHAR[], warnings VARCHAR[],
         search VARCHAR USING COMPRESSION uncompressed, summary BLOB USING COMPRESSION uncompressed,
+        conversation_id VARCHAR, kind VARCHAR, source VARCHAR, started_at DOUBLE, labels VARCHAR[],
+        fingerprints VARCHAR[], problems VARCHAR[], occurrences BLOB USING COMPRESSION uncompressed,
         revision BIGINT
     """,
     "run_parts": "run_id VARCHAR, part INTEGER, data BLOB USING COMPRESSION zstd",
     "imports": "key BLOB, first_seq BIGINT, seqs BLOB, answer BLOB",
 }
+_ABOUT_RUNS = ("exports", "outcomes", "dismissals")  # no derived tables, but they follow a run
 _IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"
 
 
 def layout() -> str:
     """A digest of the tables and what is packed in them. While it holds, old rows can be read."""
-    shapes = msgspec.json.schema_components([Run, RunReport, RunSummary])[1]
+    shapes = msgspec.json.schema_components([Run, RunReport, RunSummary, Occurrence])[1]
     return hashlib.sha256(msgspec.json.encode([_TABLES, shapes])).hexdigest()
 
 
@@ -54,6 +59,12 @@ def dissolve(cursor: Cursor, bundles: set[int], made_by: int) -> int:
     return sum(maker != made_by for (maker,) in rows)
 
 
+def outdate(cursor: Cursor, run_ids: list[str]) -> None:
+    """Have the bundles of these runs analysed again."""
+    holders = f"bundle IN (SELECT bundle FROM runs WHERE id {_IN_LIST})"
+    cursor.execute(f"UPDATE members SET made_by = {AWAITS_RENEWAL} WHERE {holders}", [run_ids])
+
+
 def save(cursor: Cursor, results: Results, revision: int, made_by: int) -> int:
     """Returns about how many bytes of dead rows this leaves in the file."""
     if results.merged:
@@ -64,8 +75,12 @@ def save(cursor: Cursor, results: Results, revision: int, made_by: int) -> int:
     if results.gone:
         _retire(cursor, results.gone)
     dead = _replace_runs(cursor, results.runs, revision) if results.runs else 0
-    if results.alerts:
-        _queue_alerts(cursor, results.alerts)
+    if rows := [run.row for run in results.runs]:
+        mains = {r.conversation_id: r.id for r in rows if r.conversation_id and not r.parent_id}
+        outcomes.follow(cursor, [row.id for row in rows], mains)
+    for table, messages in (("outbox", results.alerts), ("exports", results.exports)):
+        if messages:
+            _queue(cursor, table, messages)
     return dead
 
 
@@ -76,6 +91,7 @@ def rows_of(bundles: list[int]) -> dict[str, str]:
     return {
         "imports": f"first_seq IN (SELECT seq FROM store.members WHERE {chosen})",
         **dict.fromkeys(("run_parts", "aliases", "alerted", "outbox"), of_runs),
+        **dict.fromkeys(_ABOUT_RUNS, f"run_id IS NOT NULL AND {of_runs}"),
         "reviews": f"run_id NOT IN (SELECT id FROM store.runs WHERE NOT ({chosen}))",
         **dict.fromkeys(("members", "links", "runs"), chosen),
     }
@@ -94,7 +110,7 @@ def _retire(cursor: Cursor, gone: dict[str, str | None]) -> None:
     cursor.execute(f"DELETE FROM aliases WHERE alias {_IN_LIST}", [list(gone)])
     heirs = {old: new for old, new in gone.items() if new}
     pairs = "(SELECT unnest(?::VARCHAR[]) AS old, unnest(?::VARCHAR[]) AS new)"
-    for table in ("aliases", "alerted", "outbox", "reviews"):
+    for table in (*_ABOUT_RUNS, "aliases", "alerted", "outbox", "reviews"):
         update = f"UPDATE {table} SET run_id = new FROM {pairs} WHERE run_id = old"
         cursor.execute(update, [list(heirs), list(heirs.values())])
     append(cursor, "aliases", list(heirs.items()))
@@ -120,7 +136,7 @@ def _replace_runs(cursor: Cursor, runs: list[PackedRun], revision: int) -> int:
     )
 
 
-def _queue_alerts(cursor: Cursor, alerts: list[Alert]) -> None:
+def _queue(cursor: Cursor, table: str, alerts: list[Alert]) -> None:
     keys = among("key", (key for alert in alerts for key in alert.keys))
     seen = {key for (key,) in cursor.execute(f"SELECT key FROM alerted WHERE {keys}").fetchall()}
     marks, queued = [], []
@@ -130,4 +146,4 @@ def _queue_alerts(cursor: Cursor, alerts: list[Alert]) -> None:
         marks += [(key, alert.run_id) for key in set(alert.keys) - seen]
         seen.update(alert.keys)
     append(cursor, "alerted", marks)
-    append(cursor, "outbox", queued)
+    append(cursor, table, queued)

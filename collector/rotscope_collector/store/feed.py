@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.judge.review import Review
 from rotscope_collector.responses import Damaged
 from rotscope_collector.store import bundles
@@ -27,11 +28,17 @@ class Feed:
             with self._using_reports():
                 return self._saved, bundles.crowded_links(self._store)
 
+    def dismissals(self) -> list[Dismissal]:
+        """A change in them makes later calls raise Stale."""
+        return self._store.dismissals
+
     def live(self, after: int, wait: float) -> tuple[Page, bool, bool]:
         """The next records that were sent, whether they are the last, and whether more waits."""
         store = self._store
         if not self._has_more():
-            store.archive.wait(after, wait, lambda: store.awaits_review)
+            store.archive.wait(
+                after, wait, lambda: store.awaits_renewal or self._epoch != store.epoch
+            )
         last = store.archive.last_seq
         page = store.live_page(after)
         self._check()
@@ -43,10 +50,10 @@ class Feed:
         return page
 
     def outdated(self, renew: bool) -> list[StoredBundle]:
-        """Without `renew`, only the bundles that have a new review."""
+        """Without `renew`, only the bundles that have a new review or dismissal."""
         store = self._store
         with self._using_reports():
-            is_due = store.outdated if renew else store.awaits_review
+            is_due = store.outdated if renew else store.awaits_renewal
             return bundles.outdated(store) if is_due else []
 
     def reviews(self, run_ids: list[str]) -> dict[str, Review]:

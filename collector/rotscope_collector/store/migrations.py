@@ -58,6 +58,14 @@ def _second_format(connection: DuckDBPyConnection) -> None:
             attributes VARCHAR NOT NULL  -- a JSON object, laid over the trace's own
         );
 
+        -- As the outbox, for findings that wait to be sent over OTLP.
+        CREATE TABLE exports (
+            key UBIGINT NOT NULL,
+            run_id VARCHAR NOT NULL,
+            created_at DOUBLE NOT NULL,
+            payload BLOB NOT NULL
+        );
+
         -- With no run, it mutes every finding that has the fingerprint.
         CREATE TABLE dismissals (
             run_id VARCHAR,

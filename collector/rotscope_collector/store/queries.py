@@ -15,6 +15,8 @@ from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.views.fleet import FleetView, fleet
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_collector.responses import Facets, Lack, NotFound, RunPage, Sort
+from rotscope_collector.store import outcomes
+from rotscope_collector.store.overviews import NO_FILTERS, Filters, Overviews
 from rotscope_collector.store.results import REPORT_PART, report_json, unpack_run
 from rotscope_collector.store.store import Store
 
@@ -46,6 +48,7 @@ class Queries:
         self._fleet_rested_at = 0.0
         # Keyed by revision, so an entry is never out of date.
         self._opened = lru_cache(2)(self._open)
+        self.overviews = Overviews(store)
         self._fleet = lru_cache(1)(self._make_fleet)
         self._count = lru_cache(1)(lambda _: self._database.value("SELECT count(*) FROM runs"))
 
@@ -53,6 +56,7 @@ class Queries:
         """Let go of cached text."""
         self._opened.cache_clear()
         self._fleet.cache_clear()
+        self.overviews.forget()
 
     def count(self) -> int:
         return int(self._count(self._store.revision))
@@ -66,29 +70,36 @@ class Queries:
         model: str | None = None,
         agent: str | None = None,
         parent: str | None = None,
+        problems: Sequence[str] = (),
+        scope: Filters = NO_FILTERS,
         sort: Sort = "worst",
         offset: int = 0,
         limit: int = DEFAULT_RUNS,
     ) -> RunPage:
         filters = [
             *(("contains(search, ?)", word) for word in q.casefold().split()[:MOST_SEARCH_WORDS]),
-            ("list_contains(?, verdict)", list(verdicts)),
             ("list_contains(kinds, ?)", kind),
             ("model = ?", model),
             ("agent = ?", agent),
             ("parent_id = ?", parent),
+            ("list_has_any(problems, ?)", list(problems)),
         ]
-        where = " AND ".join(condition for condition, value in filters if value) or "true"
-        values = [value for _, value in filters if value]
+        where, values = self.overviews.condition(scope)
+        for number, (condition, value) in enumerate(each for each in filters if each[1]):
+            where += " AND " + condition.replace("?", f"$value{number}")
+            values[f"value{number}"] = value
         with self._database.transaction() as cursor:
-            counted = cursor.execute(f"SELECT count(*) FROM runs WHERE {where}", values).fetchall()
-            total = counted[0][0]
+            counting = f"SELECT verdict, count(*) FROM runs WHERE {where} GROUP BY verdict"
+            counts = dict(cursor.execute(counting, values).fetchall())
+            values["verdicts"] = [each for each in counts if each in (verdicts or counts)]
+            where += " AND list_contains($verdicts::VARCHAR[], verdict)"
+            total = sum(counts[each] for each in values["verdicts"])
             rows = cursor.execute(
                 f"SELECT summary FROM runs WHERE {where} ORDER BY {ORDERS[sort]}, id"
                 f" LIMIT {min(limit, MOST_RUNS):d} OFFSET {min(offset, total):d}",
                 values,
             ).fetchall()
-        return RunPage([self._summary(row[0]) for row in rows], total)
+        return RunPage([self._summary(row[0]) for row in rows], total, counts)
 
     def facets(self) -> Facets:
         return Facets(*map(self._counts, ("verdict", "unnest(kinds)", "model", "agent")))
@@ -104,9 +115,9 @@ class Queries:
         )
         return [Lack(*row) for row in rows]
 
-    def fleet(self) -> FleetView:
+    def fleet(self, scope: Filters = NO_FILTERS) -> FleetView:
         with self._fleet_lock:
-            return self._fleet(self._store.revision)
+            return self._fleet(self.overviews.version(scope), scope)
 
     def summary(self, run_id: str) -> RunSummary:
         return self._summary(self._find(run_id, "summary")[0])
@@ -125,9 +136,9 @@ class Queries:
 
     def report_json(self, run_id: str) -> bytes:
         query = f"SELECT part, data FROM run_parts WHERE run_id = ? AND part <= {REPORT_PART}"
-        if not (parts := self._database.query(query, self._find(run_id, "id")[0])):
+        if not (parts := self._database.query(query, id := self._find(run_id, "id")[0])):
             raise _no_run(run_id)
-        return report_json(parts)
+        return outcomes.over_report(self._database, id, report_json(parts))
 
     def open(self, run_id: str) -> tuple[Run, RunReport]:
         return self._opened(*self._find(run_id, "id, revision"))
@@ -139,12 +150,13 @@ class Queries:
         head, *pages = (data for part, data in sorted(rows) if part > REPORT_PART)
         return unpack_run(head, pages), msgspec.json.decode(report_json(rows), type=RunReport)
 
-    def _make_fleet(self, _revision: int) -> FleetView:
+    def _make_fleet(self, _version: object, scope: Filters) -> FleetView:
         time.sleep(max(0.0, self._fleet_rested_at - time.monotonic()))
         began = time.thread_time()
-        newest = f"SELECT summary FROM runs ORDER BY {ORDERS['newest']} LIMIT {FLEET_RUNS}"
+        where, values = self.overviews.condition(scope)
+        newest = f"WHERE {where} ORDER BY {ORDERS['newest']} LIMIT {FLEET_RUNS}"
         with self._database.cursor() as cursor:
-            cursor.execute(newest)
+            cursor.execute(f"SELECT summary FROM runs {newest}", values)
             # In batches, because ingest cannot run while one is being fetched.
             batches = iter(lambda: cursor.fetchmany(500), [])
             summaries = [self._summary(row[0]) for batch in batches for row in batch]

@@ -11,8 +11,10 @@ import msgspec
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Run, Turn
+from rotscope_analyzers.problems.occurrences import occurrences
 from rotscope_analyzers.report import RunReport
-from rotscope_analyzers.views.summary import summarize
+from rotscope_analyzers.selection import labels
+from rotscope_analyzers.views.summary import RunSummary, summarize
 
 # A run is stored in pages of turns, and its report in slices of each field's JSON, so that one
 # that grows rewrites only their ends. The pages count up from 0, and the slices down.
@@ -24,8 +26,9 @@ _SLICES_PER_FIELD = 1 << 20
 # prompt once. To read one row it expands its neighbours too, so large ones are compressed here.
 LARGEST_PLAIN_PART = 32 << 10
 _PLAIN, _ZIPPED = b"p", b"z"
-SEARCHED_USER_CHARS = 4000
+SEARCHED_USER_CHARS = SEARCHED_FINDING_CHARS = 4000
 MOST_WARNINGS = 20
+AWAITS_RENEWAL = 0  # as a bundle's `made_by`: its reports lack a review or a dismissal
 CROWDED = 0  # in place of a bundle, for a link that too many chats share to join anything
 
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -52,6 +55,14 @@ class RunRow(NamedTuple):
     warnings: list[str]
     search: str
     summary: bytes
+    conversation_id: str | None
+    kind: str
+    source: str
+    started_at: float | None
+    labels: list[str]  # each as KEY=VALUE
+    fingerprints: list[str]  # of its findings, the dismissed ones too
+    problems: list[str]  # the fingerprints of its occurrences
+    occurrences: bytes
 
 
 class PackedRun(NamedTuple):
@@ -85,6 +96,7 @@ class Results:
     runs: list[PackedRun] = field(default_factory=list)
     gone: dict[str, str | None] = field(default_factory=dict)  # a run, and the one that took over
     alerts: list[Alert] = field(default_factory=list)
+    exports: list[Alert] = field(default_factory=list)
 
 
 class Stored(NamedTuple):
@@ -151,7 +163,7 @@ def _pages(turns: Sequence[Turn]) -> list[Sequence[Turn]]:
 
 
 def _row(run: Run, report: RunReport, bundle: int) -> RunRow:
-    summary = summarize(report)
+    summary, found = summarize(report), occurrences(report)
     return RunRow(
         id=run.id,
         bundle=bundle,
@@ -169,7 +181,19 @@ def _row(run: Run, report: RunReport, bundle: int) -> RunRow:
         warnings=list(dict.fromkeys(report.warnings))[:MOST_WARNINGS],
         search=_searched(run, report),
         summary=msgspec.msgpack.encode(summary),
+        conversation_id=report.conversation_id,
+        kind=report.kind,
+        source=report.source,
+        started_at=report.started_at,
+        labels=label_texts(summary),
+        fingerprints=sorted({each.fingerprint for each in (*report.findings, *report.dismissed)}),
+        problems=[each.fingerprint for each in found],
+        occurrences=msgspec.msgpack.encode(found),
     )
+
+
+def label_texts(summary: RunSummary) -> list[str]:
+    return [f"{key}={value}" for key, value in labels(summary) if "=" not in key]
 
 
 def _searched(run: Run, report: RunReport) -> str:
@@ -180,4 +204,8 @@ def _searched(run: Run, report: RunReport) -> str:
             if len(said) >= SEARCHED_USER_CHARS:
                 break
     names = (report.id, report.conversation_id, report.source, report.model, report.agent)
-    return "\n".join(filter(None, (*names, report.task, report.headline, said))).casefold()
+    found = [f"{f.kind} {f.detector} {f.fingerprint} {f.summary}" for f in report.findings]
+    found += (f"{each.fingerprint} {each.evidence.quote}" for each in report.incidents)
+    about = (report.agent_version, *report.attributes.values(), report.task, report.headline)
+    problems = "\n".join(dict.fromkeys(found))[:SEARCHED_FINDING_CHARS]
+    return "\n".join(filter(None, (*names, *about, said, problems))).casefold()

@@ -8,8 +8,8 @@ import msgspec
 
 from rotscope_analyzers.judge.review import Review
 from rotscope_collector.store.database import Cursor, Database, append
+from rotscope_collector.store.results import AWAITS_RENEWAL
 
-AWAITS_REVIEW = 0  # as a bundle's `made_by`: a run of it has a review that its report lacks
 _IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"
 
 
@@ -28,7 +28,7 @@ def write(cursor: Cursor, run_id: str, review: Review, turns: int) -> None:
 def mark(cursor: Cursor, run_ids: list[str]) -> None:
     """Have those of these runs that have a review analysed again."""
     cursor.execute(
-        f"UPDATE members SET made_by = {AWAITS_REVIEW} WHERE bundle IN"
+        f"UPDATE members SET made_by = {AWAITS_RENEWAL} WHERE bundle IN"
         f" (SELECT bundle FROM runs JOIN reviews ON id = run_id WHERE id {_IN_LIST})",
         [run_ids],
     )

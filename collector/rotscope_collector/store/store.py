@@ -5,17 +5,20 @@ from __future__ import annotations
 import hashlib
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.judge.review import Review
-from rotscope_collector.responses import Busy, Damaged
-from rotscope_collector.store import derived, reviews
+from rotscope_collector.dismissal_files import write_copy
+from rotscope_collector.responses import Busy, Damaged, OutcomeEntry
+from rotscope_collector.store import derived, dismissals, outcomes, reviews
 from rotscope_collector.store.archive import Archive
 from rotscope_collector.store.database import Database, NeedsWriting, among, set_meta
 from rotscope_collector.store.records import Page
-from rotscope_collector.store.results import Position, Results
+from rotscope_collector.store.results import AWAITS_RENEWAL, Position, Results
 
 LEAST_DEAD_BYTES = 8 << 20  # less is not worth a rewrite
 _LIVE = "name IS NULL"
@@ -31,7 +34,8 @@ class Store:
         self.was_emptied = False  # of its reports, because they were damaged
         self.position = Position()
         self.outdated = 0  # records whose bundle was made under another fingerprint
-        self.awaits_review = False  # a report lacks a review that is stored
+        self.dismissals: list[Dismissal] = []
+        self.awaits_renewal = False  # a report lacks a review or a dismissal that is stored
         self._has_reviews = False
         self._unread_reviews: set[str] = set()  # stored since the worker last read them
         self._dead_bytes = self._deferred_to = 0
@@ -72,7 +76,7 @@ class Store:
                 lambda: (
                     self.position.live >= live
                     and self.position.backlog >= backlog
-                    and not self.awaits_review
+                    and not self.awaits_renewal
                 ),
                 seconds,
             )
@@ -101,6 +105,11 @@ class Store:
                 late += filter(None, results.gone.values()) if self._has_reviews else ()
                 if late:
                     reviews.mark(cursor, late)
+                # A run with a dismissal has a new id, under which it was analysed without it.
+                if heirs := [
+                    id for d in self.dismissals if (id := results.gone.get(d.run_id or ""))
+                ]:
+                    derived.outdate(cursor, heirs)
                 if results.position.live != self.position.live:
                     set_meta(cursor, "analysed", results.position.live)
                 if results.position.backlog != self.position.backlog:
@@ -111,9 +120,31 @@ class Store:
             with self._progress:
                 self.position = results.position
                 self.outdated -= renewed
-                if late or self.awaits_review:
+                if heirs:
+                    self.epoch += 1
+                    self._load()
+                elif late or self.awaits_renewal:
                     self._count_outdated()
                 self._progress.notify_all()
+
+    def set_outcomes(self, entries: Sequence[OutcomeEntry]) -> list[str]:
+        """Returns the ids that name no run yet."""
+        with self._deriving:
+            revision = max(self.revision + 1, _now())
+            with self.database.writing() as cursor:
+                unmatched = outcomes.write(cursor, entries, revision)
+            self.revision = revision
+        return unmatched
+
+    def change_dismissal(self, dismissal: Dismissal, *, holds: bool) -> None:
+        """The worker then starts over, and makes the reports that it concerns again."""
+        with self._deriving:
+            with self.database.writing() as cursor:
+                derived.outdate(cursor, dismissals.change(cursor, dismissal, holds=holds))
+            self.epoch += 1
+            self.revision = max(self.revision + 1, _now())
+            self._load()
+        self.archive.wake()
 
     def reviews(self, run_ids: list[str], *, for_reports: bool = False) -> dict[str, Review]:
         with self._deriving:
@@ -211,6 +242,10 @@ class Store:
         self._deferred_to = self._number("rebuilt_to")
         self._backlog = f"NOT ({_LIVE}) OR seq <= {self._deferred_to:d}"
         self.position = Position(self._number("analysed"), self._number("backlog"))
+        with suppress(Damaged, OSError):
+            self.dismissals = dismissals.read(self.database)
+            if not self.database.read_only:
+                write_copy(self.database.path, self.dismissals)
         self._count_outdated()
 
     def _count_outdated(self) -> None:
@@ -220,9 +255,9 @@ class Store:
                 query = (
                     "SELECT count(*), count(*) FILTER (made_by = ?) FROM members WHERE made_by <> ?"
                 )
-                counts = self.database.query(query, reviews.AWAITS_REVIEW, self.made_by)[0]
+                counts = self.database.query(query, AWAITS_RENEWAL, self.made_by)[0]
                 self._has_reviews = bool(self.database.value("SELECT count(*) FROM reviews"))
-        self.outdated, self.awaits_review = counts[0], bool(counts[1])
+        self.outdated, self.awaits_renewal = counts[0], bool(counts[1])
 
     def _query_waiting(self, position: Position, last: int, _epoch: int) -> int:
         query = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -47,6 +48,13 @@ class LogRecord(Struct, kw_only=True):
 
 
 Record = Span | LogRecord
+
+_SPAN_LOCATOR = re.compile(r"span ([0-9a-f]{32})/([0-9a-f]{16})")
+
+
+def span_in(locator: str) -> tuple[str, str] | None:
+    """The trace id and the span id that a turn's locator names, if it names any."""
+    return (found[1], found[2]) if (found := _SPAN_LOCATOR.fullmatch(locator)) else None
 
 
 def opens_with(*prefixes: str) -> Callable[[str], bool]:

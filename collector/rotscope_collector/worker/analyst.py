@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from rotscope_analyzers.analysis import Analysis
+from rotscope_analyzers.customization import Customization
 from rotscope_analyzers.judge.requests import is_review
 from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.model import Run
@@ -43,7 +44,8 @@ class Memory:
 
 
 class Analyst:
-    def __init__(self, settings: AnalysisSettings, steps: Steps) -> None:
+    def __init__(self, settings: AnalysisSettings, steps: Steps, custom: Customization) -> None:
+        self._custom = custom
         self._settings = settings
         self._steps = steps
 
@@ -70,7 +72,9 @@ class Analyst:
             analysis = before.analysis if before and before.inherited == inherited else None
             try:
                 with self._steps.taking(f"run {run.id}"):
-                    analysis = analysis or Analysis(self._settings, parent, review)
+                    analysis = analysis or Analysis(
+                        self._settings, parent, review, custom=self._custom
+                    )
                     analysis.update(run)
                     report = analysis.report()
                     packed, stored = pack_run(

@@ -9,8 +9,11 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
+from rotscope_analyzers.customization import Customization
+from rotscope_analyzers.dismissals import Dismissals
 from rotscope_analyzers.model import Run
-from rotscope_collector.alerts.compose import compose
+from rotscope_collector.alerts.compose import compose, compose_events
+from rotscope_collector.check_loading import load_checks
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.store.results import Results
 from rotscope_collector.worker.analyst import Analyst, successors
@@ -38,13 +41,14 @@ class Engine:
 
     def __init__(self, feed: Feed, job: Job, steps: Steps) -> None:
         self._feed = feed
-        self._alerts = job.alerts
+        self._alerts, self._export = job.alerts, job.export
         self._steps = steps
         self._saved, crowded = feed.start()
         self._seq = self._saved.live
         self._decoder = Decoder(PieceReader(feed.pieces), steps)
         self._bundles = Bundles(feed, self._decoder, steps, crowded)
-        self._analyst = Analyst(job.settings, steps)
+        custom = Customization(load_checks(job.checks), Dismissals(feed.dismissals()))
+        self._analyst = Analyst(job.settings, steps, custom)
         self._waiting: list[Item] = []
         self._weight = 0
         self._has_backlog = False
@@ -138,6 +142,8 @@ class Engine:
             reports = self._analyst.update(bundle.id, runs, bundle.memory, results, reviews)
             if self._alerts and any(map(self._is_live, bundle.new_items)):
                 results.alerts += [alert for r in reports for alert in compose(r, self._alerts)]
+            if self._export and any(map(self._is_live, bundle.new_items)):
+                results.exports += [e for r in reports for e in compose_events(r, self._export)]
         if orphans := self._bundles.orphans:
             runs = [run for each in current.values() for run in each]
             results.gone |= successors(orphans, runs, related=len(current) == 1)

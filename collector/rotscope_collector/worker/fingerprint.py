@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
 import rotscope_analyzers
 import rotscope_collector
 from rotscope_analyzers.settings import AnalysisSettings
+from rotscope_collector.check_loading import CheckSource, checks_digest
 
 
-def fingerprint(settings: AnalysisSettings, timeout: float) -> str:
+def fingerprint(
+    settings: AnalysisSettings, timeout: float, checks: Iterable[CheckSource] = ()
+) -> str:
     """It covers the code itself, so nobody has to remember to raise a version number."""
     digest = hashlib.sha256(settings.model_dump_json().encode())
-    digest.update(f"{version('genai-prices')} {timeout:g}".encode())
+    digest.update(f"{version('genai-prices')} {timeout:g} {checks_digest(checks)}".encode())
     for package in (rotscope_analyzers, rotscope_collector):
         for path in sorted(Path(package.__path__[0]).rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_collector.settings import AlertSettings
+from rotscope_collector.check_loading import CheckSource
+from rotscope_collector.settings import AlertSettings, ExportSettings
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,5 @@ class Job:
     settings: AnalysisSettings
     alerts: AlertSettings | None = None
     skipped: frozenset[str] = frozenset()  # steps that stopped earlier workers
+    export: ExportSettings | None = None
+    checks: tuple[CheckSource, ...] = ()

@@ -30,4 +30,5 @@ def plotly_url() -> str:
 def styles(standalone: bool) -> str:
     """For a page of our own, or for one of Streamlit's."""
     frame = "standalone" if standalone else "streamlit"
-    return "".join(read(f"{name}.css") for name in ("theme", "parts", "run", "pages", frame))
+    sheets = ("theme", "parts", "run", "pages", "problems", frame)
+    return "".join(read(f"{name}.css") for name in sheets)

@@ -8,8 +8,9 @@ const shared = (window.rotscope ??= {});
 shared.onMouseUp ??= () => setTimeout(offerBlame);
 document.addEventListener("mouseup", shared.onMouseUp);
 
-export default function ({ parentElement, data }) {
+export default function ({ parentElement, data, setTriggerValue }) {
   const panel = (parentElement.panel ??= mount(parentElement, data.plotly));
+  panel.trigger = setTriggerValue;
   if (panel.html === data.html) return;
   const fresh = document.createElement("template");
   fresh.innerHTML = panel.html = data.html;
@@ -36,6 +37,8 @@ function mount(parent, plotlyUrl) {
 
   panel.refresh = activate(root, follow, library);
   root.addEventListener("click", (event) => {
+    const pressed = event.target.closest("button[data-action]");
+    if (pressed) return panel.trigger("action", pressed.dataset.action);
     const link = event.target.closest("a[href]");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();

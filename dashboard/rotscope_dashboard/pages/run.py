@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from rotscope_dashboard import session, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.pages import review
-from rotscope_dashboard.panels import verdict
+from rotscope_dashboard.pages.triage import act
+from rotscope_dashboard.panels import triage, verdict
 from rotscope_dashboard.panels.run import run_body
 
 MAX_CHILDREN = 50
@@ -26,6 +29,9 @@ def page() -> None:
             verdict.run_facts(report, report.parent_id and run.run(report.parent_id)),
             verdict.run_tabs(report.id, "Run", telling),
         ),
+        triage.outcome_bar(report),
         run_body(report, run, brief, children, session.number("offset") or 0),
+        triage.false_alarms(report, client.dismissals()),
+        on_action=partial(act, report),
     )
     review.card(report)

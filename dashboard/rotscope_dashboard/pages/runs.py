@@ -12,7 +12,7 @@ from rotscope_analyzers.report import VERDICTS
 from rotscope_collector.responses import Facets, Sort
 from rotscope_dashboard import session, wording
 from rotscope_dashboard.links import RunLinks
-from rotscope_dashboard.pages import connect
+from rotscope_dashboard.pages import connect, scope
 from rotscope_dashboard.panels import parts, progress, run_list
 
 PAGE_SIZE = 25
@@ -35,7 +35,8 @@ def page() -> None:
         connect.content()
         return
     verdicts = [name for name in VERDICTS if name in st.query_params.get_all("verdict")]
-    filters = _filters(facets)
+    filters = _filters(facets) | scope.filters()
+    filters["problem"] = st.query_params.get("problem")
     filters["verdict"] = verdicts
     offset = session.number("offset") or 0
     found = session.client().runs(**filters, offset=offset, limit=PAGE_SIZE)
@@ -43,7 +44,9 @@ def page() -> None:
     session.show(
         "runs",
         progress.notice(session.client().stats()),
-        run_list.verdict_filter(facets.verdicts, verdicts, query),
+        filters["problem"]
+        and parts.facts("Only the runs with one problem", a(href="/")["Show all"]),
+        run_list.verdict_filter(found.verdicts, verdicts, query),
         div(".card.flush")[run_list.run_table(found.runs, RunLinks(""))]
         if found.runs
         else parts.notice("No run matches", a(href="/")["Clear the search and the filters"]),
@@ -67,12 +70,14 @@ def _filters(facets: Facets) -> dict[str, Any]:
             placeholder="Search tasks, findings and file names",
             type="search",
             live=True,
-            **_bound("q"),
+            **session.bound("q"),
         )
         _choice("kind", "Any finding", facets.kinds, wording.term)
         _choice("model", "Any model", facets.models)
         _choice("agent", "Any agent", facets.agents)
-        st.selectbox("Order", SORTS, format_func=SORTS.__getitem__, width=150, **_bound("sort"))
+        st.selectbox(
+            "Order", SORTS, format_func=SORTS.__getitem__, width=150, **session.bound("sort")
+        )
     return filters
 
 
@@ -88,14 +93,5 @@ def _choice(
             placeholder=anything,
             format_func=label,
             width=180,
-            **_bound(name),
+            **session.bound(name),
         )
-
-
-def _bound(name: str) -> dict[str, Any]:
-    def write_address() -> None:
-        query = {key: st.query_params.get_all(key) for key in st.query_params if key != "offset"}
-        query[name] = st.session_state[name]
-        st.query_params.from_dict({key: value for key, value in query.items() if value})
-
-    return {"key": name, "on_change": write_address, "label_visibility": "collapsed"}

@@ -116,10 +116,10 @@ def kinds(view: FleetView) -> list[str]:
     return sorted(hits, key=lambda kind: (kind != ANY_ROT, -hits[kind]))
 
 
-def rates(view: FleetView, kind: str) -> Node:
+def rates(view: FleetView, kind: str, filters: dict[str, object]) -> Node:
     name, days = wording.term(kind), view.groups["day"]
     by_kind = [
-        (wording.term(k), view.overall.count(k), links.page("fleet", kind=k), k == kind)
+        (wording.term(k), view.overall.count(k), links.page("fleet", kind=k, **filters), k == kind)
         for k in kinds(view)
     ]
 

@@ -87,6 +87,14 @@ def copy_button(label: str, target: str, primary: bool = False) -> Element:
     return button(class_=["button", {"primary": primary}], type="button", data_copy=target)[label]
 
 
+def action(label: str, name: str, subject: str, pressed: bool | None = None) -> Element:
+    """A button that calls the `on_action` of its panel with the name and the subject."""
+    state = None if pressed is None else str(pressed).lower()
+    return button(
+        ".button.small", type="button", data_action=f"{name} {subject}", aria_pressed=state
+    )[label]
+
+
 def pager(
     offset: int, size: int, total: int, path: str, query: dict[str, object], nouns: str
 ) -> Element | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from htpy import Element, Node, a, div, span, table, tbody, td, th, thead, tr
 
 from rotscope_analyzers.report import VERDICTS, Verdict
+from rotscope_analyzers.selection import outcome_name
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_dashboard import wording
 from rotscope_dashboard.links import RunLinks, page
@@ -58,6 +59,7 @@ def _row(run: RunSummary, links: RunLinks) -> Element:
             div(".line.headline")[run.headline] if run.verdict != "clean" else None,
             parts.facts(
                 _role(run),
+                {"passed": "Passed", "failed": "Failed"}.get(outcome_name(run.outcome)),
                 run.model,
                 " ".join(filter(None, (run.agent, run.agent_version))),
                 wording.moment(run.started_at),

@@ -42,6 +42,14 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cli, tmp_path_fac
             ours, theirs = (Path(folder, f"{name}.parquet") for folder in ("local", "tables"))
             assert ours.read_bytes() == theirs.read_bytes()
 
+        Path("policy.py").write_text(
+            "from rotscope.checks import check\nrule = check('pay')(lambda call, seen: 'It paid.')"
+        )
+        grouping = ["problems", "traces", "--checks", "policy.py", "--format", "json"]
+        grouped = cli(*grouping, "--scheduler", dask.address).json
+        assert grouped == cli(*grouping).json
+        assert "It paid." in [problem["title"] for problem in grouped["problems"]]
+
         def kill_one(what, done, total):
             # By now it holds pieces of conversations, and has tasks under way.
             if what == "files" and done == total - 8:

@@ -54,3 +54,25 @@ def test_a_gate_that_cannot_tell_does_not_pass(cli):
     assert cli("compare", "unpriced", "unpriced", "--fail-on", "any").code == 0
     assert "known price" in cli("compare", "unpriced", "unpriced", "--fail-on", "cost").err
     assert cli("compare", "unpriced", "absent").code == 2
+
+
+def test_pairing_by_task_sees_a_small_change_among_very_different_tasks(cli):
+    rows = ["file,task,passed,team"]
+    for side, extra in (("old", 0), ("new", 1)):
+        for n in range(12 + extra):
+            chats.save(Path(side, f"{n}.json"), chats.healthy(2 + 2 * n + extra))
+            rows.append(f"{side}/{n}.json,t{n},{n >= 9 * extra},{'ab'[n % 2]}")
+    Path("results.csv").write_text("\n".join(rows))
+    assert results(cli("compare", "old", "new", "-f", "json"))["tokens per run"] == "unclear"
+    assert "with an outcome" in cli("compare", "old", "new", "--fail-on", "outcomes").err
+    options = ["old", "new", "--outcomes", "results.csv"]
+    done = cli("compare", *options, "--fail-on", "outcomes", "--by", "team", "-f", "json")
+    assert (done.code, done.err) == (1, "")
+    assert results(done)["tokens per run"] == results(done)["failed runs"] == "worse"
+    assert (done.json["paired_tasks"], done.json["unpaired_runs"]) == (12, 1)
+    assert sorted(done.json["now_failing"]) == [f"t{n}" for n in range(9)]
+    assert {name: each["paired_tasks"] for name, each in done.json["groups"].items()} == {
+        "a": 6,
+        "b": 6,
+    }
+    assert "Now failing (4): t1, t3, t5, t7" in cli("compare", *options, "--where", "team=b").out

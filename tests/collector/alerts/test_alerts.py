@@ -1,14 +1,20 @@
 import json
+import socket
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
-from rotscope_collector.alerts import sender
+from rotscope_analyzers.dismissals import Dismissal
+from rotscope_collector.alerts import posting, sender
 from rotscope_collector.alerts.compose import inert
 from rotscope_collector.settings import AlertSettings
+from rotscope_collector.telemetry import otlp
+from support.docs import blocks
 from support.serving import eventually, serve
 from support.traffic import conversation, local, request
 
@@ -16,18 +22,50 @@ ALERTS = AlertSettings(url="http://127.0.0.1:9/unused", dashboard_url="https://b
 DOCS = Path(__file__).parents[3] / "docs" / "alerts.md"
 
 
+class Received(list):
+    def __init__(self):
+        self.requests = []
+
+
+class Waits:
+    """In place of the event that stops a sender: notes its pauses, and runs a step in each."""
+
+    def __init__(self, *steps):
+        self.steps, self.pauses = list(steps), []
+
+    def wait(self, seconds):
+        self.pauses.append(seconds)
+        return not self.steps or bool((self.steps.pop(0) or bool)())
+
+
+def to(url, **settings):
+    return AlertSettings(url=url, **settings)
+
+
+def looping(task, error=None):
+    spans = conversation(task, 6, loops=True)
+    for pair in (pair for span in spans for pair in span.attributes if error):
+        if "no rule" in pair.value.string_value:
+            pair.value.string_value = pair.value.string_value.replace("no rule", error)
+    return spans
+
+
 @contextmanager
-def webhook(answer=lambda: 200):
+def webhook(answer=lambda: 200, read=json.loads):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(answer())
+            received.append(read(self.rfile.read(int(self.headers["Content-Length"]))))
+            received.requests.append((self.path, self.headers))
+            status, *headers = (given,) if isinstance(given := answer(), int) else given
+            self.send_response(status)
+            for header in headers:
+                self.send_header(*header)
             self.end_headers()
 
         def log_message(self, *_):
             pass
 
-    received = []
+    received = Received()
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
@@ -95,18 +133,93 @@ def test_plain_text_stays_readable():
     assert inert("Paid $833.50: 总价不对. Retry") == "Paid $833.50: 总价不对. Retry"
 
 
-@pytest.mark.parametrize(("statuses", "posts"), [([503, 429, 200], 3), ([404], 1)])
-def test_only_a_refusal_that_may_pass_is_retried(tmp_path, monkeypatch, statuses, posts):
-    monkeypatch.setattr(sender, "POLL_SECONDS", 0.005)
-    stop = threading.Event()
+@pytest.mark.parametrize(
+    ("statuses", "pauses"),
+    [
+        ([503, 429, 200], [1, 4, 1]),
+        ([404], [1]),
+        ([(429, ("Retry-After", "120")), (503, ("Retry-After", "soon")), 200], [120, 4, 1]),
+        ([(429, ("Retry-After", "Fri, 01 Jan 2100 00:00:00 GMT")), 200], [3600, 1]),
+    ],
+)
+def test_a_refusal_that_may_pass_is_retried_when_the_receiver_asks(tmp_path, statuses, pauses):
     with local(tmp_path, alerts=ALERTS) as service, webhook(iter(statuses).__next__) as (url, got):
         service.send(conversation("Build it", 6, loops=True))
-        arguments = service.store.database, url, stop
-        thread = threading.Thread(target=sender.send_alerts, args=arguments)
+        sender.send_alerts(service.store.database, to(url), waits := Waits(*[None] * 5))
+        assert (len(got), queued(service)) == (len(statuses), [])
+        assert waits.pauses[1 : len(statuses) + 1] == pauses
+
+
+def test_a_problems_first_alert_goes_at_once_and_the_next_go_as_one(tmp_path, monkeypatch):
+    def more():
+        service.send([*looping("Two"), *looping("Other", "a locked file")])
+        service.send(looping("Three"))
+
+    def later():
+        assert [alert["task"] for alert in got] == ["One", "Other"]
+        monkeypatch.setattr(sender, "monotonic", lambda: time.monotonic() + 301)
+
+    with local(tmp_path, alerts=ALERTS) as service, webhook() as (url, got):
+        service.send(first := looping("One"))
+        sender.send_alerts(service.store.database, to(url), Waits(None, more, None, later, None))
+    assert [(alert["task"], alert["runs"]) for alert in got] == [
+        ("One", 1),
+        ("Other", 1),
+        ("Three", 2),
+    ]
+    assert "In 2 runs" in got[2]["text"] and got[2]["fingerprint"] == got[0]["fingerprint"]
+    assert got[0]["trace_id"] == first[0].trace_id.hex() in got[0]["text"]
+
+
+def test_a_muted_problem_sends_neither_what_waits_nor_anything_new(tmp_path):
+    with local(tmp_path, alerts=ALERTS) as service, webhook() as (url, got):
+        service.send(looping("One"))
+        service.dismiss(Dismissal(fingerprint=queued(service)[0]["fingerprint"]))
+        service.send(looping("Two"))
+        assert len(queued(service)) == 1
+        sender.send_alerts(service.store.database, to(url), Waits(None, None))
+        assert (got, queued(service)) == ([], [])
+
+
+def test_an_answer_that_drips_is_given_up(monkeypatch):
+    def drip():
+        with listener.accept()[0] as connection, suppress(OSError):
+            connection.sendall(b"HTTP/1.1 503 Busy\r\nX-Slow: ")
+            while not done.wait(0.02):
+                connection.sendall(b"x")
+
+    monkeypatch.setattr(posting, "TIMEOUT_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        done, thread = threading.Event(), threading.Thread(target=drip)
         thread.start()
-        eventually(lambda: len(got) == posts)
-        stop.set(), thread.join()
-        assert (len(got), queued(service)) == (posts, [])
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        assert posting.post(posting.Receiver("the webhook", url, {}), b"{}") is None
+        done.set(), thread.join()
+
+
+def test_findings_go_out_over_otlp_once_each_on_their_spans(tmp_path):
+    (example,) = (block for block in blocks("alerts.md", "toml") if "server.export" in block)
+    spans = looping("Build it")
+    with webhook(read=ExportLogsServiceRequest.FromString) as (url, got):
+        settings = example.replace("https://otlp.example.com", url)
+        with serve(tmp_path, settings=settings) as server:
+            server.post(request(spans[:5]))
+            eventually(lambda: got)
+            server.post(request([spans[5], *looping("And this")]))
+            eventually(lambda: len(got) == 2)
+            server.post(got[0], "logs")  # as from a backend that forwards everything
+            server.client.settle()
+            assert server.client.runs(where=["outcome=unknown"]).total == 2
+    (event,), (other,) = (list(otlp.records(each)) for each in got)
+    on = spans[event.attributes["rotscope.turn"] - 1]
+    assert (event.trace_id, event.span_id) == (on.trace_id.hex(), on.span_id.hex())
+    assert (event.event_name, other.trace_id != event.trace_id) == (
+        "gen_ai.evaluation.result",
+        True,
+    )
+    assert event.attributes["gen_ai.evaluation.name"] == "rotscope.loop"
+    path, headers = got.requests[0]
+    assert (path, headers["Authorization"]) == ("/hook/v1/logs", "Bearer your-key")
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])
@@ -122,8 +235,10 @@ def test_a_refused_alert_shares_the_fate_of_its_run(tmp_path, is_deleted):
     first, *rest = conversation("Build it", 6, loops=True)
     with local(tmp_path, alerts=ALERTS) as service, webhook(refuse) as (url, received):
         service.send(rest)
-        sender.send_alerts(service.store.database, url, stop)
-        assert queued(service) == ([] if is_deleted else received)
+        sender.send_alerts(service.store.database, to(url), stop)
+        assert [a["text"] for a in queued(service)] == [
+            a["text"] for a in received if not is_deleted
+        ]
 
 
 def test_the_documented_example_with_a_slow_receiver(tmp_path):
@@ -137,7 +252,7 @@ def test_the_documented_example_with_a_slow_receiver(tmp_path):
         with serve(tmp_path, settings=settings) as server:
             server.post(request(conversation("Build it <!channel>", 6, loops=True)))
             eventually(lambda: received)
-            assert server.post(request(conversation("And this", 6, loops=True))).status_code == 200
+            assert server.post(request(looping("And this", "a locked file"))).status_code == 200
             assert (server.client.settle().runs, len(received)) == (2, 1)
             released.set()
             eventually(lambda: len(received) == 2)

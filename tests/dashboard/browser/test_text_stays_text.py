@@ -56,6 +56,7 @@ def assert_plain(page):
     [
         f"?q={quote(NAME)}",
         "run?id={}",
+        f"problems?by=model&where=model%3D{quote(NAME)}",
         f"turn?id={{}}&turn=4&text={quote(NAME)}",
         "beliefs?id={}",
         "fleet",

@@ -1,0 +1,14 @@
+"""What a user adds to the analysis besides its settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from rotscope_analyzers.checks import CallCheck
+from rotscope_analyzers.dismissals import Dismissals
+
+
+@dataclass(frozen=True, slots=True)
+class Customization:
+    checks: tuple[CallCheck, ...] = ()
+    dismissals: Dismissals = field(default_factory=Dismissals)

@@ -1,0 +1,77 @@
+"""What users have called a false alarm: one finding of one run, or a problem in every run."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from rotscope_analyzers.alarm import Alarm
+from rotscope_analyzers.builder import run_id
+from rotscope_analyzers.diagnosis.episodes import fingerprint_of
+from rotscope_analyzers.model import Run
+from rotscope_analyzers.report import Finding, RunReport
+
+
+class Dismissal(Struct, frozen=True, kw_only=True):
+    run_id: str | None = None  # None mutes the fingerprint in every run
+    fingerprint: str
+    kind: str = ""
+    turn: int | None = None
+    locator: str = ""  # of that turn, whose number late spans may change
+    title: str = ""
+    reason: str = ""
+    created_at: float = 0
+
+    @property
+    def id(self) -> str:
+        """What undoes it. A muted problem goes by its fingerprint."""
+        return run_id(self.run_id, self.fingerprint, self.turn) if self.run_id else self.fingerprint
+
+
+def dismissal_of(report: RunReport, finding: Finding, reason: str = "") -> Dismissal:
+    turns = report.turns[finding.turn - 1 : finding.turn]
+    return Dismissal(
+        run_id=report.id,
+        fingerprint=finding.fingerprint,
+        kind=finding.kind,
+        turn=finding.turn,
+        locator=turns[0].locator if turns else "",
+        title=finding.summary,
+        reason=reason,
+    )
+
+
+class Dismissals:
+    def __init__(self, dismissals: Iterable[Dismissal] = ()) -> None:
+        self.muted: set[str] = set()
+        self._by_run: dict[str, list[Dismissal]] = defaultdict(list)
+        for each in dismissals:
+            if each.run_id:
+                self._by_run[each.run_id].append(each)
+            else:
+                self.muted.add(each.fingerprint)
+
+    def split(self, alarms: list[Alarm], run: Run) -> tuple[list[Alarm], list[Alarm]]:
+        """The alarms that stand, and those that were dismissed or muted."""
+        own = self._by_run.get(run.id, ())
+        if not own and not self.muted:
+            return alarms, []
+        gone = {id(alarm) for alarm in alarms if fingerprint_of(alarm) in self.muted}
+        for dismissal in own:
+            gone.update(map(id, _meant(dismissal, alarms, run)))
+        return [a for a in alarms if id(a) not in gone], [a for a in alarms if id(a) in gone]
+
+
+def _meant(dismissal: Dismissal, alarms: list[Alarm], run: Run) -> list[Alarm]:
+    """Late spans can move a finding within its stretch; an upgrade can change its fingerprint."""
+    turn = dismissal.turn or 0
+    if dismissal.locator.startswith("span "):
+        turn = next((t.number for t in run.turns if t.info.locator == dismissal.locator), 0)
+    near = [a for a in alarms if a.kind == dismissal.kind and a.origin_turn <= turn <= a.last_turn]
+    there = [alarm for alarm in alarms if (alarm.kind, alarm.turn) == (dismissal.kind, turn)]
+    for candidates in (there, near):
+        if same := [each for each in candidates if fingerprint_of(each) == dismissal.fingerprint]:
+            return same if candidates is there else same[:1]
+    return [*there, *near][:1] if len(there or near) == 1 else []

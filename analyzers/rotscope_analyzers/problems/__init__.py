@@ -1,0 +1,1 @@
+"""What goes wrong across runs, grouped by cause."""

@@ -1,0 +1,178 @@
+"""Errors, rejected calls and corrections. Each is ordinary once, and a problem if it recurs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.alarm import Alarm, Waste
+from rotscope_analyzers.builder import run_id
+from rotscope_analyzers.extractors.tool_messages import names_error
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.phrasing import quoted
+from rotscope_analyzers.language.sentences import Sentence
+from rotscope_analyzers.language.values import values
+from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.ledger.tracker import Tracker
+from rotscope_analyzers.problems.error_shapes import error_message, error_shape, is_specific
+from rotscope_analyzers.problems.fixes import Fix, code, fix_for_error, in_instructions, name_of
+from rotscope_analyzers.report import Evidence, Incident, IncidentKind
+from rotscope_analyzers.statements import Message
+from rotscope_analyzers.tokens.meter import Meter
+
+MOST_INCIDENTS = 100  # of one run
+_CALLS_TO_MEND = 4
+_TYPED = 3  # sentences at the start of a message; what follows is likely pasted
+_FEWEST_TERMS = 2
+_SURE = 0.6
+# Findings that are about getting an error. One that calls a failure a success is another problem.
+_CAUSED_BY_ERRORS = ("loop", "refuted_belief")
+
+
+@dataclass(eq=False, slots=True)
+class _Seen:
+    kind: IncidentKind
+    title: str
+    quote: Evidence
+    tool: str | None = None
+    fix: Fix | None = None  # an error's is known only once the next calls are
+    turns: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class _Failure:
+    action: Action
+    position: int  # among the run's calls, or near it
+    shape: str
+    is_guess: bool
+
+
+class Incidents(Tracker):
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._seen: dict[str, _Seen] = {}  # by fingerprint
+        self._failures: dict[str, _Failure] = {}  # the last of each
+        self._errors: dict[int | None, str] = {}  # the fingerprint of each failed result's block
+        self._rejected: _Seen | None = None  # whose reason the user may give next
+        self._objection: tuple[Message, Sentence] | None = None
+
+    def on_result(self, action: Action) -> None:
+        assert action.outcome
+        if action.outcome.block.part.rejected:
+            self._note_rejection(action)
+        elif _is_refusal(action) and (shape := error_shape(action)).strip("… "):
+            self._note_error(action, shape)
+
+    def on_user(self, message: Message) -> None:
+        """Wording alone makes no correction: it takes a stopped call, a rule or an admission."""
+        rejected, self._rejected, self._objection = self._rejected, None, None
+        typed = [s for s in message.sentences[:_TYPED] if len(s.terms) >= _FEWEST_TERMS]
+        if not typed or not (self._history.replies or self._history.actions):
+            return
+        rules = {rule.text for rule in message.rules() if rule.targets}
+        objections = [act.sentence for act in message.acts("corrects") if act.sentence in typed]
+        if rejected:
+            if len(rejected.turns) == 1:
+                rejected.quote = message.quote("rejected", note=rejected.quote.quote)
+            self._note_correction(message, (objections or typed)[0])
+        elif self._history.has_code and (laid_down := [s for s in typed if s.text in rules]):
+            self._note_correction(message, laid_down[0])
+        elif objections:
+            self._objection = message, objections[0]
+
+    def on_reply(self, reply: Message) -> None:
+        objection, self._objection, self._rejected = self._objection, None, None
+        admits = any(claim.confidence >= _SURE for claim in reply.claims("admission"))
+        if objection and (admits or reply.claims("concession")):
+            self._note_correction(*objection)
+
+    def on_call(self, action: Action) -> None:
+        self._rejected = None
+
+    def attribute(self, alarms: Iterable[Alarm]) -> None:
+        """Give an alarm that is about an error that error's fingerprint: they are one problem."""
+        for alarm in (alarm for alarm in alarms if alarm.kind in _CAUSED_BY_ERRORS):
+            causes = (self._errors.get(link.block_id) for link in alarm.evidence)
+            alarm.fingerprint = next(filter(None, causes), alarm.fingerprint)
+
+    def report(self, meter: Meter) -> list[Incident]:
+        commonest = sorted(self._seen.items(), key=lambda each: -len(each[1].turns))
+        return [self._incident(*each, meter) for each in commonest[:MOST_INCIDENTS]]
+
+    def _incident(self, fingerprint: str, seen: _Seen, meter: Meter) -> Incident:
+        fix = seen.fix or self._fix_for(self._failures[fingerprint])
+        tokens, usd = meter.price([Waste(turns=set(seen.turns))])
+        return Incident(
+            kind=seen.kind,
+            fingerprint=fingerprint,
+            title=seen.title,
+            fix=fix.advice,
+            instruction=fix.instruction,
+            tool=seen.tool,
+            count=len(seen.turns),
+            evidence=seen.quote,
+            wasted_tokens=tokens,
+            wasted_usd=usd,
+        )
+
+    def _fix_for(self, failure: _Failure) -> Fix:
+        action, start = failure.action, failure.position
+        later = self._history.actions[start : start + _CALLS_TO_MEND]
+        return fix_for_error(action, failure.shape, later, failure.is_guess, self._history.has_code)
+
+    def _note_error(self, action: Action, shape: str) -> None:
+        assert action.outcome
+        message = error_message(action)
+        name = name_of(action, message)
+        owner = name if action.command or not is_specific(shape) else ""
+        fingerprint = run_id("error", owner, normalize(shape))
+        title = f"{name} fails with “{shape}”"
+        quote = action.quote_result("error", message if message in action.outcome.text else "")
+        self._add(fingerprint, _Seen("tool_error", title, quote, action.tool), action.turn)
+        self._errors[action.outcome.block.id] = fingerprint
+        known = self._failures.get(fingerprint)
+        is_guess = known.is_guess if known else self._was_guessed(action, message)
+        self._failures[fingerprint] = _Failure(action, len(self._history.actions), shape, is_guess)
+
+    def _was_guessed(self, action: Action, message: str) -> bool:
+        """True if the error says that an id does not exist, and nobody had given the agent it."""
+        if (
+            action.command
+            or self._history.has_gaps
+            or not (action.outcome and action.outcome.missing)
+        ):
+            return False
+        ids = [v.key for v in values(message) if v.kind == "id" and v.text in action.text]
+        return any(self._history.source_of(key) is None for key in ids[:3])
+
+    def _note_rejection(self, action: Action) -> None:
+        name = name_of(action, with_verb=True)
+        way = "Ask before you run" if action.command else "Say what you intend before you call"
+        fix = in_instructions(f"{way} {code(name)}, and wait for the answer.")
+        quote = action.quote_call("rejected")
+        seen = _Seen("rejected_call", f"The user rejects {name}", quote, action.tool, fix)
+        self._rejected = self._add(run_id("rejected", name), seen, action.turn)
+
+    def _note_correction(self, message: Message, sentence: Sentence) -> None:
+        fix = in_instructions(f"Users have had to say this, so keep to it: {code(sentence.text)}")
+        title = f"The user keeps saying {quoted(sentence.text)}"
+        seen = _Seen("correction", title, message.quote("corrected", sentence.text), None, fix)
+        self._add(run_id("correction", *sorted(sentence.terms)), seen, max(message.turn - 1, 1))
+
+    def _add(self, fingerprint: str, first: _Seen, turn: int) -> _Seen:
+        seen = self._seen.setdefault(fingerprint, first)
+        seen.turns.append(turn)
+        return seen
+
+
+def _is_refusal(action: Action) -> bool:
+    """A failing test or a look at an absent file is ordinary work. Wording is weak evidence."""
+    outcome = action.outcome
+    if outcome is None or not outcome.failed or outcome.checks:
+        return False
+    if action.command:
+        paths = (path for step in action.steps for path in step.words[1:] if len(path) > 2)
+        is_look = action.effect == "read" and any(path in outcome.error for path in paths)
+        return names_error(outcome.error) and not is_look
+    return not outcome.inferred or action.effect == "write" or names_error(outcome.error)

@@ -1,0 +1,54 @@
+"""The filters that pages of many runs share. They live in the address, so a view can be sent on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import streamlit as st
+
+from rotscope_dashboard import session
+
+PERIODS = {"1h": "Last hour", "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days"}
+
+
+def filters(*, with_split: bool = False) -> dict[str, Any]:
+    """Draws the widgets, and returns `since`, `until` and `where` as the client takes them."""
+    address, labels = st.query_params, session.client().labels()
+    chosen = {"since": address.get("since") or None, "where": address.get_all("where")}
+    for name, value in (chosen | {"by": address.get("by") or None}).items():
+        session.mirror(name, value)
+    # A key with one value tells no runs apart, unless others lack it.
+    total = sum(labels.get("verdict", {}).values())
+    keys = [key for key, values in labels.items() if max(values.values()) < total]
+    pairs = [f"{key}={value}" for key in keys for value in labels[key]]
+    with st.container(horizontal=True):
+        st.multiselect(
+            "Filter",
+            _with(pairs, *st.session_state["where"]),
+            placeholder="Filter by outcome, release, user or any key=value",
+            accept_new_options=True,
+            **session.bound("where"),
+        )
+        st.selectbox(
+            "Period",
+            _with(PERIODS, st.session_state["since"]),
+            index=None,
+            placeholder="Any time",
+            format_func=lambda since: PERIODS.get(since, f"Since {since}"),
+            width=180,
+            **session.bound("since"),
+        )
+        if with_split:
+            st.selectbox(
+                "Split",
+                _with(keys, st.session_state["by"]),
+                index=None,
+                placeholder="Split by",
+                width=180,
+                **session.bound("by"),
+            )
+    return chosen | {"until": address.get("until")}
+
+
+def _with(options: Any, *chosen: str | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, (*options, *chosen))))

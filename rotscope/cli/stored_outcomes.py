@@ -1,0 +1,34 @@
+"""Give stored runs the outcomes in a file."""
+
+from __future__ import annotations
+
+from rotscope.cli.messages import note
+from rotscope.output.figures import counted
+from rotscope_analyzers.model import Outcome
+from rotscope_collector.client import Client
+from rotscope_collector.readers.outcomes import OutcomeTable
+from rotscope_collector.responses import OutcomeEntry
+from rotscope_collector.server.service import Service
+from rotscope_collector.store.queries import MOST_RUNS
+
+ENTRIES_PER_REQUEST = 250
+
+
+def give_outcomes(store: Client | Service, table: OutcomeTable) -> None:
+    """Rows are matched here, since only this side can tell which file a path leads to."""
+    entries: dict[str, OutcomeEntry] = {}
+    offset = 0
+    while runs := store.runs(offset=offset, limit=MOST_RUNS).runs:
+        offset += len(runs)
+        for run in runs:
+            if (row := table.find(run)) and (row.outcome or row.attributes):
+                outcome = row.outcome or Outcome()
+                entries[run.id] = OutcomeEntry(
+                    run.id, outcome.passed, outcome.score, row.attributes
+                )
+    found = list(entries.values())
+    for start in range(0, len(found), ENTRIES_PER_REQUEST):
+        store.set_outcomes(found[start : start + ENTRIES_PER_REQUEST])
+    note(f"Set the outcomes of {counted(len(found), 'run')}.")
+    for warning in table.warnings():
+        note(warning)
