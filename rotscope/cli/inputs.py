@@ -38,6 +38,7 @@ class Inputs:
     ) -> None:
         self.errors: list[SourceError] = []
         self._paths = paths
+        reviews = reviews if paths else None  # runs that nobody named are never sent
         self._job = replace(job, keep_runs=True) if reviews else job
         self._reviews = reviews
         self._scope = scope or Scope()

@@ -28,6 +28,7 @@ _LABELS: dict[Category, str] = {
 # What a model changes when it copies: white space, Markdown, quotation marks and escapes.
 _LOOSE = r"[\s*`\\\"'“”]"
 _LEFT_OUT = re.compile(r"…|\.\.\.|\[secret\]")
+_CHECK_LABEL = re.compile(r"^\w+ (?:passed|failed): ")  # the digest's, before a test summary
 _QUOTE_BYTES = range(6, 3_000)  # in UTF-8, so that two Chinese characters are enough
 
 
@@ -68,7 +69,7 @@ def _spelt_out(value: object) -> Iterator[str]:
 
 def find_quote(quote: str, passage: Passage) -> str | None:
     """The passage's own words for a quote, or None. Where the quote leaves some out, so do they."""
-    quote = quote.strip().removeprefix(f"{label(passage)}:")
+    quote = _CHECK_LABEL.sub("", quote.strip().removeprefix(f"{label(passage)}:"))
     pieces = [piece for each in _LEFT_OUT.split(quote) if (piece := _bare(each))]
     if len("".join(pieces).encode("utf-8", "replace")) not in _QUOTE_BYTES:
         return None

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from rotscope_analyzers.judge.passages import find_quote
 from rotscope_analyzers.judge.review import Citation, Judgement
 from rotscope_analyzers.language.quotes import shorten
@@ -97,6 +99,8 @@ class Judgements(Tracker):
         entry = self._claims.doubt(claim, problem)
         assert entry.belief
         entry.belief.by_judge = True
+        if problem.evidence[0].label == "refuted":  # it was there before the statement
+            problem.evidence[0] = replace(problem.evidence[0], label="given")
         return entry
 
 

@@ -18,13 +18,13 @@ def card(report: RunReport) -> None:
     client, title = session.client(), parts.heading("Review")
     state, cost_key = client.review_state(report.id), f"review cost of {report.id}"
 
-    def estimate() -> None:
+    # Not in callbacks, where an error would miss the page's own handling.
+    if st.session_state.get("review-ask"):
         st.session_state[cost_key] = client.review_cost(report.id)
-
-    def send() -> None:
-        del st.session_state[cost_key]
-        client.start_review(report.id)
-
+    elif st.session_state.get("review-cancel"):
+        st.session_state.pop(cost_key, None)
+    elif st.session_state.get("review-send") and st.session_state.pop(cost_key, None):
+        state = client.start_review(report.id)
     with st.container(key="review"):
         if state.destination is None:
             session.show("review-text", title, review.how_to_set_a_model(report))
@@ -34,11 +34,11 @@ def card(report: RunReport) -> None:
         elif cost := st.session_state.get(cost_key):
             session.show("review-text", title, review.price(cost))
             with st.container(horizontal=True):
-                st.button("Send", type="primary", on_click=send, disabled=not cost.requests)
-                st.button("Cancel", on_click=lambda: st.session_state.pop(cost_key, None))
+                st.button("Send", "review-send", type="primary", disabled=not cost.requests)
+                st.button("Cancel", "review-cancel")
         else:
             session.show("review-text", title, review.offer(report, state.destination))
-            st.button("Review", on_click=estimate)
+            st.button("Review", "review-ask")
 
 
 def _redraw_when_done(run_id: str) -> None:

@@ -60,6 +60,7 @@ def test_a_finding_is_priced_is_the_onset_and_shows_in_blame_and_the_brief():
 def test_a_minor_finding_leaves_the_verdict_alone():
     report = reviewed(misread(), major=False)
     assert (report.verdict, report.findings[0].severity) == ("clean", "info")
+    assert [link.label for link in report.findings[0].evidence] == ["given", "stated"]
 
 
 def test_it_closes_where_the_judge_says_or_where_the_agent_owns_up():
@@ -102,6 +103,7 @@ def test_a_kept_finding_goes_when_its_words_do():
     [
         ("run   `make all`  now", "Run **make all** now"),
         ("text: a b = 1", "text: a b = 1"),
+        ("tests passed: make all", "make all"),
         ("agent: Run … 退貨", "Run…退货"),
         ('"text": "a\\nb = 1"', 'text": "a\\nb = 1'),
     ],

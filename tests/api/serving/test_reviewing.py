@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from rotscope_collector.responses import Conflict
+from rotscope_collector.responses import Conflict, OutcomeEntry
 from support.chats import healthy, stuck
 from support.judge import ANSWER, endpoint, misread
 from support.serving import eventually, serve
 
 
-def add(server, messages, **fields):
-    data = json.dumps({"messages": messages, **fields}).encode()
+def add(server, messages):
+    data = json.dumps({"messages": messages}).encode()
     [id] = server.client.import_bytes(data, "chat.json").runs
     server.client.settle()
     return id
@@ -24,7 +24,8 @@ def test_suspect_runs_are_reviewed_and_a_silent_model_holds_nothing_up(tmp_path)
     ):
         client = server.client
         model.may_answer.clear()
-        fine, failed = add(server, healthy()), add(server, misread(), passed=False)
+        fine, failed = add(server, healthy()), add(server, misread())
+        client.set_outcomes([OutcomeEntry(run_id=failed, passed=False)])
         eventually(lambda: model.requests)
         assert client.review_state(failed).in_progress
         looping = add(server, stuck())
