@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.model import Block, Category
 from rotscope_analyzers.report import EventKind, TimelineEvent
@@ -32,23 +34,39 @@ _OPERATION = re.compile(r'"(?:command|action|operation)": ?"(\w{1,30})"')
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
-def timeline(steps: Sequence[Step], tenants: dict[int, Tenant]) -> list[TimelineEvent]:
-    events: list[TimelineEvent] = []
-    request: Block | None = None
-    for index, step in enumerate(steps):
+class Timeline:
+    """Reads each step once, however often a growing run is reported."""
+
+    def __init__(self, steps: Sequence[Step], tenants: dict[int, Tenant]) -> None:
+        self._steps, self._tenants = steps, tenants
+        self._read = 0
+        self._request: Block | None = None
+        self._events: list[TimelineEvent] = []
+        self._writes: dict[int, Tenant] = {}  # by position; the next call corrects their sizes
+
+    def events(self) -> list[TimelineEvent]:
+        for index in range(self._read, len(self._steps)):
+            self._add(self._steps[index], self._steps[index - 1] if index else None)
+        self._read = len(self._steps)
+        events = list(self._events)
+        for position, tenant in self._writes.items():
+            events[position] = replace(events[position], tokens=tenant.tokens)
+        return events
+
+    def _add(self, step: Step, before: Step | None) -> None:
+        events = self._events
         for block in (tenant.block for tenant in step.new):
             if block.part.category == "user" and block.part.text and not block.part.injected:
-                request = block
-        if index:
-            events += _losses(step, steps[index - 1], request)
-        events += _loads(step, request)
+                self._request = block
+        if before:
+            events += _losses(step, before, self._request)
+        events += _loads(step, self._request)
         for block in step.turn.output:
             if target := _memory_written(block):
-                tokens = tenants[block.id].tokens
-                events.append(_event("memory_write", step, f"Wrote to {target}", tokens, block))
+                self._writes[len(events)] = self._tenants[block.id]
+                events.append(_event("memory_write", step, f"Wrote to {target}", 0, block))
         if error := step.turn.info.error:
             events.append(_event("error", step, f"The call failed: {shorten(error)}", 0, None))
-    return events
 
 
 def _loads(step: Step, request: Block | None) -> Iterator[TimelineEvent]:

@@ -14,7 +14,7 @@ from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.tokens.bill import Bill
 from rotscope_analyzers.tokens.charges import Charge, Charges
 from rotscope_analyzers.tokens.estimate import believable
-from rotscope_analyzers.tokens.events import timeline
+from rotscope_analyzers.tokens.events import Timeline
 from rotscope_analyzers.tokens.prices import Tariff
 from rotscope_analyzers.tokens.step import Step
 from rotscope_analyzers.tokens.window import NEVER, Window
@@ -33,6 +33,8 @@ class Meter:
         self.window = Window()
         self._charges = Charges(settings.models)
         self._bill = Bill(self.window.tenants)
+        self._timeline = Timeline(self.steps, self.window.tenants)
+        self._reports: list[TurnReport] = []  # what no later turn can change
         self._totals = Totals()
         self._cost = 0.0
         self._priced = False
@@ -154,31 +156,20 @@ class Meter:
 
     def turns(self, run: Run) -> list[TurnReport]:
         """The run is needed because a later rewind can abandon a turn that is already folded."""
+        self._reports += map(_report, self.steps[len(self._reports) :])
+        rows = zip(self._reports, self.steps, run.turns, self._dead_tokens(), strict=False)
         return [
-            TurnReport(
-                number=step.number,
-                input_tokens=step.input_tokens,
-                output_tokens=step.output_tokens,
-                cache_read_tokens=step.cache_read_tokens,
-                cache_write_tokens=step.cache_write_tokens,
-                cost_usd=step.cost,
-                tokens_estimated=step.estimated,
-                output_estimated=step.output_estimated,
-                composition=step.composition(),
+            replace(
+                report,
                 purity=round(1 - dead / seen, 4) if (seen := step.visible_tokens) else None,
-                window_limit=self.window_limit(step.number),
-                model=step.model,
-                started_at=turn.info.started_at,
-                tools=[b.part.name or "" for b in turn.output if b.part.category == "tool_calls"],
-                error=turn.info.error,
+                window_limit=self.window_limit(report.number),
                 abandoned=turn.abandoned,
-                locator=turn.info.locator,
             )
-            for step, turn, dead in zip(self.steps, run.turns, self._dead_tokens(), strict=False)
+            for report, step, turn, dead in rows
         ]
 
     def events(self) -> list[TimelineEvent]:
-        return timeline(self.steps, self.window.tenants)
+        return self._timeline.events()
 
     def dead_blocks(self) -> list[DeadBlock]:
         """A copy that outlived its original is the only one left, so it is not listed."""
@@ -230,3 +221,23 @@ class Meter:
         for step in self.steps[:number]:
             advance(blocks, step.turn)
         return blocks
+
+
+def _report(step: Step) -> TurnReport:
+    info, output = step.turn.info, step.turn.output
+    return TurnReport(
+        number=step.number,
+        input_tokens=step.input_tokens,
+        output_tokens=step.output_tokens,
+        cache_read_tokens=step.cache_read_tokens,
+        cache_write_tokens=step.cache_write_tokens,
+        cost_usd=step.cost,
+        tokens_estimated=step.estimated,
+        output_estimated=step.output_estimated,
+        composition=step.composition(),
+        model=step.model,
+        started_at=info.started_at,
+        tools=[block.part.name or "" for block in output if block.part.category == "tool_calls"],
+        error=info.error,
+        locator=info.locator,
+    )

@@ -15,7 +15,7 @@ from rotscope_collector.store.results import Results, Stored, pack_run
 from rotscope_collector.worker.decoding import failure
 from rotscope_collector.worker.steps import Steps
 
-SHORT_TURNS = 10  # analysing a shorter run again is cheaper than keeping its state
+SHORT_TURNS = 10  # the state of a shorter run is kept only once it is seen to grow
 
 
 @dataclass(slots=True)
@@ -35,7 +35,7 @@ class Memory:
 
     @property
     def is_short(self) -> bool:
-        return all(len(each.stored.run.turns) < SHORT_TURNS for each in self.analysed.values())
+        return all(each.analysis is None for each in self.analysed.values())
 
     def absorb(self, other: Memory) -> None:
         self.locators |= other.locators
@@ -79,7 +79,7 @@ class Analyst:
             except Exception as error:
                 run, report = _failed(run, failure(f"run {run.id}", error))
                 analysis, (packed, stored) = None, pack_run(run, report, bundle, None)
-            kept = analysis if len(run.turns) >= SHORT_TURNS else None
+            kept = analysis if before or len(run.turns) >= SHORT_TURNS else None
             current[run.id] = Analysed(stored, report, inherited, kept)
             results.runs.append(packed)
             changed.append(report)

@@ -1,7 +1,8 @@
 import pytest
 
 from rotscope_analyzers.model import Part
-from support.metered import Metered
+from rotscope_analyzers.tokens.meter import Meter
+from support.metered import SETTINGS, Metered, metered
 
 
 def events(script):
@@ -77,3 +78,14 @@ def test_rewinds_and_errors():
     script.add(Part("user", "Try another way.", tokens=5)).call(error="Overloaded")
     assert events(script) == [("rewind", 4, 1_995, "Try another way."), ("error", 4, 0, None)]
     assert [t.abandoned for t in script.meter().turns(script.run())] == [False, True, True, False]
+
+
+def test_reporting_after_every_turn_changes_nothing():
+    write = Part("tool_calls", '{"text": "prefers tea, and no milk in it"}', "saveMemory", "m1")
+    run = Metered().work(2, 1_000).call(write).work(2).compact().call().run()
+    meter = Meter(SETTINGS)
+    for turn in run.turns:
+        meter.add(turn)
+        reported = meter.events(), meter.turns(run)
+    assert reported == (metered(run).events(), metered(run).turns(run))
+    assert [event.kind for event in reported[0]] == ["memory_write", "compaction"]

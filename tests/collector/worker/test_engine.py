@@ -163,3 +163,13 @@ def test_a_conversation_that_breaks_the_analysis_spoils_only_itself(
         assert (healthy.verdict, broken.verdict) == ("clean", "unknown")
         assert "RecursionError: too deep" in service.run(broken.id).warnings[-1]
         assert service.stats().pending == 0
+
+
+def test_a_short_run_that_grows_is_analysed_from_its_start_only_twice(tmp_path, monkeypatch):
+    spans, begun = conversation("Read the notes", 6), []
+    monkeypatch.setattr(analyst, "Analysis", lambda *a: begun.append(a) or Analysis(*a))
+    with local(tmp_path) as service:
+        for span in spans:
+            service.send([span])
+        assert stored(service) == in_batch(spans)
+    assert len(begun) == 2
