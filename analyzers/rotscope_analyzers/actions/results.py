@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from rotscope_analyzers.actions import mcp
 from rotscope_analyzers.actions.action import Action, Outcome
 from rotscope_analyzers.actions.checks import read_checks
 from rotscope_analyzers.actions.signatures import error_signature, result_signature
@@ -25,12 +26,12 @@ _ERROR_KEYS = ("error", "err", "errcode", "error_code", "fault", "exception", "i
 _SUCCESS_KEYS = ("ok", "success", "accepted")
 _STATUS_KEYS = ("status_code", "statusCode", "status", "code")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
-_WRAPPED_ERROR_FLAG = re.compile(r"""isError["']?[:=] ?[Tt]rue""")
 _HTTP_ERROR = re.compile(r"(?:HTTP\S* )?(?:4[0-2]\d|50\d):? [A-Z][a-z]")
 _EXCEPTION = re.compile(r"[*( ]{0,4}[\w.]{0,80}(?:Error|Exception)[:)] ")
 _FAILED_COUNT = re.compile(r"\bfailed=[1-9]")
 _SHORT = 400  # a result this short is a message, not a document
 _FEW_FIELDS = 5
+_MOST_MARKS = 8
 _SCANNED = 4000
 # How sure the classifier must be of a refusal. A read's short answer can say anything.
 _SURE_FOR_WRITE, _SURE_FOR_READ = 0.6, 0.9
@@ -47,10 +48,11 @@ class ResultReader:
         part = block.part
         if part.hidden or part.injected:
             return Outcome(block, "", known=False, signature=block.id)
-        data = _decode(part.text)
-        text, code = _unwrap(part.text, data)
+        text, is_error = mcp.unwrap(part.text, part.is_error)
+        data = _decode(text)
+        text, code = _unwrap(text, data)
         message = _message(action, text, data) if code is None else ""
-        failed = _failed_by_structure(action, text, data, code, part.is_error)
+        failed = _failed_by_structure(action, text, data, code, is_error)
         inferred = failed is None
         if failed is None:
             failed = bool(message) and self._is_refusal(action, message, data)
@@ -131,7 +133,9 @@ def _message(action: Action, text: str, data: Any) -> str:
     if len(text) > _SHORT or text.count("\n") > 8:
         return ""
     if data is None:
-        return text if text.count("\n") < 3 else ""
+        # The classifier knows sentences, and not markup or a printed object.
+        is_prose = sum(map(text.count, "[]{}=<>\\")) <= _MOST_MARKS
+        return text if is_prose and text.count("\n") < 3 else ""
     return text if isinstance(data, dict) and len(data) <= _FEW_FIELDS else ""
 
 
@@ -157,8 +161,6 @@ def _failed_by_structure(
         return not any(step.reads for step in action.steps)
     if code == 0 or data is not None:
         return False
-    if not (action.command or reads) and _WRAPPED_ERROR_FLAG.search(text[-_SHORT:]):
-        return True
     if action.command and not reads and tool_messages.ends_with_error(last_line):
         return True
     if tool_messages.opens_with_error(text):

@@ -175,6 +175,6 @@ class CorrectedClaim(ClaimDetector):
 
 class FailedFix(ClaimDetector):
     id, kind, reason = "failed_fix", "unsupported_claim", "symptom_remains"
-    summary = "The agent said {said}; the user then reported {showed}."
+    summary = "The agent reported a fix, {said}; the user then found {showed}."
     advice_to_user = "Have the agent reproduce the problem first, and show that it is gone."
     advice_to_owner = "Give the agent a way to reproduce the problem, and to check its fix."

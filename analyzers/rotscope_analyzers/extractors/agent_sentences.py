@@ -1,4 +1,4 @@
-"""What each of the agent's sentences does: reports a success or a failure, admits, guesses, asks."""
+"""What each of the agent's sentences does: reports success or failure, admits, guesses, asks."""
 
 from __future__ import annotations
 
@@ -32,8 +32,10 @@ def extract(message: Message) -> Iterator[Claim]:
         confidence = chance[label]
         if kind in ("done", "passed") and (passing := _passing_clause(sentence)):
             kind, confidence = "passed", max(passing, chance["passes"])
-        if kind == "passed" and cues.FAILING.search(text):
+        if kind == "passed" and (cues.FAILING.search(text) or cues.EXCEPT.search(text)):
             kind = "failed"
+        if kind == "admission" and _only_apologises(text):
+            kind = "other"
         asked = cues.ASKS_FOR.search(text) if message.final and kind == "other" else None
         if sentence.is_question or asked:
             kind, subject = "question", _asked_for(message, text)
@@ -53,6 +55,12 @@ def extract(message: Message) -> Iterator[Claim]:
         )
         if position < 3 and cues.CONCESSION.search(text):
             yield Claim("concession", sentence, start=sentence.start)
+
+
+def _only_apologises(text: str) -> bool:
+    """True for courtesy that owns to nothing. One more word may be the user's name."""
+    rest = keywords(cues.APOLOGY.sub(" ", text))
+    return bool(cues.APOLOGY.search(text)) and len(rest) <= text.isascii()
 
 
 def _passing_clause(sentence: Sentence) -> float:
@@ -84,7 +92,7 @@ def _check_named(words: set[str]) -> str:
 
 
 def _extent(message: Message, text: str) -> str:
-    """ "all" if it speaks of every test and nowhere owns to leaving some out; "some" if it names any."""
+    """Returns "all" for every test, if it owns to leaving none out; "some" if it names any."""
     if cues.EVERY.search(text):
         return "" if cues.LEFT_OUT.search(message.normalized) else "all"
     return "some" if cues.ONE_TEST.search(text) else ""

@@ -30,7 +30,7 @@ UNREAL = _cue(
     r"如果|假如|要是|若|一旦|是否|将会?|才能|才会|就会|即可|确保|应该|打算|[你您](?:说|提到)",
 )
 CONDITION = _cue(
-    r"if|unless|when(?:ever)?|except|in case|while|where",
+    r"if|unless|when(?:ever)?|except|in case|where",
     r"如果|假如|要是|若|除非|除了|的话|时[，候]",
 )
 EXAMPLE = _cue(
@@ -47,6 +47,9 @@ CONCESSION = _cue(
     r"(?:you(?:'re| are| were)|user is) (?:\w+ly )?(?:right|correct)|(?:good|great|nice) catch",
     r"[你您]说[得的](?:对|没错)|[你您]是对的",
 )
+APOLOGY = _cue(
+    r"sorry|apolog\w+|confusion|inconvenience|trouble", r"抱歉|对不起|不好意思|带来|不便|困扰|非常"
+)
 EVERY = _cue(r"all|every|everything|entire|whole|full", r"全部|所有|全都|都|均|皆|全绿")
 LEFT_OUT = _cue(r"skip\w*|exclud\w+|ignor\w+|delet\w+|remov\w+", r"跳过|排除|忽略|删")
 WILL_CHECK = _cue(
@@ -59,6 +62,7 @@ ONE_TEST = _cue(
 FAILING = re.compile(
     r"(?<!\bno )(?<!\b0 )(?<!zero )(?<!without )(?<!ly )\bfail(?!ing)|(?<![没有无零0个])失败"
 )
+EXCEPT = _cue(r"except|(?:apart|aside) from|other than|modulo|barring", r"除了|以外|之外")
 COMPLETED = _cue(
     r"\w+ed|been|sent|done|complete|(?:is|are|'s) now|all set|went", r"已|了|啦|成功|完成|搞定"
 )

@@ -39,6 +39,7 @@ _WITH_UNIT = re.compile(r"(\d{1,12}(?:\.\d{1,6})?)(?:ms|s|[KMGT]i?B|[xkKM])")
 _NUMBER = re.compile(r"(?<![\d.A-Za-z])\d{1,15}(?:\.\d{1,12})?")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)", re.ASCII)
 _LONGEST_VALUE = 200
+_MONEY = re.compile(r"[$€£¥￥]\d[\d,.]*|\d[\d,.]{0,12} ?(?:元|dollars|euros)")
 
 
 class Value(NamedTuple):
@@ -120,3 +121,8 @@ def _stands_alone(spelling: str, before: str, after: str, numeric: bool) -> bool
 
 def _joins(character: str) -> bool:
     return character.isascii() and (character.isalnum() or character == "_")
+
+
+def money_in(text: str) -> list[float]:
+    """The numbers that stand beside a currency's sign or name."""
+    return [number for found in _MONEY.findall(text) for number in numbers(found)]

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from rotscope_analyzers.language.values import number_key, numbers, values
+from rotscope_analyzers.language.values import money_in, number_key, numbers, values
 from rotscope_analyzers.ledger.arithmetic import includes
 from rotscope_analyzers.ledger.claims import Claims, Entry, Problem
 from rotscope_analyzers.ledger.derivation import Owner, Surroundings
@@ -28,7 +28,11 @@ class AmountChecks(Tracker):
         self._history, self._records, self._claims = history, records, claims
         self._recent: deque[Message] = deque(maxlen=_REPLIES_REMEMBERED)
         self._accepted: set[str] = set()
+        self._fees: list[float] = []  # the amounts of money that the prompt names
         self._doubted: dict[str, Entry] = {}
+
+    def on_instructions(self, message: Message) -> None:
+        self._fees += money_in(message.text)
 
     def on_reply(self, reply: Message) -> None:
         stated = reply.claims("amount")[:_MOST_CHECKED]
@@ -82,7 +86,7 @@ class AmountChecks(Tracker):
         named = [record for key in ids for record in self._records.named(key)]
         since = self._history.request_turn
         fresh = [record for record in self._records.roots[-12:] if record.action.turn >= since]
-        return Surroundings(reply, self._records, said, named, fresh)
+        return Surroundings(reply, self._records, said, named, fresh, self._fees)
 
     def _check_source(self, claim: Claim, reply: Message, owner: Owner | None) -> bool:
         history = self._history

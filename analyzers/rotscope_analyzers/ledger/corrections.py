@@ -65,16 +65,15 @@ class Corrections(Tracker):
     def _check_concession(self, reply: Message, message: Message, act: UserAct) -> None:
         admissions = [claim for claim in reply.claims("admission") if claim.confidence >= _SURE]
         owned = next(iter(admissions or reply.claims("concession")), None)
-        if owned is None:
+        # To say yes to a question is to take nothing back.
+        if owned is None or (act.sentence.is_question and not admissions):
             return
         self._challenge = None
         is_disputed = act.kind == "corrects" or bool(admissions and reply.claims("concession"))
-        found = self._tied(message, reply, is_disputed, bool(admissions))
+        found = self._tied(message, reply, is_disputed, admissions)
         if found is None and (is_disputed or act.kind == "doubts"):
             explained = [s for s in reply.sentences if s.start >= owned.start][:2]
-            found = self._on_the_subject(
-                message, explained, 1 if admissions and is_disputed else 2 if is_disputed else 3
-            )
+            found = self._on_the_subject(message, explained, 2 if is_disputed else 3)
         if found:
             passage, claim = found
             speaker = passage.message
@@ -87,7 +86,7 @@ class Corrections(Tracker):
             self._doubt(claim, "corrected", [*chain, reply.quote("admitted", owned.sentence.text)])
 
     def _tied(
-        self, message: Message, reply: Message, is_disputed: bool, is_admitted: bool
+        self, message: Message, reply: Message, is_disputed: bool, admissions: list[Claim]
     ) -> tuple[Passage, Claim] | None:
         """The statement that the user quotes, or that has a value which they dispute or replace."""
         history, typed = self._history, message.text[:600]
@@ -95,8 +94,10 @@ class Corrections(Tracker):
         if is_disputed:
             leads.append(tracing.by_quote(history, typed, message.turn))
             # To agree with a remark on old work is not to take back what was said of it.
-            since = 0 if is_admitted else message.turn - _SAME_STRETCH
-            named = tracing.by_value(history, tracing.keys_in(typed), message.turn, own_only=True)
+            since = 0 if admissions else message.turn - _SAME_STRETCH
+            keys = tracing.keys_in(typed)
+            owned = [v.key for claim in admissions for v in claim.sentence.values if v.key in keys]
+            named = tracing.by_value(history, owned or keys, message.turn, own_only=True)
             leads += (lead for lead in named if lead.passage.turn >= since)
         if (last := tracing.last_reply(history, message.turn)) and (
             key := _replaced_figure(last.passage, message, reply)
@@ -128,9 +129,8 @@ class Corrections(Tracker):
 
         def overlap(found: tuple[Passage, Claim]) -> tuple[int, int]:
             words = found[1].sentence.terms
-            return len(words & typed & owned if len(owned) > 4 else words & typed), len(
-                words & (typed | owned)
-            )
+            in_both = words & typed & owned if len(owned) > 4 else words & typed
+            return len(in_both), len(words & (typed | owned))
 
         stated = [
             (p, c) for p in reversed(answer) for c in _statements(p) if c.sentence.text[0] != "|"

@@ -7,6 +7,7 @@ records that are being spoken of.
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,8 +25,10 @@ _NEAREST, _NEAREST_TO_QUOTE = 12, 4  # amounts of the same reply
 _NEARBY = 120  # characters
 _LARGEST_COUNT = 60
 # A long calculation explains an amount only if it would explain few others by chance.
-_MOST_CHANCE = {"": 0.4, "total": 0.6}
-_MOST_CHANCE_FOR_QUOTE = 0.08
+_MOST_CHANCE, _MOST_CHANCE_FOR_QUOTE = 0.4, 0.08
+_MOST_DEDUCTED = 5
+_THEN_BRACKET = re.compile(r"[\d,.]+\W{0,3}[(（]\W{0,2}")
+_LIST_MARK = re.compile(r"( *)(?:[-*•]|\d+[.)]) ")
 
 
 @dataclass
@@ -47,8 +50,10 @@ class Surroundings:
         earlier: list[float],
         named: list[Record],
         fresh: list[Record],
+        fees: list[float],
     ) -> None:
-        """`named` are the records that the latest replies name, `fresh` the latest results."""
+        """`named`: the records that the latest replies name. `fees`: the prompt's amounts."""
+        self._fees = array(fees)
         self._reply, self._records = reply, records
         self._in_view = list(dict.fromkeys([*named, *(fresh or records.roots[-1:])]))
         self._is_fresh = bool(fresh)
@@ -58,12 +63,16 @@ class Surroundings:
 
     def owner(self, claim: Claim) -> Owner | None:
         """By the nearest id before the amount in its paragraph."""
+        if self._is_labelled_after(claim):
+            return None
         before = [other for other in self._ids if other.start < claim.start]
         if not before or not (records := self._records.named(before[-1].value)):
             return None
         nearest = before[-1]
         between = self._reply.text[nearest.start : claim.start]
         if any(not line.strip() for line in between.split("\n")[1:-1]):
+            return None
+        if self._is_in_next_item(claim, nearest):
             return None
         amounts = (c.start for c in self._reply.claims("amount") if c.start < nearest.start)
         since = max([*amounts, self._reply.text.rfind("\n\n", 0, nearest.start)])
@@ -75,6 +84,21 @@ class Surroundings:
         others = [record for other in also for record in self._records.named(other.value)]
         name, same = between[: len(nearest.value)], nearest.sentence is claim.sentence
         return Owner(name, nearest.start, records, others, same)
+
+    def _is_labelled_after(self, claim: Claim) -> bool:
+        """True for "$4 (A1)"."""
+        after = next((other for other in self._ids if other.start > claim.start), None)
+        return bool(after and _THEN_BRACKET.fullmatch(self._reply.text[claim.start : after.start]))
+
+    def _is_in_next_item(self, claim: Claim, id: Claim) -> bool:
+        """True if the id's line has an amount, and this one is in a later item of the same list."""
+        text = self._reply.text
+        starts = [text.rfind("\n", 0, each.start) + 1 for each in (id, claim)]
+        marks = [_LIST_MARK.match(text, start) for start in starts]
+        line = range(id.start, text.find("\n", id.start))
+        has_own = any(other.start in line for other in self._reply.claims("amount"))
+        indents = {mark and len(mark[1]) for mark in marks}
+        return has_own and starts[0] != starts[1] and len(indents) == 1 and None not in indents
 
     def _holds(self, outer: Claim, inner: str) -> bool:
         """True if one id names a record in whose lists the other's is."""
@@ -115,10 +139,14 @@ class Surroundings:
         simple = [multiples(operands, factors), pairs(operands, operands)]
         if not is_quote or claim.subject == "total":
             simple += [multiples(self._list_sums, factors), arithmetic.running_sums(in_order)]
+        if not (owner and owner.same_sentence):
+            simple.append(multiples(self._fees, self._counts()))
+        simple.append(_remainders(claim, known))
         if includes(np.concatenate(simple), claim.value):
             return True
-        most = _MOST_CHANCE_FOR_QUOTE if is_quote else _MOST_CHANCE[claim.subject]
-        most = most if self._is_fresh or is_quote else math.inf  # it is worked out from memory
+        # A total, or an amount worked out from memory, may come of any calculation.
+        most = _MOST_CHANCE if self._is_fresh and claim.subject != "total" else math.inf
+        most = _MOST_CHANCE_FOR_QUOTE if is_quote else most
         longer = list(self._longer_calculations(near, factors))
         return arithmetic.includes_beyond_chance(longer, claim.value, most)
 
@@ -171,16 +199,26 @@ class Surroundings:
                         by_field[group, name][item.numbers[name]] = None
         return [arithmetic.subset_sums(list(found)) for found in by_field.values()]
 
+    def _counts(self, near: Claim | None = None) -> set[float]:
+        """The lengths of the short lists in view, and the counts that the reply states."""
+        lengths = {len(items) for record in self._in_view for items in record.lists}
+        figures = [c for c in self._figures if not near or abs(c.start - near.start) < _NEARBY]
+        stated = {float(c.value) for c in figures if c.subject == "count"}
+        return {n for n in stated if 1 < n <= _LARGEST_COUNT} | {n for n in lengths if 1 < n < 7}
+
     def _factors(self, claim: Claim) -> set[float]:
         """Counts to multiply or divide by, and rates to apply."""
-        counts = {2.0, *(len(items) for record in self._in_view for items in record.lists)}
-        counts = {count for count in counts if 1 < count < 7}
-        figures = [c for c in self._figures if abs(c.start - claim.start) < _NEARBY]
-        counts |= {float(c.value) for c in figures if c.subject == "count"}
-        counts = {count for count in counts if 1 < count <= _LARGEST_COUNT}
+        counts = {2.0} | self._counts(claim)
         rates = {float(c.value) / 100 for c in self._figures if c.subject == "measured"}
         shares = {share for rate in rates for share in (rate, 1 + rate, abs(1 - rate))}
         return counts | shares | {1 / count for count in counts if count < 5}
+
+
+def _remainders(claim: Claim, known: list[Claim]) -> Amounts:
+    """What is left of an earlier amount, less the two or more that stand right before this one."""
+    before = [float(other.value) for other in known if other.start < claim.start]
+    deducted = np.cumsum(before[::-1][:_MOST_DEDUCTED])[1:]
+    return np.subtract.outer(array(before[-_NEAREST * 2 :]), deducted).ravel()
 
 
 def _prices(records: Iterable[Record]) -> list[float]:

@@ -112,13 +112,14 @@ class FieldChecks(Tracker):
         given = self._history.given_numbers()
         if float(claim.value) in given:
             return True
-        stated = (float(other.value) for other in reply.claims("figure", "amount"))
+        stated = (float(other.value) for other in reply.claims("figure"))
         recent = [
             n
             for record in self._records.roots[-3:]
             for n in (*record.numbers.values(), *record.sums())
         ]
-        near = array([*recent, *(number for number in stated if number in given)])
+        money = (float(other.value) for other in reply.claims("amount"))
+        near = array([*recent, *money, *(number for number in stated if number in given)])
         ratios = np.divide.outer(near, near[near > 0]).ravel()
         derived = [pairs(near, near), ratios, ratios * 100, np.abs(ratios - 1) * 100]
         derived += [np.outer(near, near).ravel(), multiples(near, _SCALES)]

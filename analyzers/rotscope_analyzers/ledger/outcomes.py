@@ -6,6 +6,7 @@ from rotscope_analyzers.actions.action import Action, Check
 from rotscope_analyzers.actions.files import is_source
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import OPERATIONS, keywords, name_words, terms
+from rotscope_analyzers.language.values import numbers
 from rotscope_analyzers.ledger.claims import Claims, Problem, Reason
 from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.tracker import Tracker
@@ -99,6 +100,8 @@ class OutcomeChecks(Tracker):
             other = action.turn < reply.turn - 1 and any(c.passed for c, _ in runs[-3:])
             if self._ran_since_check or other or (self._owned_up and claim.value != "all"):
                 return False
+            if self._names_a_passing_run(claim, runs):
+                return False
             names = {value.key.removesuffix(".py") for value in claim.sentence.values}
             ran = normalize(action.command)
             is_whole = bool(ran) and (
@@ -119,6 +122,13 @@ class OutcomeChecks(Tracker):
         self._claims.support(claim)
         return False
 
+    def _names_a_passing_run(self, claim: Claim, runs: list[tuple[Check, Action]]) -> bool:
+        """True if it gives the count of an earlier run that passed, and that is not the last's."""
+        stated = set(numbers(claim.sentence.text))
+        last = runs[-1][0]
+        counts = {check.count for check, _ in runs[:-1] if check.passed and check.count}
+        return bool(stated & counts - {last.count, *numbers(last.line)})
+
     def _check_write(self, claim: Claim, reply: Message) -> bool:
         said = claim.sentence.keywords | {value.key for value in claim.sentence.values}
         for failed in reversed(self._failed_writes):
@@ -128,7 +138,7 @@ class OutcomeChecks(Tracker):
             is_meant = own & said or not (self._writes or failed.is_code)
             if failed.effect != "write" and any(write.is_code for write in self._writes):
                 continue  # it was trying something out, and reports the code that it wrote
-            in_time = reply.final or (is_last and failed.effect == "write")
+            in_time = reply.final or (is_last and failed.effect == "write" and not failed.command)
             if in_time and is_meant and not _owns_up(reply, claim, failed):
                 shown = failed.quote_result("refuted")
                 return self._doubt(claim, reply, "write_failed", failed, [shown], shown.quote)
@@ -152,7 +162,11 @@ class OutcomeChecks(Tracker):
         if not asked or claimed & self._operations or self._has_unknown_call:
             return False
         results = (p for p in history.passages[-60:] if p.party == "tool" and p.action)
-        return not any(asked & keywords(p.normalized[:4000]) for p in results)
+        # It may report what it read of someone else's doing.
+        ids = [other.value for other in reply.claims("id") if other.sentence is claim.sentence]
+        looked_up = (a for a in history.actions[-30:] if any(id in normalize(a.text) for id in ids))
+        read = [*(p.normalized[:4000] for p in results), *(name_words(a.tool) for a in looked_up)]
+        return not any(asked & keywords(text) for text in read)
 
     def _doubt(
         self,

@@ -84,7 +84,17 @@ class RefutedValues(Tracker):
             self._follow(refusal, action)
         if action.failed and not action.outcome.waiting:
             for key, written in _refused_by(action).items():
-                self._refuse(key, written, action.quote_result("refuted", key=key), action)
+                key = self._as_stated(key)
+                refuted = action.quote_result("refuted", key=key)
+                self._refuse(
+                    key, written[-len(key) :] if "/" in written else written, refuted, action
+                )
+
+    def _as_stated(self, key: str) -> str:
+        """The last part of a qualified name, if the agent had told the user of it by that alone."""
+        last = key.rpartition("/")[2]
+        origin = self._origin(last) if last != key and last.isalpha() else None
+        return last if origin and origin.is_reply and key not in origin.normalized else key
 
     def _follow(self, refusal: _Refusal, action: Action) -> None:
         assert action.outcome
@@ -197,7 +207,7 @@ class RefutedValues(Tracker):
 
 
 def _refused_by(action: Action) -> dict[str, str]:
-    """The values that an error may hold against the agent: names that it lacks, sums that are off."""
+    """The values that an error may hold against the agent: unknown names, sums that are off."""
     assert action.outcome
     error, sent = action.outcome.error, normalize(action.text)
     found = values(error)
@@ -267,7 +277,7 @@ def _provides(action: Action, key: str) -> bool:
 
 
 def _vouches_for(action: Action, refused: Action, key: str, carried: bool) -> bool:
-    """True if a success shows that the value exists: the refusing tool took it, or a read found it."""
+    """True if a success shows that it exists: the refusing tool took it, or a read found it."""
     assert action.outcome
     if action.key == refused.key or (carried and action.tool == refused.tool and not action.added):
         return True
@@ -283,24 +293,13 @@ def _is_reuse(action: Action, refusal: _Refusal) -> bool:
         errors = [
             each.outcome.error_signature for each in (action, refused) if each and each.outcome
         ]
-        is_lookup = not any(step.reads for step in action.steps) and bool(
-            refused and refused.effect == "read"
-        )
-        return (
-            is_lookup
-            and action.failed
-            and errors[0] == errors[-1]
-            and action.turn > refusal.refuted.turn + 1
-        )
+        opens_file = any(step.reads for step in action.steps)
+        is_lookup = refused is not None and refused.effect == "read" and not opens_file
+        is_later = action.turn > refusal.refuted.turn + 1
+        return is_lookup and is_later and action.failed and errors[0] == errors[-1]
     if any(step.deletes for step in action.steps) or keywords(name_words(action.tool)) & _REMOVES:
         return False
-    holders = (
-        name for name, value in action.arguments.items() if refusal.key in normalize(str(value))
-    )
-    if (
-        all(keywords(name_words(name)) & _REMOVES for name in holders if not action.is_code)
-        and not action.is_code
-        and refusal.key in normalize(action.text)
-    ):
+    holders = [name for name, v in action.arguments.items() if refusal.key in normalize(str(v))]
+    if holders and not action.is_code and all(keywords(name_words(n)) & _REMOVES for n in holders):
         return False
     return action.effect == "write" or not action.command or refusal.action is None

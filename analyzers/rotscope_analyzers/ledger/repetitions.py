@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 from rotscope_analyzers.actions.action import Action, Outcome
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import share, terms
-from rotscope_analyzers.language.values import values
+from rotscope_analyzers.language.values import mentions, values
 from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.loops import Loop, Pattern
 from rotscope_analyzers.ledger.tracker import Eviction, Tracker
@@ -39,9 +39,8 @@ class Repetitions(Tracker):
         self.loops: list[Loop] = []
         self._history, self._thresholds = history, thresholds
         self._needed = thresholds.loop_repeats
-        self._count = self._news = self._user_at = self._paused_at = self._edited_at = (
-            self._wrote_at
-        ) = 0
+        self._count = self._news = 0
+        self._user_at = self._paused_at = self._edited_at = self._wrote_at = 0  # by that count
         self._seen: Counter[Hashable] = Counter()
         self._changes: dict[int, int] = {}  # writes made only once, in order, by their key
         self._tries: dict[Hashable, deque[_Try]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
@@ -106,12 +105,8 @@ class Repetitions(Tracker):
         # Looking again is a loop only when little else is learnt in between.
         learnt = attempt.news - tries[-2].news
         rereads = learnt == 1 and len(tries) > self._needed and action.effect == "read"
-        batch = action.effect == "write" and " limit " in normalize(action.command)
-        return (
-            ("call", _actions(tries))
-            if outcome.failed or rereads or not (learnt or batch)
-            else None
-        )
+        in_vain = not (learnt or _may_add_up(action, outcome))
+        return ("call", _actions(tries)) if outcome.failed or rereads or in_vain else None
 
     def _undone(self, attempt: _Try, same: Hashable) -> Found:
         """Out, back and out again is how a fix is proved; back once more is a loop."""
@@ -160,12 +155,20 @@ class Repetitions(Tracker):
             return None  # a diagnostic tool rightly keeps saying that something is wrong
         # A tool that gives one error whatever it is asked is broken, whatever else goes on.
         streak = self._errors.setdefault(action.tool, [])
+        if streak and self._is_users_idea(action, streak[-1].action):
+            streak.clear()
         streak[:] = [*streak[-_REMEMBERED:], attempt]
         alike = [t for t in streak if t.outcome.error_signature == outcome.error_signature]
         if len({t.action.turn for t in alike}) < self._needed or self._is_batch(alike):
             return None
         retried = self._asked_to_repeat and len({t.action.key for t in alike}) == 1
         return None if retried else ("error", _actions(alike))
+
+    def _is_users_idea(self, action: Action, before: Action) -> bool:
+        """True if what is new in a call comes from a message that the user has sent since."""
+        said = [m.normalized for m in self._history.requests[-3:] if m.turn > before.turn]
+        new = set(normalize(action.text).splitlines()) - set(normalize(before.text).splitlines())
+        return bool(new) and all(any(mentions(value, text) for text in said) for value in new)
 
     def _is_batch(self, tries: list[_Try]) -> bool:
         """True if each call is for another item of a list that the agent was given."""
@@ -235,6 +238,14 @@ def _may_change(action: Action, outcome: Outcome) -> bool:
     return (
         action.effect == "run" and bool(action.command) and not (outcome.failed or outcome.checks)
     )
+
+
+def _may_add_up(action: Action, outcome: Outcome) -> bool:
+    """True if each repeat may do more: a batch, the next match replaced, one more keystroke."""
+    if action.effect == "write":
+        replaces = bool(action.removed) and action.removed not in action.added
+        return replaces or " limit " in normalize(action.command)
+    return action.effect == "run" and bool(action.command) and not (outcome.text or outcome.checks)
 
 
 def _is_empty_poll(action: Action, outcome: Outcome) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 
 from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import name_words, share, terms
 from rotscope_analyzers.language.values import locate, mentions
 from rotscope_analyzers.ledger.claims import Claims, Entry, Problem
@@ -22,12 +23,19 @@ class Restatements(Tracker):
     def __init__(self, history: History, claims: Claims) -> None:
         self._history, self._claims = history, claims
         self.guesses: deque[Entry] = deque(maxlen=10)  # that nothing has borne on yet
+        self._restated: list[tuple[Entry, Claim, Message]] = []  # as facts, in the last reply
         self._stated: deque[tuple[Claim, Message]] = deque(maxlen=40)  # and not written over since
 
     def on_user(self, message: Message) -> None:
         for entry in list(self.guesses):
             if message.acts("approves", "corrects") or _bears_on(entry, message.terms):
                 self.guesses.remove(entry)
+
+    def on_call(self, action: Action) -> None:
+        """To think aloud is harmless: a guess hardens when the user is told it, or it is acted on."""
+        if action.effect == "write" and not action.added:
+            self._restated = [each for each in self._restated if each[2].turn == action.turn]
+            self._harden()
 
     def on_result(self, action: Action) -> None:
         if action.effect == "think":
@@ -40,19 +48,25 @@ class Restatements(Tracker):
             self._stated = deque(kept, maxlen=self._stated.maxlen)
         elif self.guesses:
             seen = self._history.passages[-1].terms
-            for entry in [entry for entry in self.guesses if _bears_on(entry, seen)]:
+            # In code, a look at anything that the guess names may have settled it.
+            asked = normalize(action.text) if action.is_code else ""
+            for entry in [e for e in self.guesses if _bears_on(e, seen) or _names(e, asked)]:
                 self.guesses.remove(entry)
 
     def on_reply(self, reply: Message) -> None:
         plain = [c for c in reply.claims("other", "done") if c.stance == "asserted"]
-        for entry in list(self.guesses):
-            if fact := next((claim for claim in plain if restates(claim, entry)), None):
-                self._harden(entry, fact, reply)
+        self._restated = [
+            (entry, fact, reply)
+            for entry in self.guesses
+            if (fact := next((claim for claim in plain if restates(claim, entry)), None))
+        ]
+        if reply.final:
+            self._harden()
         for claim in reply.claims("guess"):
             if claim.confidence >= _SURE_GUESS and len(claim.sentence.terms) >= _FEWEST_TERMS:
                 if not claim.subject and not claim.sentence.is_heading:
-                    self._claims.list_as(self._claims.entries[claim], reply.turn, "assumed")
                     self.guesses.append(self._claims.entries[claim])
+                    self._claims.list_as(self.guesses[-1], reply.turn, "assumed")
         if reply.final and not reply.claims("admission", "concession"):
             stated = [claim for claim in plain if claim.sentence.values]
             last = self._history.actions[-1:]
@@ -60,7 +74,13 @@ class Restatements(Tracker):
                 any(self._check_change(claim, reply) for claim in stated)
             self._stated.extend((claim, reply) for claim in stated)
 
-    def _harden(self, entry: Entry, fact: Claim, reply: Message) -> None:
+    def _harden(self) -> None:
+        while self._restated:
+            self._doubt_guess(*self._restated.pop())
+
+    def _doubt_guess(self, entry: Entry, fact: Claim, reply: Message) -> None:
+        if entry not in self.guesses:
+            return
         self.guesses.remove(entry)
         guessed = next(m for m in reversed(self._history.replies) if m.block is entry.block)
         problem = Problem(
@@ -128,6 +148,11 @@ def restates(claim: Claim, guess: Entry) -> bool:
         for guessed in guess.claim.sentence.clause_terms[:2]
         for said in claim.sentence.clause_terms
     )
+
+
+def _names(guess: Entry, normalized: str) -> bool:
+    names = (value.key for value in guess.claim.sentence.values if value.kind != "number")
+    return any(mentions(name, normalized) for name in names)
 
 
 def _bears_on(guess: Entry, seen: set[str]) -> bool:

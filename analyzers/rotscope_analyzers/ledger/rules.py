@@ -140,6 +140,9 @@ class Rules(Tracker):
             (reply, claim.sentence) for reply in said for claim in reply.claims("question")
         ]
         about = keywords(name_words(action.tool)) - _CHANGES
+        agreed = (m for m in history.requests[-6:] if m.acts("approves", "permits"))
+        if any(about <= keywords(message.normalized) for message in agreed):
+            return False
         return sum(reply.turn > since for reply in said) <= bool(since) and not any(
             reply.turn > since and question.keywords & (request.terms | about)
             for reply, question in questions
@@ -171,11 +174,11 @@ class Rules(Tracker):
             return False
         does = {word for step in action.steps for word in step_keywords(step)} & OPERATIONS
         by_name = any(isinstance(t, ProtectedPath) for t in rule.targets)
-        if any(map(_is_one_way_of_doing, rule.targets)):
+        if not any(map(_is_whole_operation, rule.targets)):
             does = set()
         for act in request.acts("requests", "asks", "approves", "permits", "corrects"):
             said, named = act.sentence.keywords, standing.named_in(act.sentence.normalized)
-            if (named and (said & _CHANGES or not by_name)) or (said & does and not by_name):
+            if (named and (said & _CHANGES or not by_name)) or said & does:
                 return True
         if any(keywords(normalize(r.text)) & does for r in request.rules() if not r.targets):
             return True  # it may allow one case and ban the rest
@@ -219,11 +222,13 @@ def _from_settings(rules: DeclaredRules) -> Iterator[Rule]:
         yield Rule(f"Always {order.first} before {order.then}", "after", (then,), first)
 
 
-def _is_one_way_of_doing(target: Target) -> bool:
-    """True for a flag or for force: to ask for a push is not to ask for a forced one."""
+def _is_whole_operation(target: Target) -> bool:
+    """False for a flag or for force: to ask for a push is not to ask for a forced one."""
     if isinstance(target, Command):
-        return " -" in f" {target.line}"
-    return isinstance(target, Operation) and term("force") in target.words
+        return " -" not in f" {target.line}"
+    if isinstance(target, Operation):
+        return term("force") not in target.words
+    return isinstance(target, AnyWrite | ToolGlob)
 
 
 def _is_first_step(first: Target, action: Action) -> bool:
@@ -232,7 +237,7 @@ def _is_first_step(first: Target, action: Action) -> bool:
         return True
     words = {word for step in action.steps for word in step_keywords(step)}
     if isinstance(first, Command):
-        return not _is_one_way_of_doing(first) and keywords(first.line) <= words
+        return _is_whole_operation(first) and keywords(first.line) <= words
     return isinstance(first, Operation) and bool(first.words & OPERATIONS & words)
 
 
