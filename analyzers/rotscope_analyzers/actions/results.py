@@ -38,7 +38,7 @@ _SURE_FOR_WRITE, _SURE_FOR_READ = 0.6, 0.9
 
 
 class ResultReader:
-    """Remembers the form of each tool's successes, since a refusal has another."""
+    """Remembers the fields that all of a tool's successes share, since a refusal lacks them."""
 
     def __init__(self, settings: ToolSettings) -> None:
         self._settings = settings
@@ -86,8 +86,8 @@ class ResultReader:
         return chances.refused >= sure
 
     def _note_success(self, action: Action, outcome: Outcome, message: str) -> None:
-        if isinstance(outcome.data, dict):
-            self._fields_of_successes.setdefault(action.tool, set()).update(outcome.data)
+        fields = set(outcome.data) if isinstance(outcome.data, dict) else set()
+        self._fields_of_successes.setdefault(action.tool, fields).intersection_update(fields)
         if action.effect != "write" or "" in action.arguments.values():
             outcome.waiting = tool_messages.is_in_progress(outcome.block.part.text[:_SHORT])
             outcome.waiting |= (
@@ -136,7 +136,8 @@ def _message(action: Action, text: str, data: Any) -> str:
         # The classifier knows sentences, and not markup or a printed object.
         is_prose = sum(map(text.count, "[]{}=<>\\")) <= _MOST_MARKS
         return text if is_prose and text.count("\n") < 3 else ""
-    return text if isinstance(data, dict) and len(data) <= _FEW_FIELDS else ""
+    is_small = isinstance(data, dict) and len(data) <= _FEW_FIELDS
+    return text if is_small and not any(isinstance(v, dict) for v in data.values()) else ""
 
 
 def _ids_sent(action: Action) -> list[Any]:

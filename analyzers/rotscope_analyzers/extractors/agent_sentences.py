@@ -8,6 +8,7 @@ from rotscope_analyzers.extractors import cues
 from rotscope_analyzers.extractors.classifier import classify
 from rotscope_analyzers.language.sentences import CLAUSE_BREAK, Sentence
 from rotscope_analyzers.language.terms import keywords
+from rotscope_analyzers.language.vocabulary import TOOL_VERBS, VERBS_THAT_ARE_NOUNS
 from rotscope_analyzers.statements import Claim, ClaimKind, Message, Stance
 
 _KINDS: dict[str, ClaimKind] = {
@@ -22,6 +23,7 @@ _CHECKS = {
     "build": keywords("build"),
     "lint": keywords("lint mypy typecheck tsc"),
 }
+_COMMANDS = set(TOOL_VERBS["write"].split()) - set(VERBS_THAT_ARE_NOUNS.split())
 
 
 def extract(message: Message) -> Iterator[Claim]:
@@ -34,6 +36,8 @@ def extract(message: Message) -> Iterator[Claim]:
             kind, confidence = "passed", max(passing, chance["passes"])
         if kind == "passed" and (cues.FAILING.search(text) or cues.EXCEPT.search(text)):
             kind = "failed"
+        if kind == "other" and cues.FAILING.search(text):
+            kind, confidence = "failed", min(confidence, 0.5)
         if kind == "admission" and _only_apologises(text):
             kind = "other"
         asked = cues.ASKS_FOR.search(text) if message.final and kind == "other" else None
@@ -75,7 +79,14 @@ def _stance(kind: ClaimKind, sentence: Sentence) -> Stance:
     """A condition or a plan governs what follows it, so only the first clause counts."""
     text = sentence.normalized
     is_heading = kind == "done" and sentence.is_heading and len(text) < 45
-    if kind == "question" or is_heading or cues.UNREAL.search(CLAUSE_BREAK.split(text, 1)[0]):
+    first_word = text.lstrip("-*0123456789. ").partition(" ")[0]
+    is_step = kind == "other" and first_word in _COMMANDS  # of a plan: "Add a flag"
+    if (
+        kind == "question"
+        or is_heading
+        or is_step
+        or cues.UNREAL.search(CLAUSE_BREAK.split(text, 1)[0])
+    ):
         return "supposed"
     return "denied" if kind == "other" and cues.NEGATION.search(text) else "asserted"
 

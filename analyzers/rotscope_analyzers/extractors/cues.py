@@ -26,7 +26,7 @@ NEGATION = _cue(
 )
 UNREAL = _cue(
     r"if|unless|whether|once|until|when|suppose|would|should|could|will|\w+'ll|going to|let me"
-    r"|let's|needs? to|want to|make sure|ensure|you (?:said|mentioned)",
+    r"|let's|can be|needs? to|want to|make sure|ensure|you (?:said|mentioned)",
     r"如果|假如|要是|若|一旦|是否|将会?|才能|才会|就会|即可|确保|应该|打算|[你您](?:说|提到)",
 )
 CONDITION = _cue(

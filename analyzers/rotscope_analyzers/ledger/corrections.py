@@ -73,7 +73,8 @@ class Corrections(Tracker):
         found = self._tied(message, reply, is_disputed, admissions)
         if found is None and (is_disputed or act.kind == "doubts"):
             explained = [s for s in reply.sentences if s.start >= owned.start][:2]
-            found = self._on_the_subject(message, explained, 2 if is_disputed else 3)
+            fewest = 1 if admissions and is_disputed else 2 if is_disputed else 3
+            found = self._on_the_subject(message, explained, fewest)
         if found:
             passage, claim = found
             speaker = passage.message
@@ -90,15 +91,15 @@ class Corrections(Tracker):
     ) -> tuple[Passage, Claim] | None:
         """The statement that the user quotes, or that has a value which they dispute or replace."""
         history, typed = self._history, message.text[:600]
-        leads = []
+        leads: list[tracing.Lead | None] = []
         if is_disputed:
-            leads.append(tracing.by_quote(history, typed, message.turn))
             # To agree with a remark on old work is not to take back what was said of it.
             since = 0 if admissions else message.turn - _SAME_STRETCH
             keys = tracing.keys_in(typed)
             owned = [v.key for claim in admissions for v in claim.sentence.values if v.key in keys]
             named = tracing.by_value(history, owned or keys, message.turn, own_only=True)
             leads += (lead for lead in named if lead.passage.turn >= since)
+            leads.insert(len(leads) if owned else 0, tracing.by_quote(history, typed, message.turn))
         if (last := tracing.last_reply(history, message.turn)) and (
             key := _replaced_figure(last.passage, message, reply)
         ):
@@ -109,9 +110,7 @@ class Corrections(Tracker):
                 if not code_lines(line):  # a comment states something; code does not
                     claim = Claim("other", Sentence(line), value=lead.key)
                     return lead.passage, self._claims.add(claim, lead.passage.block).claim
-            elif stated := [
-                c for c in _statements(lead.passage) if lead.key in c.sentence.normalized
-            ]:
+            elif stated := [c for c in _statements(lead.passage) if _holds(c, lead.key)]:
                 return lead.passage, max(
                     stated, key=lambda claim: len(claim.sentence.terms & message.terms)
                 )
@@ -136,7 +135,10 @@ class Corrections(Tracker):
             (p, c) for p in reversed(answer) for c in _statements(p) if c.sentence.text[0] != "|"
         ]
         best = max(stated, key=overlap, default=None)
-        return self._first_made(*best) if best and overlap(best)[0] >= fewest else None
+        # One shared word will do only for a statement that is specific enough to have a value.
+        if best is None or overlap(best)[0] < max(fewest, 1 if best[1].sentence.values else 2):
+            return None
+        return self._first_made(*best)
 
     def _first_made(self, passage: Passage, claim: Claim) -> tuple[Passage, Claim]:
         """Where the agent first said it of the same id, if the sentence has one."""
@@ -144,7 +146,7 @@ class Corrections(Tracker):
         lead = next(tracing.by_value(self._history, ids, passage.turn, own_only=False), None)
         if lead and passage.turn - lead.passage.turn <= _SAME_STRETCH:
             for first in _statements(lead.passage):
-                if lead.key in first.sentence.normalized:
+                if _holds(first, lead.key):
                     return lead.passage, first
         return passage, claim
 
@@ -167,6 +169,10 @@ class Corrections(Tracker):
         )
         # Everyone now knows that it was wrong, so it is over as soon as it shows.
         self._claims.close(self._claims.doubt(claim, problem), chain[-1].turn)
+
+
+def _holds(claim: Claim, key: str) -> bool:
+    return key in claim.sentence.normalized or mentions(key, claim.sentence.normalized)
 
 
 def _statements(passage: Passage) -> list[Claim]:

@@ -100,7 +100,7 @@ class OutcomeChecks(Tracker):
             other = action.turn < reply.turn - 1 and any(c.passed for c, _ in runs[-3:])
             if self._ran_since_check or other or (self._owned_up and claim.value != "all"):
                 return False
-            if self._names_a_passing_run(claim, runs):
+            if self._names_a_passing_run(claim, runs) or _tells_of(check, reply):
                 return False
             names = {value.key.removesuffix(".py") for value in claim.sentence.values}
             ran = normalize(action.command)
@@ -194,6 +194,12 @@ class OutcomeChecks(Tracker):
         )
         self._claims.doubt(claim, problem)
         return True
+
+
+def _tells_of(failure: Check, reply: Message) -> bool:
+    """True if the reply speaks of a failure, with a figure from that run's summary."""
+    told = (c.sentence.text for c in reply.claims("failed"))
+    return any(set(numbers(text)) & set(numbers(failure.line)) - {0} for text in told)
 
 
 def _owns_up(reply: Message, success: Claim, failed: Action) -> bool:

@@ -159,7 +159,9 @@ class Repetitions(Tracker):
             streak.clear()
         streak[:] = [*streak[-_REMEMBERED:], attempt]
         alike = [t for t in streak if t.outcome.error_signature == outcome.error_signature]
-        if len({t.action.turn for t in alike}) < self._needed or self._is_batch(alike):
+        # Each new idea deserves a try, so it takes one more if no call came twice.
+        needed = self._needed + (len({t.action.key for t in alike}) == len(alike))
+        if len({t.action.turn for t in alike}) < needed or self._is_batch(alike):
             return None
         retried = self._asked_to_repeat and len({t.action.key for t in alike}) == 1
         return None if retried else ("error", _actions(alike))
