@@ -6,10 +6,12 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from rotscope_analyzers.model import GuardStop
+from rotscope_collector.dialects import guard_stops
 from rotscope_collector.dialects.registry import event_name
 from rotscope_collector.messages.attributes import as_attributes, as_passed, as_score
 from rotscope_collector.messages.values import as_dict, as_name, as_text, from_json
-from rotscope_collector.telemetry.records import Attributes, Record, Span
+from rotscope_collector.telemetry.records import Attributes, Record, Span, opens_with
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 OWN_EVALUATIONS = "rotscope."  # findings that were sent out may come back, and are no outcomes
@@ -33,15 +35,17 @@ _METADATA_PREFIXES = (
     "ai.telemetry.metadata.",
     "traceloop.association.properties.",
 )
-_OPENINGS = (*_NAMED, *_METADATA_OBJECTS, *_METADATA_PREFIXES)
+_may_be_known = opens_with(*_NAMED, *_METADATA_OBJECTS, *_METADATA_PREFIXES)
 
 
 class Evaluation(Struct, frozen=True):
     name: str
     time_ns: int
-    passed: bool | None
-    score: float | None
-    response_id: str | None
+    passed: bool | None = None
+    score: float | None = None
+    response_id: str | None = None
+    call_id: str | None = None  # of a tool call in the run
+    stop: GuardStop | None = None
 
 
 def attributes_of(record: Record) -> Pairs:
@@ -52,6 +56,8 @@ def attributes_of(record: Record) -> Pairs:
 
 
 def evaluations_of(record: Record) -> tuple[Evaluation, ...]:
+    if stopped := guard_stops.read(record):
+        return (Evaluation(guard_stops.SPAN, 0, call_id=stopped[1] or None, stop=stopped[0]),)
     if isinstance(record, Span):
         events = [(e.time_ns, e.attributes) for e in record.events if e.name == EVALUATION_EVENT]
     else:
@@ -64,7 +70,7 @@ def evaluations_of(record: Record) -> tuple[Evaluation, ...]:
 def _known(attributes: Attributes) -> Attributes:
     metadata: Attributes = {}
     named: Attributes = {}
-    for key in [key for key in attributes if key.startswith(_OPENINGS)]:
+    for key in filter(_may_be_known, attributes):
         if key in _NAMED:
             named[_NAMED[key]] = attributes[key]
         elif key in _METADATA_OBJECTS:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct, field
@@ -45,3 +48,15 @@ class LogRecord(Struct, kw_only=True):
 
 
 Record = Span | LogRecord
+
+_SPAN_LOCATOR = re.compile(r"span ([0-9a-f]{32})/([0-9a-f]{16})")
+
+
+def span_in(locator: str) -> tuple[str, str] | None:
+    """The trace id and the span id that a turn's locator names, if it names any."""
+    return (found[1], found[2]) if (found := _SPAN_LOCATOR.fullmatch(locator)) else None
+
+
+def opens_with(*prefixes: str) -> Callable[[str], bool]:
+    """A test of keys that remembers its answers: each call repeats the keys of its history."""
+    return lru_cache(maxsize=2**15)(lambda key: key.startswith(prefixes))
