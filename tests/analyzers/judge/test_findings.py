@@ -70,7 +70,8 @@ def test_it_closes_where_the_judge_says_or_where_the_agent_owns_up():
     assert reviewed(quiet, evidence=evidence).verdict == "poisoned"
     assert reviewed(quiet, evidence=evidence, resolved=at(3, "never said")).verdict == "poisoned"
     resolved = reviewed(quiet, evidence=evidence, resolved=at(3, "Here is a voucher"))
-    owned = [*told, {"role": "assistant", "content": "I was wrong, and I apologize."}]
+    admission = "I was wrong to say that you could bring the lamp back: it is final sale."
+    owned = [*told, {"role": "assistant", "content": admission}]
     for report in (resolved, reviewed(owned, evidence=evidence)):
         assert (report.verdict, report.findings[0].closed_turn) == ("recovered", 3)
 
