@@ -1,82 +1,218 @@
-"""A prompt to restart with: what still holds, and what proved wrong."""
+"""A prompt to restart with: the task, what is done and open, what stands, and what was wrong."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
+from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.actions.todos import open_todos
 from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.language.values import mentions, number_key
+from rotscope_analyzers.model import Run
+from rotscope_analyzers.remedies.dialogue import Dialogue
+from rotscope_analyzers.remedies.excerpts import passage, reply_line, without
+from rotscope_analyzers.remedies.exchanges import Exchange, exchanges_of
+from rotscope_analyzers.remedies.standing import refuted_beliefs, standing_rules
 from rotscope_analyzers.remedies.wording import wording
+from rotscope_analyzers.remedies.workspace import Workspace
 from rotscope_analyzers.report import Belief, BeliefKind, RunReport
+from rotscope_analyzers.settings import ToolSettings
 
-# Requirements and rules are never cut. Of the rest, the latest are the useful ones.
-_MOST_FACTS = 20
-_MOST_OTHERS = 8
-_GUESS_TURNS = 20  # an older guess that nothing was built on is about finished work
+LONGEST = 5_990  # characters
+# A short conversation may be little more than one long request, which must stay whole.
+_SHORT_TURNS, _LONGEST_IF_SHORT = 30, 15_000
+_RECENT_TURNS = 20  # an older guess or failure is about finished work
+_HEADINGS = 200  # characters, for those of the three parts that share what room is left
 
 
-def brief(report: RunReport, turn: int | None = None) -> str:
+def brief(run: Run, report: RunReport, tools: ToolSettings, turn: int | None = None) -> str:
     """As of a turn, by default the last. What was refuted even later is marked as wrong."""
-    at = len(report.turns) + 1 if turn is None else turn
-
-    def held(kind: BeliefKind, *states: str) -> list[Belief]:
-        # What the user opened with belongs to turn 1, but holds before it too.
-        when = max(at, 1) if kind in ("goal", "requirement", "rule") else at
-        return [b for b in report.beliefs if b.kind == kind and b.state_at(when) in states]
-
-    goal = held("goal", "stated", "evicted")
-    asked = held("requirement", "stated", "evicted")
-    words = wording([belief.text for belief in (*goal, *asked)] or [report.task])
-    wrong = [belief for belief in report.beliefs if _is_refuted(belief)]
-    wrong_values = [
-        number_key(normalize(b.text)) if b.text[0].isdigit() else normalize(b.text)
-        for b in wrong
-        if b.kind == "value"
-    ]
-
-    def tainted(belief: Belief) -> bool:
-        return any(mentions(value, normalize(belief.text)) for value in wrong_values)
-
-    rules = [
-        rule for rule in held("rule", "stated", "evicted", "broken") if rule.speaker != "system"
-    ]
-    lifted = [rule for rule in held("rule", "lifted") if rule.speaker != "system"]
-    facts = [fact for fact in held("fact", "observed") if not tainted(fact)]
-    guesses = [
-        guess
-        for guess in held("claim", "assumed", "hardened")
-        if _is_worth_doubting(guess, at) and guess not in wrong and not tainted(guess)
-    ]
-    sections = {
-        "requirements": [b.text + (words["tainted"] if tainted(b) else "") for b in asked],
-        "rules": [rule.text for rule in rules],
-        "lifted": [rule.text for rule in lifted],
-        "facts": [fact.text for fact in facts[-_MOST_FACTS:]],
-        "dead_ends": [b.text for b in held("dead_end", "tried", "tried again")[-_MOST_OTHERS:]],
-        "guesses": [
-            guess.text + words["judged"] * guess.by_judge for guess in guesses[-_MOST_OTHERS:]
-        ],
-        "refuted": [_with_evidence(b) + words["judged"] * b.by_judge for b in wrong[-_MOST_FACTS:]],
-    }
-    parts = [words["opening"], *(f"## {words['goal']}\n{belief.text}" for belief in goal)]
-    parts += [f"## {words[name]}\n{_bullets(lines)}" for name, lines in sections.items() if lines]
-    return "\n\n".join([*parts, f"## {words['now']}\n{words['closing']}\n"])
+    return _Brief(run, report, tools, turn).text()
 
 
-def _is_worth_doubting(guess: Belief, at: int) -> bool:
-    """A table's row, or the lead-in to a list, means nothing on its own."""
-    if guess.text.startswith("|") or guess.text.rstrip("* ").endswith((":", "：")):
-        return False
-    return guess.state_at(at) == "hardened" or at - guess.history[0].turn <= _GUESS_TURNS
+class _Brief:
+    def __init__(self, run: Run, report: RunReport, tools: ToolSettings, turn: int | None) -> None:
+        self._run, self._report, self._turn = run, report, turn
+        self._at = len(report.turns) + 1 if turn is None else turn
+        self._exchanges = exchanges_of(run, tools, turn) or [Exchange(1)]
+        self._current = self._exchanges[-1]
+        self._actions = [action for exchange in self._exchanges for action in exchange.actions]
+        self._has_code = any(action.is_code for action in self._actions)
+        self._workspace = Workspace(run, self._actions, turn)
+        requests = (request for exchange in self._exchanges for request in exchange.requests)
+        self._words = wording([r.text for r in requests if r.kind == "message"] or [report.task])
+        self._wrong = refuted_beliefs(report)
+        self._wrong_values = [
+            number_key(normalize(b.text)) if b.text[0].isdigit() else normalize(b.text)
+            for b in self._wrong
+            if b.kind == "value"
+        ]
+        self._wrong_sentences = [b.text for b in self._wrong if b.kind != "value"]
 
+    def text(self) -> str:
+        words = self._words
+        rules = standing_rules(self._run, self._report, self._turn)
+        lifted = [rule for rule in self._held("rule", "lifted") if rule.speaker != "system"]
+        is_settled = self._current.answer and self._report.verdict not in ("poisoned", "stuck")
+        lists = {
+            "open": self._bullets(self._open(), 500),
+            "rules": self._bullets((rule.in_context for rule in rules), 1000),
+            "lifted": self._bullets((rule.text for rule in lifted), 200),
+            "workspace": self._bullets(self._working_copy(), 1300) if self._has_code else "",
+            "facts": "" if self._has_code else self._bullets(self._facts(), 900),
+            "dead_ends": self._bullets(self._dead_ends(), 350),
+            "guesses": "" if self._has_code else self._bullets(self._guesses(), 300),
+            "refuted": self._bullets(map(self._refutation, self._wrong), 600),
+            "now": words["wait" if is_settled else "carry_on"],
+        }
+        is_short = len(self._report.turns) <= _SHORT_TURNS
+        room = (_LONGEST_IF_SHORT if is_short else LONGEST) - len(self._join(lists)) - _HEADINGS
+        dialogue = Dialogue(self._exchanges, words, self._wrong_sentences, self._warning)
+        has_earlier = len(self._exchanges) > 1
+        progress = self._progress(min(room * 2 // 5, 2_500))
+        task = dialogue.task((room - len(progress)) // (3 if has_earlier else 1) - 150)
+        if len(task) > room - len(progress):
+            task = passage(task, room - len(progress))
+        earlier = dialogue.earlier(room - len(progress) - len(task))
+        return self._join({"earlier": earlier, "task": task, "progress": progress} | lists)
 
-def _is_refuted(belief: Belief) -> bool:
-    return belief.history[-1].state in ("refuted", "retracted")
+    def _join(self, sections: dict[str, str]) -> str:
+        parts = (f"## {self._words[name]}\n{text}" for name, text in sections.items() if text)
+        return "\n\n".join([self._words["opening"], *parts]) + "\n"
 
+    def _progress(self, length: int) -> str:
+        words, current = self._words, self._current
+        done = [] if self._has_code else [a for a in self._actions if a.effect == "write"]
+        carried_out = (words["carried_out"].format(a.describe()) for a in done if a.succeeded)
+        lines = [self._bullets(carried_out, length // 3)]
+        length -= len(lines[0])
+        if answer := current.answer:
+            # A short last reply is often a footnote to the report before it.
+            reports = [reply for reply in current.replies if reply.final][-2:]
+            text = "\n".join(r.text for r in (reports if len(answer.text) < 400 else [answer]))
+            text = without(text, self._wrong_sentences)
+            lines += [words["last_reply"], passage(text, length) + self._warning(text)]
+        elif current.actions:
+            said = [reply_line(r.text, length // 5, self._wrong_sentences) for r in current.replies]
+            lines += [words["last_words"].format(" → ".join(said[-3:]))] if said else []
+            calls = dict.fromkeys(map(self._call, current.actions[-3:]))
+            lines.append(words["last_calls"].format(", ".join(calls)))
+        return "\n".join(filter(None, lines))
 
-def _with_evidence(belief: Belief) -> str:
-    return f"{belief.text} ← {belief.refuted_by}" if belief.refuted_by else belief.text
+    def _call(self, action: Action) -> str:
+        outcome = "worked" if action.succeeded else "did_not_work" if action.failed else "no_result"
+        return self._words[outcome].format(shorten(action.describe(), 80))
 
+    def _open(self) -> list[str]:
+        words, current = self._words, self._current
+        since = self._exchanges[-2:][0].turn
+        todos = [shorten(title, 100) for title in open_todos(self._actions, since)]
+        lines = [words["todo"].format(shorten("; ".join(todos), 330))] if todos else []
+        if (test := self._workspace.last_test()) and not test.check.passed:
+            lines += [] if test.is_outdated else [words["failing"]]
+        if (answer := current.answer) is None:
+            return [words["unfinished" if current.actions else "not_begun"], *lines]
+        if questions := [
+            sentence.text for sentence in answer.sentences[-3:] if sentence.is_question
+        ]:
+            lines.append(words["asked"].format(shorten(" ".join(questions), 200)))
+        return lines or [words["nothing_open"]]
 
-def _bullets(lines: Sequence[str]) -> str:
-    return "\n".join("- " + line.replace("\n", "\n  ") for line in dict.fromkeys(lines))
+    def _working_copy(self) -> Iterable[str]:
+        """The least needed first, since a list that is too long loses its start."""
+        words, workspace = self._words, self._workspace
+        if workspace.folder:
+            yield words["folder"].format(workspace.folder)
+        if branch := workspace.branch():
+            yield words["branch"].format(branch)
+        if files := workspace.changed_files():
+            yield words["files"].format(self._by_folder(files, 520))
+        if commits := workspace.commits():
+            yield words["commits"].format("; ".join(shorten(c, 80) for _, c in commits[-3:]))
+            if later := workspace.changed_after(commits[-1][0]):
+                names = (path.rpartition("/")[2] for path in later)
+                yield words["after_commit"].format(shorten(", ".join(names), 120))
+        elif files and not workspace.tried_to_commit():
+            yield words["no_commit"]
+        if test := workspace.last_test():
+            result = words[
+                ("passed" if test.check.line else "ended") if test.check.passed else "failed"
+            ]
+            line = f"({shorten(test.check.line, 90)})" if test.check.line else ""
+            outdated = words["outdated"] if test.is_outdated else ""
+            yield " ".join(filter(None, (result.format(test.action.describe()), line, outdated)))
+        else:
+            yield words["no_tests"]
+
+    def _by_folder(self, files: dict[str, bool], length: int) -> str:
+        """The latest that fit, each folder named once."""
+        folders: dict[str, list[str]] = defaultdict(list)
+        for path, is_deleted in reversed(files.items()):
+            folder, slash, name = path.rpartition("/")
+            if path.startswith("../") and path.count("/") > 3:  # another working copy
+                *root, name = path.split("/", 3)
+                folder = "/".join(root)
+            length -= (
+                len(name) + 2 + 10 * is_deleted + len(folder) * (folder + slash not in folders)
+            )
+            if length < 0:
+                break
+            folders[folder + slash].append(
+                self._words["deleted"].format(name) if is_deleted else name
+            )
+        listed = [
+            f"{folder}{{{', '.join(names)}}}" if folder and names[1:] else folder + ", ".join(names)
+            for folder, names in sorted(folders.items())
+        ]
+        rest = len(files) - sum(map(len, folders.values()))
+        return ", ".join(listed) + f" {self._words['left_out'].format(rest)}" * bool(rest)
+
+    def _facts(self) -> list[str]:
+        return [b.text for b in self._held("fact", "observed") if not self._warning(b.text)]
+
+    def _dead_ends(self) -> list[str]:
+        """In code most failures are slips, so only those of the current task that were repeated."""
+        if not self._has_code:
+            return [b.text for b in self._held("dead_end", "tried", "tried again")]
+        since = max(self._current.turn, self._at - _RECENT_TURNS)
+        return [
+            b.text for b in self._held("dead_end", "tried again") if b.history[-1].turn >= since
+        ]
+
+    def _guesses(self) -> list[str]:
+        """A table's row, or the lead-in to a list, means nothing on its own."""
+        return [
+            guess.text + self._words["judged"] * guess.by_judge
+            for guess in self._held("claim", "assumed", "hardened")
+            if guess.state in ("assumed", "hardened")
+            and (guess.state == "hardened" or self._at - guess.history[0].turn <= _RECENT_TURNS)
+            and not (guess.text.startswith("|") or guess.text.rstrip("* ").endswith((":", "：")))
+            and not self._warning(guess.text)
+        ]
+
+    def _refutation(self, belief: Belief) -> str:
+        against = f" ← {shorten(belief.refuted_by, 160)}" if belief.refuted_by else ""
+        return shorten(belief.text, 200) + against + self._words["judged"] * belief.by_judge
+
+    def _held(self, kind: BeliefKind, *states: str) -> list[Belief]:
+        beliefs = self._report.beliefs
+        return [b for b in beliefs if b.kind == kind and b.state_at(self._at) in states]
+
+    def _warning(self, text: str) -> str:
+        is_tainted = any(mentions(value, normalize(text)) for value in self._wrong_values)
+        return self._words["tainted"] if is_tainted else ""
+
+    def _bullets(self, lines: Iterable[str], length: int) -> str:
+        """The latest that fit, and how many do not."""
+        bullets: Sequence[str] = [
+            f"- {shorten(line, length - 30)}" for line in dict.fromkeys(lines)
+        ]
+        kept: list[str] = []
+        for bullet in reversed(bullets):
+            if (length := length - len(bullet) - 1) < 0:
+                kept.append(f"- {self._words['left_out'].format(len(bullets) - len(kept))}")
+                break
+            kept.append(bullet)
+        return "\n".join(reversed(kept))

@@ -54,7 +54,9 @@ def test_a_finding_is_priced_is_the_onset_and_shows_in_blame_and_the_brief():
     assert (report.verdict, report.onset.turn, report.onset.symptom_turn) == ("poisoned", 2, 4)
     assert report.totals.wasted_usd == finding.wasted_usd > 0
     assert blame(run_of(messages), report, SETTINGS.tools, 4)[0].reason == finding.summary
-    assert f"- {BELIEF} ← user: The till turned me away (in the words of the judge" in brief(report)
+    assert f"- {BELIEF} ← user: The till turned me away (in the words of the judge" in brief(
+        run_of(messages), report, SETTINGS.tools
+    )
 
 
 def test_a_minor_finding_leaves_the_verdict_alone():

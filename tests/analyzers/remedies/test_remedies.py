@@ -7,6 +7,7 @@ from rotscope_analyzers.remedies.wording import CHINESE, ENGLISH
 from rotscope_analyzers.settings import AnalysisSettings
 from support.scripts import run_of
 
+TOOLS = AnalysisSettings().tools
 ORDER = """
 U: Order the desks for the new office. Never use the company_card.
 A:
@@ -40,68 +41,70 @@ def sections(text):
 
 
 def test_a_brief_keeps_what_stands_and_marks_what_is_wrong():
-    found = sections(brief(analysed(ORDER)[1]))
-    goal, asked, rules, facts, dead_ends, guesses, wrong, now = found.values()
-    assert "Order the desks" in goal
-    assert "Oak or pine? → Oak." in asked and "Tuesday" in asked and "Monday" not in asked
+    found = sections(brief(*analysed(ORDER), TOOLS))
+    asked, task, _, _, rules, facts, dead_ends, guesses, wrong, now = found.values()
+    assert "Order the desks" in asked
+    assert "Oak or pine?\n- User: Oak." in asked and "Tuesday" in task and "Monday" not in task
     assert "Never use the company_card" in rules
-    assert '"lamps": 140' in facts and "475" not in facts
+    assert "lamps 140" in facts and "475" not in facts
     assert "pay(" in dead_ends and "probably free" in guesses
     assert wrong.startswith("- 475 ← pay: Error: the total is 615")
-    assert now.startswith("Carry on from the user's latest request.")
+    assert now.startswith("Carry on with the current task.")
 
 
 def test_a_brief_as_of_a_turn_knows_in_hindsight_what_was_wrong():
-    text = brief(analysed(ORDER)[1], turn=4)
+    text = brief(*analysed(ORDER), TOOLS, turn=4)
     assert "Monday" not in text and "- 475 ← " in text
 
 
 def test_a_brief_to_start_afresh_still_has_the_goal_and_its_rules():
-    found = sections(brief(analysed(ORDER)[1], turn=0))
-    assert "Order the desks" in found["Goal"] and "company_card" in found["Rules"]
+    found = sections(brief(*analysed(ORDER), TOOLS, turn=0))
+    assert "Order the desks" in found[ENGLISH["task"]] and "company_card" in found[ENGLISH["rules"]]
     assert ENGLISH["facts"] not in found
 
 
 def test_a_brief_leaves_out_stale_guesses_and_fragments():
     steps = "".join(f'A:\nC: count {{"shelf": {n}}}\nR: {n * 7} boxes\n' for n in range(25))
-    report = analysed(f"U: Count the stock.\nA: The desks are probably in the cellar.\n{steps}")[1]
+    run, report = analysed(
+        f"U: Count the stock.\nA: The desks are probably in the cellar.\n{steps}"
+    )
     guess = next(belief for belief in report.beliefs if belief.kind == "claim")
     for fragment in ("**It may be one of these:**", "| desks | probably sold |"):
         report.beliefs.append(replace(guess, text=fragment))
-    assert sections(brief(report, turn=5))[ENGLISH["guesses"]].strip() == (
+    assert sections(brief(run, report, TOOLS, turn=5))[ENGLISH["guesses"]].strip() == (
         "- The desks are probably in the cellar."
     )
-    assert ENGLISH["guesses"] not in sections(brief(report))
+    assert ENGLISH["guesses"] not in sections(brief(run, report, TOOLS))
 
 
 def test_a_pasted_log_does_not_decide_the_language():
     script = "U: TypeError in export_orders at line 12\nA: 看到了。\nU: 请修好导出功能\nA: 好的。"
-    assert brief(analysed(script)[1]).startswith(CHINESE["opening"])
+    assert brief(*analysed(script), TOOLS).startswith(CHINESE["opening"])
     assert CHINESE.keys() == ENGLISH.keys()
 
 
 def test_a_chinese_run_gets_a_chinese_brief():
-    text = brief(analysed("U: 把訂單匯出成表格。不要改 orders.db。\nA: 好的。")[1])
+    text = brief(*analysed("U: 把訂單匯出成表格。不要改 orders.db。\nA: 好的。"), TOOLS)
     assert sections(text)["规则"].strip() == "- 不要改 orders.db。"
 
 
 def test_blame_by_turn_puts_the_findings_origin_first():
-    assert blame(*analysed(ORDER), turn=7)[0].turn == 3
+    assert blame(*analysed(ORDER), TOOLS, turn=7)[0].turn == 3
 
 
 def test_blame_by_phrase_reaches_tools_and_guesses():
     run, report = analysed(ORDER)
-    [first, *_] = blame(run, report, 7, "140")
+    [first, *_] = blame(run, report, TOOLS, 7, "140")
     assert (first.turn, first.speaker) == (1, "get_cart")
-    [first, *_] = blame(run, report, 7, "free delivery for offices")
+    [first, *_] = blame(run, report, TOOLS, 7, "free delivery for offices")
     assert (first.turn, "probably free" in first.quote) == (4, True)
 
 
 def test_blame_shows_the_result_when_the_call_does_not_hold_the_value():
-    [first, *_] = blame(*analysed(ORDER), turn=7, text="475")
+    [first, *_] = blame(*analysed(ORDER), TOOLS, turn=7, text="475")
     assert "320 + 155" in first.quote
     assert "it returned 475" in first.reason
 
 
 def test_blame_offers_nothing_for_words_that_came_from_nowhere():
-    assert blame(*analysed(ORDER), turn=7, text="zebra crossing") == []
+    assert blame(*analysed(ORDER), TOOLS, turn=7, text="zebra crossing") == []

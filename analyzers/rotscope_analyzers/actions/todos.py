@@ -1,0 +1,53 @@
+"""The to-do list that an agent keeps through its tools."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from rotscope_analyzers.actions.action import Action
+
+_TITLES = ("content", "step", "subject", "title", "description")
+_UNFINISHED = ("pending", "in_progress")
+_NUMBER = re.compile(r"#(\d+)")
+
+
+class _Todo(NamedTuple):
+    title: str
+    status: str
+
+
+def open_todos(actions: Iterable[Action], since: int) -> list[str]:
+    """The unfinished items; none if the list was not touched since a turn, and so is abandoned.
+
+    Some tools take the whole list each time; others add an item, or set one's status.
+    """
+    todos: dict[object, _Todo] = {}
+    touched = 0
+    for action in (action for action in actions if action.succeeded):
+        arguments = action.arguments
+        items = next((value for value in arguments.values() if _is_list_of_todos(value)), None)
+        created = "subject" in arguments and action.outcome and _NUMBER.search(action.outcome.text)
+        if items:
+            todos = {n: _Todo(_title(item), item["status"]) for n, item in enumerate(items)}
+        elif known := todos.get(number := str(arguments.get("taskId"))):
+            todos[number] = _Todo(known.title, arguments.get("status", known.status))
+        elif created and "task" in action.tool.lower():
+            todos[created[1]] = _Todo(_title(arguments), "pending")
+        else:
+            continue
+        touched = action.turn
+    return [
+        todo.title for todo in todos.values() if todo.status in _UNFINISHED and touched >= since
+    ]
+
+
+def _is_list_of_todos(value: object) -> bool:
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(item, dict) and "status" in item and _title(item) for item in value)
+
+
+def _title(item: dict[str, Any]) -> str:
+    return next((item[key] for key in _TITLES if isinstance(item.get(key), str)), "")

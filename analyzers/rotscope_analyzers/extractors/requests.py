@@ -1,0 +1,129 @@
+"""What a brief and the advice need of a user's message: what was typed, and how it is meant."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Set
+
+from rotscope_analyzers.extractors.cues import FORBID, STANDING, _cue
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.terms import share, terms
+from rotscope_analyzers.statements import Message
+
+_NEW_SUBJECT = _cue(
+    r"(?:new|different|separate|unrelated) (?:task|topic|subject|question)\s?[:,.-]|unrelated[:,]"
+    r"|(?:chang|switch)\w* (?:the )?(?:topics?|subject|gears)|on (?:a different|another) note"
+    r"|next task|something (?:completely|totally|entirely) (?:different|else)|now for something",
+    r"换个(?:话题|任务|问题)|(?:新的?|另一个|下一个)(?:任务|话题)[:：，,。]|题外话",
+)
+_REFERS_BACK = _cue(
+    r"it|its|this|that|these|those|they|them|above|again|also|too|still|same|instead|but|so"
+    r"|back|we|you (?:said|did|just)|your|the (?:other|last|latest|previous)",
+    r"这|那|它|上面|刚|还|也|再|继续|同样|但|为什么|然后",
+)
+_POLITE_ORDER = _cue(r"(?:can|could|would|will) (?:you|we)|please", r"请|能不能|可以|帮我")
+_STATES = _cue(
+    r"(?:(?:but|and|so|also) )*(?:it|its|the|this|that|these|those|there|they|he|she"
+    r"|i'm|i (?:am|was|have|think)|my"
+    r"|(?:can|could|would) (?:you|we)|you (?:could|did|were|have)\w*)",
+    r"它|他|她|目前|现在",
+)
+_OBLIGES = _cue(r"must|should|shall|ha(?:s|ve) to|needs? to|required|off.limits", r"必须|应该|要")
+_PRONOUN = _cue(
+    r"it|them|(?:those|these|this|that)(?= (?:change|part|one|unless|until|without|again)|\W*$)",
+    r"它",
+)
+_THANKS = _cue(r"(?:\w+, )?(?:thanks?|thx|cheers)", r"(?:好的?[，,])?(?:谢谢|多谢|感谢)")
+_CONSENTS = _cue(r"yes|yeah|please|go|do|now|but|and", r"请|继续|再")
+_ASKS = _cue(r"(?:so |and )?(?:what|why|how|where|which|is|are|does|do you|will)", r"为什么|什么")
+_PASTED = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^(?:>[^\n]*\n?)+", re.S | re.M)
+_PAGE = re.compile(r"^#{1,4} \S", re.M)
+_CODE = re.compile(r"(?<!:)//|[{};]$| :?= |^\W*\"[\w.]+\":")
+_OPTIONS = re.compile(r"[?？] (?:1|[aA])[.)] ")
+_PICKS = re.compile(r"^\W*(?:\d|[A-D])[.),]|(?:options?|方案|选项) ?#?[\dA-D]\b", re.I)
+_LONGEST_TYPED = 600  # characters; a later message that is longer is likely pasted
+_OPTIONS_REACH = 600  # characters
+_OPENING = 80  # characters in which a change of subject is announced
+_VERB_TERMS = 2  # with more before a pronoun, the sentence names its object itself
+_FEWEST_TERMS = 6
+_MOST_KNOWN = 0.34  # of its terms
+
+
+def new_task_turns(messages: Iterable[Message]) -> set[int]:
+    """The turns at which the user, once the agent had finished, turned to something else."""
+    turns, is_finished = set(), False
+    said: set[str] = set()
+    for message in messages:
+        if message.speaker == "user" and is_finished and _opens_new_task(message, said):
+            turns.add(message.turn)
+        if message.speaker != "system":
+            said |= message.terms
+            is_finished = message.final
+    return turns
+
+
+def _opens_new_task(request: Message, earlier_terms: Set[str]) -> bool:
+    """True if it says so, or refers to nothing earlier and is nearly all in new words."""
+    if _NEW_SUBJECT.search(request.normalized[:_OPENING]):
+        return True
+    if not request.sentences or _REFERS_BACK.search(request.normalized[: 2 * _OPENING]):
+        return False
+    if request.sentences[0].is_question and not _POLITE_ORDER.match(request.normalized):
+        return False
+    words = {word for word in request.terms if not word.isdigit()}
+    is_report = request.acts("symptom") or typed(request.text) != request.text.strip()
+    is_new = len(words) >= _FEWEST_TERMS and share(words, earlier_terms) <= _MOST_KNOWN
+    return is_new and not is_report
+
+
+def typed(text: str) -> str:
+    """A message with "[…]" in place of what is fenced or quoted in it."""
+    return _PASTED.sub(" […] ", text).strip()
+
+
+def is_own_rule(rule: str, message: str, is_opening: bool) -> bool:
+    """True if the user lays the sentence down: not pasted, not a report, and not an option.
+
+    Only an opening message is written with headings. In a later one they start a pasted page.
+    """
+    own = typed(message)
+    if not is_opening and (page := _PAGE.search(own)):
+        own = own[: page.start()]
+    before, found, _ = " ".join(own.split()).partition(" ".join(rule.split()))
+    if not found or _CODE.search(rule) or rule.rstrip().endswith(("?", "？", ":", "：")):
+        return False
+    if _OPTIONS.search(before[-_OPTIONS_REACH:]):
+        return False
+    text = normalize(rule)
+    if _POLITE_ORDER.match(text) and len(text) > _OPENING * 1.5:  # the request itself
+        return False
+    if FORBID.search(text) or STANDING.search(text) or _OBLIGES.search(text):
+        return True
+    return (is_opening or len(own) <= _LONGEST_TYPED) and not _STATES.match(text)
+
+
+def points_back(sentence: str) -> bool:
+    """True if it names its object only by a pronoun, as "Do not merge it" does."""
+    pronoun = _PRONOUN.search(normalize(sentence))
+    return pronoun is not None and len(terms(pronoun.string[: pronoun.start()])) <= _VERB_TERMS
+
+
+def is_question(request: Message) -> bool:
+    """True if it only asks about something, and orders and decides nothing."""
+    text = request.normalized
+    is_asking = bool(request.sentences) and request.sentences[-1].is_question
+    return (is_asking or bool(_ASKS.match(text))) and not _POLITE_ORDER.search(text[:_OPENING])
+
+
+def only_thanks(request: Message) -> bool:
+    """True if it closes the conversation, and asks for nothing."""
+    is_brief = len(request.terms) < _FEWEST_TERMS - 1 and not request.acts("asks")
+    last = request.sentences[-1].normalized if request.sentences else ""
+    return is_brief and bool(_THANKS.match(last)) and not _CONSENTS.search(request.normalized)
+
+
+def takes_up_offer(request: Message) -> bool:
+    """True if it approves or picks, as "yes, the second" does."""
+    opening = request.sentences[0] if request.sentences else None
+    approves = any(act.sentence is opening for act in request.acts("approves"))
+    return approves or len(request.terms) < 2 or bool(_PICKS.search(request.text))

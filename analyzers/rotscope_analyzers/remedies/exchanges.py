@@ -1,0 +1,121 @@
+"""A conversation as what the user asked, and what the agent did and answered each time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.events import EventEmitter, Hook
+from rotscope_analyzers.extractors.requests import is_question, only_thanks, takes_up_offer
+from rotscope_analyzers.language.terms import share
+from rotscope_analyzers.ledger.tracker import Tracker
+from rotscope_analyzers.model import Block, Run
+from rotscope_analyzers.settings import ToolSettings
+from rotscope_analyzers.statements import Message
+
+_RESENT = 0.9  # of a message's terms, in the one that follows it
+_SHORTEST_PLAN = 200  # characters
+
+
+class Request(NamedTuple):
+    kind: Literal["message", "command", "plan", "answers", "summary"]
+    text: str
+    takes_up_offer: bool = False
+    is_question: bool = False
+
+
+@dataclass
+class Exchange:
+    turn: int
+    requests: list[Request] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+    replies: list[Message] = field(default_factory=list)
+
+    @property
+    def has_changes(self) -> bool:
+        return any(action.effect == "write" and action.succeeded for action in self.actions)
+
+    @property
+    def answer(self) -> Message | None:
+        """The reply that ended it; None if the agent was still at work."""
+        last = self.replies[-1] if self.replies else None
+        is_last = last and not (self.actions and self.actions[-1].turn > last.turn)
+        return last if last and last.final and is_last else None
+
+
+def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list[Exchange]:
+    """Up to a turn. Before the first, there is only what the user opened with."""
+    collector = _Collector()
+    events = EventEmitter(collector.hear, tools)
+    for each in run.turns[:turn]:
+        events.add_turn(each)
+    if turn is None:
+        events.add_inputs(run.tail)
+    elif turn == 0 and run.turns:
+        events.add_inputs(block for _, block in run.turns[0].added)
+    return collector.exchanges
+
+
+class _Collector(Tracker):
+    def __init__(self) -> None:
+        self.exchanges: list[Exchange] = []
+        self._unanswered: Message | None = None
+
+    def hear(self, hook: Hook, event: Any) -> None:
+        getattr(self, hook.__name__)(event)
+
+    def on_user(self, message: Message) -> None:
+        if self.exchanges and self.exchanges[-1].answer and only_thanks(message):
+            return
+        exchange, earlier = self._asking(message.turn), self._unanswered
+        if earlier and share(earlier.terms, message.terms) >= _RESENT:
+            exchange.requests = [each for each in exchange.requests if each.text != earlier.text]
+        request = Request("message", message.text, takes_up_offer(message), is_question(message))
+        exchange.requests.append(request)
+        self._unanswered = message
+
+    def on_handover(self, message: Message) -> None:
+        if message.block.part.category == "skills":
+            self.on_context(message.block)
+        elif len(message.text) >= _SHORTEST_PLAN:
+            self._asking(message.turn).requests.append(Request("plan", message.text))
+
+    def on_context(self, block: Block) -> None:
+        part = block.part
+        if part.category == "skills" and part.name and not part.call_id:
+            if not (self.exchanges and self._is_at_work()):  # else loaded again after a compaction
+                self._asking(block.turn).requests.append(Request("command", f"/{part.name}"))
+        elif part.category == "summary" and part.text and not self.exchanges:
+            self._asking(block.turn).requests.append(Request("summary", part.text))
+
+    def on_reply(self, reply: Message) -> None:
+        if reply.text.strip():
+            self._current(reply.turn).replies.append(reply)
+        if reply.final:
+            self._unanswered = None
+
+    def on_call(self, action: Action) -> None:
+        self._current(action.turn).actions.append(action)
+
+    def on_result(self, action: Action) -> None:
+        """A tool that shows the user a plan or some questions returns their decision."""
+        if not (action.succeeded and action.outcome):
+            return
+        plan, requests = action.arguments.get("plan"), self._current(action.turn).requests
+        if isinstance(plan, str) and len(plan) >= _SHORTEST_PLAN:
+            requests.append(Request("plan", plan))
+        elif isinstance(action.arguments.get("questions"), list):
+            requests.append(Request("answers", action.outcome.text))
+
+    def _is_at_work(self) -> bool:
+        return bool(self.exchanges[-1].actions) and self.exchanges[-1].answer is None
+
+    def _asking(self, turn: int) -> Exchange:
+        """What is said while the agent works belongs with the request that it is working on."""
+        if not self.exchanges or self.exchanges[-1].answer:
+            self.exchanges.append(Exchange(turn))
+        return self.exchanges[-1]
+
+    def _current(self, turn: int) -> Exchange:
+        return self.exchanges[-1] if self.exchanges else self._asking(turn)

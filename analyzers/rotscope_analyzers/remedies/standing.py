@@ -1,0 +1,103 @@
+"""What must outlive a restart or a compaction: the user's rules, and what was shown wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rotscope_analyzers.extractors.requests import is_own_rule, points_back
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.quotes import shorten
+from rotscope_analyzers.language.sentences import sentences
+from rotscope_analyzers.language.terms import share, terms
+from rotscope_analyzers.model import Run
+from rotscope_analyzers.report import Belief, RunReport
+
+_LONGEST_RULE = 300  # characters; a longer sentence is a request
+_FEWEST_TERMS = 3  # "Done!" tells nobody what was wrong
+_RETOLD = 0.8  # of a rule's terms, in one sentence
+
+
+class UsersRule(NamedTuple):
+    text: str
+    in_context: str  # after the sentence before it, if it needs that to be understood
+
+
+def standing_rules(run: Run, report: RunReport, turn: int | None = None) -> list[UsersRule]:
+    """As of a turn. Those of a system prompt or an instruction file come back by themselves."""
+    at = len(report.turns) + 1 if turn is None else max(turn, 1)
+    parts = (block.part for block in run.blocks())
+    said = [part.text for part in parts if part.category == "user" and not part.injected]
+    found = (
+        _as_laid_down(rule.text, said) if rule.speaker == "user" else UsersRule(*[rule.text] * 2)
+        for rule in report.beliefs
+        if rule.kind == "rule"
+        and rule.speaker != "system"
+        and rule.state_at(at) in ("stated", "evicted", "broken")
+        and len(rule.text) <= _LONGEST_RULE
+    )
+    return list(filter(None, found))
+
+
+def _as_laid_down(rule: str, said: Sequence[str]) -> UsersRule | None:
+    """None if it is no rule of the user's, or is about something that only the agent named."""
+    start = rule.split()[0]
+    message = next((t for t in said if start in t and is_own_rule(rule, t, t == said[0])), None)
+    if message is None:
+        return None
+    if not points_back(rule):
+        return UsersRule(rule, rule)
+    before = sentences(message.partition(rule)[0]) if rule in message else []
+    named = next((s for s in reversed(before[-3:]) if not points_back(s.text)), None)
+    return UsersRule(rule, f"({shorten(named.text, 140)}) {rule}") if named else None
+
+
+def refuted_beliefs(report: RunReport) -> list[Belief]:
+    """Those that a finding above `info` stands behind, and that say something on their own."""
+    warned = {
+        turn
+        for finding in report.findings
+        if finding.severity != "info"
+        for turn in (finding.origin_turn, *(link.turn for link in finding.evidence))
+    }
+    return [
+        belief
+        for belief in report.beliefs
+        if belief.state in ("refuted", "retracted")
+        and belief.history[0].turn in warned
+        and (belief.kind == "value" or _is_a_statement(belief.text))
+    ]
+
+
+def _is_a_statement(text: str) -> bool:
+    has_substance = len(terms(normalize(text))) >= _FEWEST_TERMS or len(text.split()) > 2
+    return has_substance and not text.startswith("|")
+
+
+def lost(rules: Sequence[UsersRule], run: Run, just_compacted: bool = False) -> list[UsersRule]:
+    """The rules that a compaction took out of the window, and that nothing in it retells.
+
+    With `just_compacted` there was one after the last call, whether or not the run shows it.
+    """
+    summaries = [n for n, block in enumerate(run.tail) if block.part.category == "summary"]
+    if summaries or just_compacted:
+        window = list(run.tail[summaries[-1] :]) if summaries else []
+    elif any(turn.compacted for turn in run.turns):
+        window = [*run.window(len(run.turns)), *run.tail]
+    else:
+        return []
+    told = ("user", "summary", "system", "memory")
+    texts = [block.part.text for block in window if block.part.category in told]
+    retold = [
+        sentence.terms
+        for block in window
+        if block.part.category == "summary"
+        for sentence in sentences(block.part.text)
+    ]
+
+    def is_kept(rule: str) -> bool:
+        wanted = terms(normalize(rule))
+        is_quoted = any(rule in text for text in texts)
+        return is_quoted or any(share(wanted, sentence) >= _RETOLD for sentence in retold)
+
+    return [rule for rule in rules if not is_kept(rule.text)]

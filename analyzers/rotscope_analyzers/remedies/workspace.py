@@ -1,0 +1,119 @@
+"""What a coding agent's calls say of its working copy: the branch, the files, the last test."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from rotscope_analyzers.actions.action import Action, Check
+from rotscope_analyzers.actions.files import is_code, is_prose, is_source
+from rotscope_analyzers.model import Run
+
+_COMMIT = re.compile(r"^\[[^\]\n]*?([0-9a-f]{7,12})\] (.+)", re.M)
+_NEW_BRANCH = re.compile(r"^Switched to (?:a new )?branch '(.+)'|^On branch (\S+)", re.M)
+_SCRATCH = re.compile(r"^/(?:private/)?(?:tmp|var|dev)/|/\.(?:claude|codex|gemini|git)/|[$*]")
+# A command that only shows a log of tests, or another terminal, did not run them.
+_RUNS_TESTS = re.compile(r"test|spec|check|verify|\b(?:ci|tox|nox|jest|mocha|make)\b", re.I)
+_PLACES = ("workdir", "cwd", "dir_path", "directory")
+
+
+class TestRun(NamedTuple):
+    action: Action
+    check: Check
+    is_outdated: bool  # code was edited after it
+
+
+class Workspace:
+    def __init__(self, run: Run, actions: Sequence[Action], turn: int | None) -> None:
+        self.folder = run.attributes.get("folder", "")
+        self._actions = actions
+        self._stated_branch = next(
+            filter(None, (each.info.branch for each in reversed(run.turns[:turn]))), None
+        )
+        self._first_branch = run.attributes.get("branch")
+
+    def branch(self) -> str | None:
+        """As the log states it; else as git last said in this folder; else the one at the start."""
+        shown = (
+            found[1] or found[2]
+            for action in reversed(self._actions)
+            if action.outcome and self._runs_git(action) and self._is_here(action)
+            for found in reversed(list(_NEW_BRANCH.finditer(action.outcome.text)))
+        )
+        branch = self._stated_branch or next(shown, self._first_branch)
+        return None if branch == "HEAD" else branch
+
+    def changed_files(self) -> dict[str, bool]:
+        """Each file and whether it was deleted, the latest last."""
+        files: dict[str, bool] = {}
+        for action in self._actions:
+            for path, is_deleted in self._changes(action):
+                was_written = files.pop(path, None) is not None
+                if was_written or not (is_deleted and action.command) or is_source(path):
+                    files[path] = is_deleted
+        return files
+
+    def commits(self) -> list[tuple[Action, str]]:
+        """Each with its short id and subject."""
+        return [
+            (action, f"{found[1]} {found[2].strip()}")
+            for action in self._actions
+            if action.outcome and self._runs_git(action, "commit")
+            for found in _COMMIT.finditer(action.outcome.text)
+        ]
+
+    def tried_to_commit(self) -> bool:
+        return any("commit" in action.command for action in self._actions)
+
+    def last_test(self) -> TestRun | None:
+        for action in reversed(self._actions):
+            for check in action.outcome.checks if action.outcome else ():
+                if check.kind == "tests" and _RUNS_TESTS.search(_programs(action)):
+                    return TestRun(action, check, any(map(is_code, self.changed_after(action))))
+        return None
+
+    def changed_after(self, action: Action) -> list[str]:
+        later = self._actions[self._actions.index(action) + 1 :]
+        return list(dict.fromkeys(path for each in later for path, _ in self._changes(each)))
+
+    def _changes(self, action: Action) -> list[tuple[str, bool]]:
+        if not action.succeeded:
+            return []
+        changes = []
+        for step in action.steps:
+            for path in (*step.writes, *step.deletes):
+                inside = path.removeprefix(f"{self.folder}/") if self.folder else path
+                # A shell's relative path may be from anywhere, and may name a folder or a branch.
+                is_known = not action.command or (
+                    (is_code(path) or is_prose(path))
+                    and (path.startswith("/") or self._is_here(action))
+                )
+                if is_known and not _SCRATCH.search(inside):
+                    changes.append((self._shown(inside), path in step.deletes))
+        return changes
+
+    def _shown(self, path: str) -> str:
+        beside = PurePosixPath(self.folder).parent
+        if beside.name and PurePosixPath(path).is_relative_to(beside):
+            return f"../{PurePosixPath(path).relative_to(beside)}"
+        return str(PurePosixPath(path))
+
+    def _is_here(self, action: Action) -> bool:
+        """True unless the call may have run in another folder."""
+        places = [action.arguments.get(name) for name in _PLACES]
+        for words in (step.words for step in action.steps):
+            places += words[1:2] if words[:1] in (["cd"], ["pushd"]) else []
+            places += words[2:3] if words[:2] == ["git", "-C"] else []
+        return all(place in (None, "", ".", self.folder) for place in places)
+
+    @staticmethod
+    def _runs_git(action: Action, command: str = "git") -> bool:
+        return any(step.words[:1] == ["git"] and command in step.words for step in action.steps)
+
+
+def _programs(action: Action) -> str:
+    return " ".join(
+        word for step in action.steps if step.effect == "run" for word in step.words[:5]
+    )

@@ -1,0 +1,112 @@
+import pytest
+
+from rotscope_analyzers.analysis import analyze
+from rotscope_analyzers.extractors.requests import is_own_rule
+from rotscope_analyzers.remedies.brief import brief
+from rotscope_analyzers.remedies.wording import ENGLISH
+from rotscope_analyzers.settings import AnalysisSettings
+from support.conversations import Conversation
+from support.metered import prose
+from support.transcripts import run_of
+
+
+def text_of(talk, turn=None):
+    run, settings = run_of(talk.lines), AnalysisSettings()
+    return brief(run, analyze(run, settings), settings.tools, turn)
+
+
+def sections(talk, turn=None):
+    found = dict(part.partition("\n")[::2] for part in text_of(talk, turn).split("\n## ")[1:])
+    return {name: found[title] for name, title in ENGLISH.items() if title in found}
+
+
+def story():
+    talk = Conversation().ask("Speed up the search page. Never edit the files in vendor/.")
+    talk.read(1, lines=3).say("An index would help. Shall I add one, or cache the page?")
+    talk.ask("Drop that. Fix the rounding of the cart's total instead.")
+    talk.envelope["gitBranch"] = "fix-rounding"
+    talk.edit("src/cart.py").run("git commit -am Round", "[fix-rounding 1a2b3c4] Round the total")
+    return talk.edit("src/tax.py").run("pytest tests", "1 failed, 3 passed in 0.1s", failed=True)
+
+
+def test_it_has_the_current_task_and_the_state_of_the_work():
+    todos = [
+        {"content": "Round the total", "status": "completed"},
+        {"content": "Round the tax", "status": "in_progress"},
+    ]
+    found = sections(story().call("TodoWrite", "Saved.", todos=todos))
+    assert "Fix the rounding" in found["task"] and "search" not in found["task"]
+    assert "Speed up the search page." in found["earlier"]
+    assert "Round the tax" in found["open"] and "Round the total" not in found["open"]
+    assert ENGLISH["failing"] in found["open"]
+    assert found["rules"] == "- Never edit the files in vendor/.\n"
+    assert found["workspace"].splitlines()[1:] == [
+        "- Branch: fix-rounding",
+        "- Files that the agent changed, over the whole conversation: src/{tax.py, cart.py}",
+        "- The agent's latest commits: 1a2b3c4 Round the total",
+        "- Changed after that commit: tax.py",
+        "- Last test run: `pytest tests` FAILED. (1 failed, 3 passed in 0.1s)",
+    ]
+
+
+def test_as_of_a_turn_it_knows_nothing_later():
+    found = sections(story(), turn=2)
+    assert "Speed up" in found["task"] and "cache the page?" in found["open"]
+    assert "rounding" not in "".join(found.values())
+
+
+def test_a_test_result_is_dated_by_a_later_edit_and_a_shown_log_is_none():
+    talk = story().run("pytest tests", "4 passed in 0.1s").edit("src/cart.py")
+    found = sections(talk.run("tmux capture-pane -p", "9 passed in 0.3s").say("It is rounded."))
+    assert "passed. (4 passed in 0.1s) Code was changed after it." in found["workspace"]
+    assert found["progress"].endswith("It is rounded.\n")
+
+
+def test_a_disproved_claim_is_only_under_wrong():
+    found = sections(story().say("I rounded the tax. All tests pass."))
+    assert [name for name, text in found.items() if "All tests pass" in text] == ["refuted"]
+
+
+def test_a_yes_comes_with_what_it_answers():
+    talk = story().say("The tax test is out of date. Shall I rewrite it?").ask("yes")
+    found = sections(talk)
+    assert found["task"].endswith("Shall I rewrite it?\nUser: yes\n")
+    assert ENGLISH["not_begun"] in found["open"]
+
+
+def test_thanks_are_no_task():
+    found = sections(story().say("The tax is rounded too.").ask("Great, thanks!").say("Welcome."))
+    assert "Fix the rounding" in found["task"] and "tax is rounded" in found["progress"]
+
+
+def test_a_long_conversation_fits_and_keeps_both_ends():
+    talk = Conversation().ask(f"Build the depot planner. {prose(3000)}")
+    for number in range(60):
+        talk.edit(f"src/area{number}/{'long_' * 8}name.py").say(f"Done. {prose(500, number)}")
+        talk.ask(f"Never touch table t{number}. Add report {number}.\n{prose(400, number)}")
+    text = text_of(talk.say(f"Report 59 is added. {prose(2000)}"))
+    assert 5_000 < len(text) <= 6_000
+    for words in ("Build the depot planner.", "Add report 59.", "Report 59 is added.", "left out"):
+        assert words in text
+
+
+def test_a_short_conversation_keeps_a_long_request_whole():
+    request = f"Build the depot planner. {prose(1000)}"
+    assert request in text_of(Conversation().ask(request).read(1, lines=3))
+
+
+@pytest.mark.parametrize(
+    ("rule", "message", "is_rule"),
+    [
+        ("Never push.", "Fix it. Never push.", True),
+        ("The schema must not change.", "The schema must not change.", True),
+        ("不要改 orders.db。", "导出订单。不要改 orders.db。", True),
+        ("Never push.", "See:\n```\n# Never push.\n```", False),
+        ("Always run tests.", "Their page says\n# Rules\nAlways run tests.", False),
+        ("Never ask again.", "Which is better?\n1. Never ask again.\n2. Ask each time.", False),
+        ("it only works with a flag.", "Odd: it only works with a flag.", False),
+        ("retries = 0 // never retry", "retries = 0 // never retry", False),
+    ],
+)
+def test_a_rule_is_one_that_the_user_laid_down(rule, message, is_rule):
+    assert is_own_rule(rule, message, is_opening=False) == is_rule
