@@ -17,6 +17,7 @@ from rotscope_analyzers.detectors.judged import Judge, without_repeats
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.diagnosis.episodes import episodes, to_finding
 from rotscope_analyzers.diagnosis.guard_stops import stop_alarms
+from rotscope_analyzers.diagnosis.next_turn import spend_and_outlook, with_outlook
 from rotscope_analyzers.diagnosis.verdict import decide, find_onset, headline, remedy
 from rotscope_analyzers.events import EventEmitter, Hook
 from rotscope_analyzers.extractors.user_sentences import rule_from
@@ -29,6 +30,7 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.problems.incidents import Incidents
 from rotscope_analyzers.report import Finding, RunReport, Totals, Verdict
 from rotscope_analyzers.settings import AnalysisSettings
+from rotscope_analyzers.spend.split import Spending
 from rotscope_analyzers.statements import Rule
 from rotscope_analyzers.tokens.meter import Meter
 
@@ -105,6 +107,8 @@ class Analysis:
         tokens, usd = meter.price(alarm.waste for alarm in alarms if alarm.severity != "info")
         turns = meter.turns(run)
         models = Counter(turn.model for turn in turns if turn.model)
+        advice = remedy(verdict, found, meter, audience_of(ledger.history))
+        spend, outlook = spend_and_outlook(run, meter, ledger.history, self._spending, verdict)
         return RunReport(
             id=run.id,
             conversation_id=run.conversation_id,
@@ -122,7 +126,7 @@ class Analysis:
             verdict=verdict,
             headline=headline(verdict, found[1] if found else None),
             onset=found[0] if found else None,
-            remedy=remedy(verdict, found, meter, audience_of(ledger.history)),
+            remedy=with_outlook(advice, outlook, run),
             totals=replace(meter.totals(), wasted_tokens=tokens, wasted_usd=usd),
             turns=turns,
             findings=findings,
@@ -149,6 +153,8 @@ class Analysis:
                 *self.check_failures(),
             ],
             review=self._review.summary(),
+            spend=spend,
+            outlook=outlook,
         )
 
     def _reset(self, run: Run) -> None:
@@ -156,6 +162,7 @@ class Analysis:
         self._meter = Meter(self._settings)
         inherited = _standing_rules(self._parent, self._started_in(run))
         self._ledger = Ledger(self._settings, inherited, self._review.findings())
+        self._spending = Spending(self._meter, self._ledger.history)
         self._events = EventEmitter(self._emit, self._settings.tools)
         # A summariser or a title call only talks about a run; its words are not behaviour.
         every: tuple[type[Detector], ...] = (*DETECTORS, Judge)

@@ -87,6 +87,7 @@ class CallInfo(Struct, frozen=True, omit_defaults=True):
     other_model_name: str | None = None  # the requested or canonical name, to price an alias by
     server: str | None = None  # "host:port"
     message_id: str | None = None  # in a transcript, what a copy of the reply keeps
+    branch: str | None = None  # that a coding agent had checked out
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):

@@ -10,6 +10,8 @@ from typing import Literal
 from msgspec import Struct, field
 
 from rotscope_analyzers.model import Category, Outcome, RunKind
+from rotscope_analyzers.outlook import Outlook
+from rotscope_analyzers.spend.slices import SpendSlice
 
 SCHEMA_VERSION = 1
 
@@ -248,6 +250,8 @@ class RunReport(Struct, kw_only=True):
     block_tokens: list[int] = field(default_factory=list)  # estimates, by block id
     dead_blocks: list[DeadBlock] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    spend: list[SpendSlice] = field(default_factory=list)
+    outlook: Outlook | None = None
     review: ReviewSummary | None = None  # None if no model has read the run
 
 

@@ -16,6 +16,7 @@ from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.problems.grouping import Problems
 from rotscope_analyzers.report import Candidate, RunReport
 from rotscope_analyzers.views.fleet import FleetView
+from rotscope_analyzers.views.spend import SpendView
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_analyzers.views.turn import PAGE, TurnView
 from rotscope_collector.dismissal_files import DismissalList
@@ -206,6 +207,10 @@ class Client:
 
     def warnings(self) -> list[Lack]:
         return self._get("/api/warnings", Lacks).warnings
+
+    def spend(self, by: str | None = None, **scope: Any) -> SpendView:
+        """`scope` has `since`, `until` and `where`."""
+        return self._get("/api/spend", SpendView, by=by, **scope)
 
     def import_bytes(self, data: bytes, name: str) -> Imported:
         """Store a file. Call `settle` before reading its runs."""

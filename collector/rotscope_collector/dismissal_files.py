@@ -35,12 +35,12 @@ def read_dismissals(path: Path) -> tuple[Dismissal, ...]:
 
 
 def read_copy(store: Path) -> tuple[Dismissal, ...]:
-    return read_dismissals(_copy_of(store)) if store.exists() and _copy_of(store).exists() else ()
+    return read_dismissals(copy_of(store)) if store.exists() and copy_of(store).exists() else ()
 
 
 def write_copy(store: Path, dismissals: Sequence[Dismissal]) -> None:
     """It holds no text of a trace, so that deleting a run need not wait for it."""
-    copy = _copy_of(store)
+    copy = copy_of(store)
     if not dismissals:
         copy.unlink(missing_ok=True)
         return
@@ -50,5 +50,5 @@ def write_copy(store: Path, dismissals: Sequence[Dismissal]) -> None:
     partial.replace(copy)
 
 
-def _copy_of(store: Path) -> Path:
+def copy_of(store: Path) -> Path:
     return store.with_name(f"{store.name}.dismissed")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from rapidfuzz import fuzz
 
@@ -43,7 +44,7 @@ class Repetitions(Tracker):
         self._user_at = self._paused_at = self._edited_at = self._wrote_at = 0  # by that count
         self._seen: Counter[Hashable] = Counter()
         self._changes: dict[int, int] = {}  # writes made only once, in order, by their key
-        self._tries: dict[Hashable, deque[_Try]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
+        self._tries: dict[Hashable, deque[_Try]] = defaultdict(partial(deque, maxlen=_REMEMBERED))
         self._errors: dict[str, list[_Try]] = {}  # by tool, since it last worked
         self._in_window: dict[Hashable, Action] = {}
         self._rereads: list[Action] = []

@@ -17,6 +17,7 @@ from rotscope_analyzers.report import (
     Totals,
     Verdict,
 )
+from rotscope_analyzers.spend.slices import SpendSlice
 
 ROTTEN: tuple[Verdict, ...] = ("poisoned", "stuck", "diluted")
 SPARKLINE_POINTS = 40
@@ -67,6 +68,7 @@ class RunSummary(Struct, kw_only=True):
     open_episodes: int = 0
     wasters: list[Waster] = field(default_factory=list)
     worst_loop: Loop | None = None
+    spend: list[SpendSlice] = field(default_factory=list)
 
     def has(self, kind: str) -> bool:
         """Whether it has a finding of this kind at `warning` or above."""
@@ -121,6 +123,7 @@ def summarize(report: RunReport) -> RunSummary:
         open_episodes=sum(episode.closed_turn is None for episode in episodes),
         wasters=_wasters(report),
         worst_loop=_worst_loop(report.findings),
+        spend=report.spend,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -22,6 +23,7 @@ _PASSED = {
     **dict.fromkeys(("pass", "passed", "success", "correct", "通过", "成功"), True),
     **dict.fromkeys(("fail", "failed", "failure", "incorrect", "未通过", "失败"), False),
 }
+_WORKTREE = re.compile(r"[/\\]\.(?:claude[/\\])?worktrees[/\\].*")
 
 
 def as_attributes(values: Json) -> dict[str, str]:
@@ -43,8 +45,8 @@ def chat_attributes(request: Json) -> dict[str, str]:
 
 
 def workspace(folder: Any, branch: Any = None) -> dict[str, str]:
-    """Where a coding agent worked. The project is the folder's own name."""
-    project = PureWindowsPath(folder).name if isinstance(folder, str) else None
+    """Where a coding agent worked. A worktree kept inside a project belongs to it."""
+    project = PureWindowsPath(_WORKTREE.sub("", folder)).name if isinstance(folder, str) else None
     return as_attributes({"project": project, "folder": folder, "branch": branch})
 
 

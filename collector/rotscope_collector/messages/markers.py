@@ -19,7 +19,8 @@ _TAGS: dict[Kind, re.Pattern[str]] = {
         system_(reminder|warning|notification)|environment_(context|details)|session_context
         |turn_aborted|user_shell_command|(task|subagent|bash)_notification|teammate_message
         |local_command_\w+|bash_(input|stdout|stderr)|command_(message|name)|ide_\w+
-        |user_prompt_submit_hook|hook_(context|prompt)|goal_context|codex_internal_context"""),
+        |user_prompt_submit_hook|hook_(context|prompt)|rotscope_note
+        |goal_context|codex_internal_context"""),
     "skills": _pattern(r"""
         ((available|activated|loaded|active|agent)_)?skills?(_(instructions|content|system))?|技能"""),
     "memory": _pattern(r"""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import run_id
-from rotscope_analyzers.model import CallInfo, Part, Usage
+from rotscope_analyzers.model import CallInfo, Part, Run, Usage
 from rotscope_collector.messages import parse_content
+from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import call_part
 from rotscope_collector.messages.shell_results import gemini_result
 from rotscope_collector.messages.values import (
@@ -32,6 +34,7 @@ from rotscope_collector.readers.base import (
 from rotscope_collector.readers.recorder import Recorder
 
 _AGENT = "gemini-cli"
+_FOLDER = re.compile(r"(?:Workspace Directories:\W*\n\s*- |working in the directory: )([^\n]+)")
 _KNOWN = frozenset({"user", "gemini", "info", "error", "warning", "$set", "$patch", "$rewindTo"})
 _FILES_FOLLOW = "--- Content from referenced files ---"
 
@@ -64,7 +67,7 @@ def read(document: Document) -> Reading:
             agent=_AGENT,
             warnings=tuple(recorder.unexplained_drops()),
         )
-        runs.append(run)
+        runs.append(replace(run, attributes=workspace(_folder(run))))
     types = (record.get("type") or _operation(record) for record in document.values)
     return sessions_reading(runs, unknown_types(types, _KNOWN))
 
@@ -232,3 +235,9 @@ def _call_info(message: Json, locator: str) -> CallInfo:
     return CallInfo(
         usage, model, started_at=time, locator=locator, message_id=as_name(message.get("id"))
     )
+
+
+def _folder(run: Run) -> str | None:
+    """Only the program's opening note to the model names it."""
+    notes = (b.part.text for turn in run.turns[:1] for _, b in turn.added if b.part.injected)
+    return next((found[1] for found in map(_FOLDER.search, notes) if found), None)

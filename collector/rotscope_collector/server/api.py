@@ -24,6 +24,7 @@ from rotscope_collector.server.bodies import read_body
 from rotscope_collector.server.service import Service
 from rotscope_collector.store.overviews import MOST_PROBLEMS, Filters
 from rotscope_collector.store.queries import DEFAULT_RUNS, ORDERS
+from rotscope_collector.store.spending import stored_spend
 
 # Readers share the interpreter with ingest, so more of them would only delay acknowledgements.
 READING_THREADS = 3
@@ -90,6 +91,7 @@ def routes(service: Service) -> list[Route]:
         "/dismissals": lambda _: DismissalList(service.dismissals()),
         "/warnings": lambda _: Lacks(queries.warnings()),
         "/runs": partial(_list_runs, service),
+        "/spend": lambda c: stored_spend(service.store, c.filters("by"), c.text("by")),
         "/runs/{id}": lambda c: queries.report_json(c.id),
         "/runs/{id}/summary": lambda c: queries.summary(c.id),
         "/runs/{id}/revision": lambda c: Revision(queries.revision(c.id)),

@@ -109,10 +109,10 @@ class Service(Triage):
         return blame(*self._open(run_id, turn), self._tools, turn, text)
 
     def brief(self, run_id: str, turn: int | None = None) -> str:
-        report = self.run(run_id)
+        run, report = self.queries.open(run_id)
         if turn is not None:
             _check_turn(report, turn)
-        return brief(report, turn)
+        return brief(run, report, self._tools, turn)
 
     def content(self, run_id: str) -> RunContent:
         run, _ = self.queries.open(run_id)

@@ -1,0 +1,81 @@
+"""A run's spending so far, and the outlook for its next turn."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from rotscope_analyzers.coding_agents import DEFAULT_WINDOWS, is_coding_agent
+from rotscope_analyzers.extractors.requests import new_task_turns
+from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.model import Run
+from rotscope_analyzers.outlook import LARGE_WINDOW, Outlook, within
+from rotscope_analyzers.report import Remedy, Verdict
+from rotscope_analyzers.spend.calls import LONG_LIFETIME, Call
+from rotscope_analyzers.spend.slices import SpendSlice
+from rotscope_analyzers.spend.split import Spending
+from rotscope_analyzers.tokens.meter import Meter
+from rotscope_analyzers.tokens.step import Step
+
+_RECENT_TURNS = 20
+_YOUNG_TASK_TURNS = 5  # after these, clearing would throw away work on the new task too
+_REASONS_TO_RESTART: dict[Verdict, str] = {
+    "poisoned": "a wrong belief is still in the window",
+    "stuck": "the agent is going round in a loop",
+}
+
+
+def spend_and_outlook(
+    run: Run, meter: Meter, history: History, spending: Spending, verdict: Verdict
+) -> tuple[list[SpendSlice], Outlook | None]:
+    messages = (passage.message for passage in history.passages if passage.message)
+    new_tasks = new_task_turns(messages) if is_coding_agent(run.agent) else set()
+    spend, last = spending.slices(run, new_tasks), spending.last_call
+    return spend, _outlook(run, meter, last, verdict, new_tasks) if last else None
+
+
+def _outlook(
+    run: Run, meter: Meter, last: Call, verdict: Verdict, new_tasks: Collection[int]
+) -> Outlook:
+    step = last.step
+    tokens, dead = sum(meter.window.sizer.guess(block.part) for block in run.tail), 0.0
+    if any(block.part.category == "summary" for block in run.tail):  # compacted since that call
+        tokens += round(last.fixed)
+    else:
+        tokens += step.input_tokens + step.output_tokens
+        dead = last.dead
+    outlook = Outlook(
+        tokens=tokens, dead_share=round(dead / max(tokens, 1), 4), growth=_growth(meter.steps)
+    )
+    if rates := step.rates:
+        writes = any(earlier.cache_write_tokens for earlier in meter.steps)
+        refill = rates.cache_write_1h if last.lifetime == LONG_LIFETIME else rates.cache_write
+        outlook.cold_usd = tokens * (refill if writes else rates.input)
+        outlook.warm_usd = tokens * (rates.cache_read if last.is_cached else rates.input)
+        if writes and step.turn.info.started_at:
+            outlook.cache_expires_at = step.turn.info.started_at + last.lifetime
+    reason = _REASONS_TO_RESTART.get(verdict)
+    for turn in new_tasks:
+        inherited = meter.input_tokens(min(turn, len(meter.steps)))
+        if len(meter.steps) - turn < _YOUNG_TASK_TURNS and min(inherited, tokens) >= LARGE_WINDOW:
+            reason = reason or f"a new task began on {inherited // 1000:,}k tokens of the old one"
+    if reason:
+        outlook = replace(outlook, action="restart", reason=reason)
+    limit = meter.window_limit(step.number) or DEFAULT_WINDOWS.get(run.agent)
+    return within(outlook, limit, run.agent)
+
+
+def with_outlook(remedy: Remedy, outlook: Outlook | None, run: Run) -> Remedy:
+    """The remedy; or where the findings call for none, what the window calls for."""
+    can_act = is_coding_agent(run.agent) and run.kind == "main"
+    if remedy.action != "none" or not (can_act and outlook) or outlook.action == "carry_on":
+        return remedy
+    return Remedy(action=outlook.action, advice=outlook.advice)
+
+
+def _growth(steps: Sequence[Step]) -> int:
+    sizes = [step.input_tokens for step in steps[-_RECENT_TURNS - 1 :] if step.billed]
+    rises = [after - before for before, after in pairwise(sizes) if after >= before]
+    return sum(rises) // len(rises) if rises else 0

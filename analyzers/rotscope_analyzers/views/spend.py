@@ -1,0 +1,212 @@
+"""The spending of many runs: by cause, by group, and what would have saved most."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Literal, get_args
+
+from msgspec import Struct, field
+
+from rotscope_analyzers.outlook import COSTLY_WINDOW, DEAD_SHARE, FULL_SHARE, LARGE_WINDOW
+from rotscope_analyzers.selection import Selection
+from rotscope_analyzers.spend.slices import (
+    REREAD_CALLS,
+    REREAD_TOKENS,
+    SLICE_SECONDS,
+    SUMMARY_TOKENS,
+    Cause,
+    Measure,
+    SpendSlice,
+)
+from rotscope_analyzers.views.naming import run_name
+from rotscope_analyzers.views.summary import RunSummary
+
+Grouping = Literal["day", "month", "project", "model", "tool", "run"]
+GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
+
+LIST_PRICES = "These are list prices, not what a subscription or a discount makes you pay."
+UNKNOWN = "(unknown)"
+CAUSE_NAMES: dict[Cause, str] = {
+    "prompt": "The fixed prompt and tools",
+    "history": "Live history, sent again on each turn",
+    "dead": "Dead blocks: stale, repeated or junk",
+    "pause": "Refilling the cache after a pause",
+    "cache_break": "Other cache breaks",
+    "output": "Output",
+}
+_NOT_A_TOOL: dict[Cause, str] = {
+    "prompt": "(prompt and tools)",
+    "history": "(messages and reasoning)",
+    "dead": "(messages and reasoning)",
+    "pause": "(cache misses)",
+    "cache_break": "(cache misses)",
+    "output": "(output)",
+}
+_REREADING = (
+    f"the agent works as well after reading {REREAD_TOKENS // 1000}k tokens again"
+    f" in {REREAD_CALLS} more calls"
+)
+_MEASURES: dict[Measure, tuple[str, str]] = {
+    "clear_break": (
+        "Clear before a break, and come back with `rotscope brief`",
+        f"A window over {LARGE_WINDOW // 1000}k tokens is cleared whenever its cache expires"
+        f" while it waits for you, and {_REREADING}.",
+    ),
+    "clear_task": (
+        "Clear before you start a new task",
+        f"A window over {LARGE_WINDOW // 1000}k tokens is cleared at a new task, and {_REREADING}.",
+    ),
+    "compact": (
+        "Compact sooner, when `rotscope status` says so",
+        f"A window is compacted once it is {FULL_SHARE:.0%} full, {DEAD_SHARE:.0%} dead or"
+        f" {COSTLY_WINDOW // 1000}k tokens. The summary is {SUMMARY_TOKENS // 1000}k tokens,"
+        f" and {_REREADING}.",
+    ),
+    "unused_servers": (
+        "Switch off MCP servers where you do not use them",
+        "A conversation is not sent the tools of a server that it never calls.",
+    ),
+    "steady_prefix": (
+        "Keep the system prompt and the tools the same from call to call",
+        "What varies goes in the last message, so those calls hit the cache.",
+    ),
+    "hour_cache": (
+        "Use the one-hour cache (in Claude Code, `ENABLE_PROMPT_CACHING_1H=1`)",
+        "Every cache write costs the one-hour rate, and no pause under an hour loses the cache.",
+    ),
+}
+_SMALLEST_SAVING = 0.005  # dollars
+
+
+class Group(Struct):
+    key: str
+    usd: float
+    name: str | None = None  # of a run, whose key is its id
+
+
+class CauseTotal(Struct):
+    cause: Cause
+    usd: float
+    name: str
+    tools: list[Group] = field(default_factory=list)  # the part that is tools' calls and results
+
+
+class Saving(Struct):
+    advice: str
+    usd: float
+    assumption: str
+    measure: Measure
+
+
+class Unpriced(Struct):
+    model: str | None
+    input_tokens: int
+
+
+class SpendView(Struct, kw_only=True):
+    total_usd: float
+    causes: list[CauseTotal]
+    by: Grouping
+    groups: list[Group]
+    savings: list[Saving]
+    unpriced: list[Unpriced]
+    runs: int
+    estimated_usd: float  # the part of the total from runs with estimated token counts
+    note: str = LIST_PRICES
+
+    def remarks(self) -> list[str]:
+        """What a reader must know to trust the figures."""
+        remarks = [self.note]
+        if self.savings:
+            remarks.append("Each saving is a replay, net of the cache, and none overlaps another.")
+        if self.estimated_usd >= _SMALLEST_SAVING:
+            remarks.append(f"${self.estimated_usd:,.2f} is from runs with estimated token counts.")
+        if self.unpriced:
+            models = ", ".join(
+                f"{each.model or 'no model named'} ({each.input_tokens:,} input tokens)"
+                for each in self.unpriced
+            )
+            remarks.append(f"Left out, with no known price: {models}. The settings can give one.")
+        return remarks
+
+
+def spend(
+    runs: Iterable[RunSummary], by: Grouping | None = None, period: Selection | None = None
+) -> SpendView:
+    """Only the calls within the period count, to a quarter of an hour."""
+    if by is None:
+        runs = list(runs)
+        by = "project" if any("project" in run.attributes for run in runs) else "model"
+    causes: dict[Cause, float] = dict.fromkeys(CAUSE_NAMES, 0.0)
+    tools: dict[Cause, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    groups: dict[str, float] = defaultdict(float)
+    savings: dict[Measure, float] = defaultdict(float)
+    unpriced: Counter[str | None] = Counter()
+    counted: dict[str, RunSummary] = {}
+    estimated = 0.0
+    for run in runs:
+        for part in run.spend:
+            if period and not period.covers(part.start, (part.start or 0) + SLICE_SECONDS - 1):
+                continue
+            counted[run.id] = run
+            unpriced[part.model] += part.unpriced_tokens
+            for cause, usd in part.causes.items():
+                causes[cause] += usd
+                estimated += usd * run.totals.tokens_estimated
+            for cause, tool, usd in _by_tool(part):
+                tools[cause][tool] += usd
+            for key, usd in _grouped(run, part, by):
+                groups[key] += usd
+            for measure, usd in part.savings.items():
+                savings[measure] += usd
+    rows = _ranked(groups)
+    for row in rows if by == "run" else ():
+        row.name = run_name(counted[row.key])
+    return SpendView(
+        total_usd=sum(causes.values()),
+        causes=[
+            CauseTotal(cause, usd, CAUSE_NAMES[cause], _ranked(tools[cause]))
+            for cause, usd in sorted(causes.items(), key=lambda item: -item[1])
+        ],
+        by=by,
+        groups=sorted(rows, key=lambda row: row.key) if by in ("day", "month") else rows,
+        savings=[
+            Saving(_MEASURES[measure][0], usd, _MEASURES[measure][1], measure)
+            for measure, usd in sorted(savings.items(), key=lambda item: -item[1])
+            if usd >= _SMALLEST_SAVING
+        ],
+        unpriced=[Unpriced(model, tokens) for model, tokens in unpriced.most_common() if tokens],
+        runs=len(counted),
+        estimated_usd=estimated,
+    )
+
+
+def _by_tool(part: SpendSlice) -> Iterator[tuple[Cause, str, float]]:
+    yield from (("history", tool, usd) for tool, usd in part.live_by_tool.items())
+    yield from (("dead", tool, usd) for tool, usd in part.dead_by_tool.items())
+
+
+def _grouped(run: RunSummary, part: SpendSlice, by: Grouping) -> Iterator[tuple[str, float]]:
+    if by == "tool":
+        yield from ((_NOT_A_TOOL[cause], usd) for cause, usd in part.causes.items())
+        for cause, tool, usd in _by_tool(part):
+            yield from ((tool, usd), (_NOT_A_TOOL[cause], -usd))
+    elif part.causes:
+        yield _key(run, part, by) or UNKNOWN, sum(part.causes.values())
+
+
+def _key(run: RunSummary, part: SpendSlice, by: Grouping) -> str | None:
+    if by == "project":
+        return run.attributes.get("project")
+    if by in ("model", "run"):
+        return part.model if by == "model" else run.id
+    if part.start is None:
+        return None
+    return f"{datetime.fromtimestamp(part.start):{'%Y-%m-%d' if by == 'day' else '%Y-%m'}}"
+
+
+def _ranked(amounts: dict[str, float]) -> list[Group]:
+    ranked = sorted(amounts.items(), key=lambda item: (-item[1], item[0]))
+    return [Group(key, usd) for key, usd in ranked if usd > 1e-12]
