@@ -13,12 +13,11 @@ from typing import Any, get_args
 from platformdirs import user_config_path
 from pydantic import BaseModel, ValidationError
 
+from rotscope.settings_file import FILE_NAME, find
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.settings import ServerSettings
 
-FILE_NAME = "rotscope.toml"
-PATH_VARIABLE = "ROTSCOPE_CONFIG"
 MAX_BYTES = 1 << 20
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -61,13 +60,6 @@ def _may_be_a_strangers(file: Path) -> bool:
 def resolve(config: Config) -> Settings:
     """The Python API's `config`: a file, or its tables."""
     return parse(config) if isinstance(config, Mapping) else load(config)
-
-
-def find() -> Path | None:
-    if named := os.environ.get(PATH_VARIABLE):
-        return Path(named).expanduser()
-    places = (Path(FILE_NAME), user_config_path("rotscope") / FILE_NAME)
-    return next((place for place in places if os.path.isfile(place)), None)  # noqa: PTH113
 
 
 def parse(tables: Mapping[str, Any], path: Path | None = None) -> Settings:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -62,7 +62,9 @@ def _analyze_family(job: Job, files: list[list[Run]]) -> Sequence[Outcome]:
     why = "other files hold all its calls"
     copies = [Skipped(name, why, is_trace=True) for name in names if name not in used]
     sources = (*(run.source for run in runs), *(copy.source for copy in copies))
-    return [*job.analyze(runs, tuple(dict.fromkeys(sources))), *copies]
+    keys = tuple(dict.fromkeys(key for file in files for run in file for key in relatives(run)))
+    results = job.analyze(runs, tuple(dict.fromkeys(sources)))
+    return [*(replace(result, relatives=keys) for result in results), *copies]
 
 
 class _Scanner:

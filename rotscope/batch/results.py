@@ -20,6 +20,7 @@ class Analyzed:
     run: Run | None = None
     parent: RunReport | None = None  # with `run`, what it takes to analyse it again
     job: Job | None = None  # likewise
+    relatives: tuple[str, ...] = ()  # of a session: keys that any file related to its own shares
 
 
 @dataclass(frozen=True, slots=True)

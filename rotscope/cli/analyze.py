@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from itertools import chain, islice
@@ -34,11 +35,13 @@ from rotscope.cli.options import (
     Where,
 )
 from rotscope.cli.scope import Scope
+from rotscope.cli.sources import PathsOrLogs
 from rotscope.gate import Gate
 from rotscope.jobs import make_job
-from rotscope.output import csv_report, destination, json_report
+from rotscope.output import csv_report, destination, html_file, json_report
 from rotscope.reviewing import unasked_reviews
-from rotscope_analyzers.report import Report, SourceError
+from rotscope_analyzers.report import SourceError
+from rotscope_analyzers.settings import ToolSettings
 from rotscope_collector.errors import RotscopeError
 
 if TYPE_CHECKING:
@@ -82,10 +85,7 @@ ShowAll = Annotated[
 
 
 def analyze(
-    paths: Annotated[
-        list[str],
-        typer.Argument(metavar="PATH", help="Trace files, folders, or - for standard input."),
-    ],
+    paths: PathsOrLogs = None,
     output_format: OutputFormat = None,
     output: Output = None,
     fail_on: FailOn = None,
@@ -111,9 +111,10 @@ def analyze(
     job = make_job(loaded, checks, db, dismissals)
     reporting = Reporting(output_format, output, Tally(fail_on, ignore, baseline, job), show_all)
     reviews = unasked_reviews(loaded, note)
+    paths, job = paths or [], replace(job, keep_runs=reporting.needs_runs)
     inputs = Inputs(paths, job, reporting.output, scope, reviews=reviews)
     batch = inputs.results(jobs=jobs, scheduler=scheduler, bar=not reporting.streams)
-    reporting.write(batch, inputs.errors, partial(brief_command, paths, config))
+    reporting.write(batch, inputs.errors, partial(brief_command, paths, config), job.settings.tools)
 
 
 class Reporting:
@@ -133,7 +134,14 @@ class Reporting:
         as_it_comes = self._kind is not Format.text or self._show_all
         return as_it_comes and self.output is None and sys.stdout.isatty()
 
-    def write(self, batch: Generator[Analyzed], errors: list[SourceError], hint: Hint) -> NoReturn:
+    @property
+    def needs_runs(self) -> bool:
+        """True for a report that holds briefs, which are written from the runs' text."""
+        return self._kind is Format.html
+
+    def write(
+        self, batch: Generator[Analyzed], errors: list[SourceError], hint: Hint, tools: ToolSettings
+    ) -> NoReturn:
         """Write the report, and exit with the command's status."""
         output, tally = self.output, self._tally
         with closing(batch):
@@ -142,6 +150,8 @@ class Reporting:
             results = chain(list(islice(watched, 1)), watched)
             if self._kind is Format.text:
                 _show(results, output, hint, self._show_all)
+            elif self._kind is Format.html:
+                html_file.write(results, errors, tools, output)
             else:
                 _export(results, errors, self._kind, output, tally.gate)
             if tally.is_on:
@@ -189,11 +199,6 @@ def _export(
 
         with destination.binary(output) as binary:
             otlp_events.write(reports, gate, binary)
-    elif kind is Format.html:
-        from rotscope_dashboard.html_report import render
-
-        with destination.text(output, "utf-8") as file:
-            file.write(render(Report(runs=list(reports), errors=errors)))
     elif output:
         from rotscope.output import parquet
 

@@ -20,7 +20,9 @@ def brief_command(
     options: Mapping[str, object] | None = None,
 ) -> str:
     files = list(result.files)
-    if len(files) > MAX_FILES:  # the folders that the user named are shorter to write
+    if len(files) > MAX_FILES and not paths:
+        files = [result.report.source]
+    elif len(files) > MAX_FILES:  # the folders that the user named are shorter to write
         holders = {str(place) for file in files for place in (Path(file), *Path(file).parents)}
         files = [path for path in dict.fromkeys(paths) if str(Path(path)) in holders]
     words = ["rotscope", "brief"]

@@ -15,10 +15,11 @@ from rotscope.batch.pipeline import analyze_sources
 from rotscope.batch.results import Analyzed, Progress, Skipped, no_progress
 from rotscope.cli.messages import complain, note
 from rotscope.cli.scope import Scope
+from rotscope.cli.sources import sources_of
 from rotscope.output.figures import counted
 from rotscope_analyzers.report import SourceError
 from rotscope_collector.errors import InputError, RotscopeError
-from rotscope_collector.readers import Source, discover, read
+from rotscope_collector.readers import Source, read
 
 if TYPE_CHECKING:
     from rotscope.reviewing import FileReviews
@@ -49,7 +50,7 @@ class Inputs:
         runs = skipped = strays = 0
         batch = partial(analyze_sources, self._sources, self._job, jobs=jobs, scheduler=scheduler)
         with (
-            _progress(bar and len(self._sources) > 1) as progress,
+            progress_bar(bar and len(self._sources) > 1) as progress,
             closing(batch(progress=progress)) as outcomes,
         ):
             for outcome in outcomes:
@@ -58,6 +59,8 @@ class Inputs:
                     if self._scope.admits(outcome.report):
                         yield self._reviews.apply(outcome) if self._reviews else outcome
                 elif isinstance(outcome, Skipped):
+                    if not self._paths:  # an agent logs a conversation in which nothing was said
+                        continue
                     skipped += 1
                     strays += not outcome.is_trace
                     if skipped <= MAX_SKIP_NOTES:
@@ -80,7 +83,7 @@ class Inputs:
 
 def _sources(paths: Sequence[str], output: Path | None) -> list[Source]:
     """The files to read, without the report that an earlier run left among them."""
-    sources = list(discover(paths))
+    sources = sources_of(paths)
     if output is None or not _is_same_file(str(output), output):
         return sources
     overwritten = next((s for s in sources if _is_same_file(s.name, output)), None)
@@ -105,7 +108,7 @@ def _is_same_file(name: str, other: Path) -> bool:
 
 
 @contextmanager
-def _progress(wanted: bool) -> Iterator[Progress]:
+def progress_bar(wanted: bool) -> Iterator[Progress]:
     if not (wanted and sys.stderr.isatty()):
         yield no_progress
         return

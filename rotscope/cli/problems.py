@@ -15,7 +15,6 @@ from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
 from rotscope.cli.scope import Scope
 from rotscope.cli.store import Db, Url
-from rotscope.coding_agents.logs import require_logs
 from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
 from rotscope.output.figures import counted
@@ -81,7 +80,7 @@ def problems(
     else:
         job, scope = make_job(loaded, checks, db, dismissals), Scope(since, until, where, outcomes)
         inputs = Inputs(
-            paths or list(map(str, require_logs())),
+            paths or [],
             job,
             scope=scope,
             reviews=unasked_reviews(loaded, note),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Protocol
 
@@ -18,6 +18,7 @@ from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
 from rotscope.cli.options import Answers, Config, Style, TextOrJson
 from rotscope.cli.store import Db, Url
+from rotscope.coding_agents import logs
 from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
 from rotscope.output.figures import counted
@@ -27,7 +28,8 @@ from rotscope_analyzers.remedies.blame import blame as find_origins
 from rotscope_analyzers.remedies.brief import brief as write_brief
 from rotscope_analyzers.report import Candidate
 from rotscope_analyzers.settings import ToolSettings
-from rotscope_collector.errors import RotscopeError
+from rotscope_collector.errors import InputError, RotscopeError
+from rotscope_collector.readers import Source, read
 
 MAX_IDS_SHOWN = 10
 _RUN_ID = re.compile(r"[0-9a-f]{6,64}")
@@ -72,7 +74,14 @@ def blame(
 
 
 def brief(
-    targets: Targets,
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PATH_OR_RUN]...",
+            help="Trace files or folders, or a stored run's id. By default, the newest conversation"
+            " of a coding agent in this folder.",
+        ),
+    ] = None,
     turn: Annotated[
         int | None,
         typer.Option(min=0, metavar="N", help="Keep only the requests and facts up to this turn."),
@@ -83,13 +92,24 @@ def brief(
     url: Url = None,
     config: Config = None,
 ) -> None:
-    """Write a prompt to restart with: goal, rules, facts, dead ends and refuted beliefs."""
+    """Write a prompt to restart with: the task, what is done and open, and what was wrong."""
+    targets = targets or [run if run and (db or url) else _newest_conversation()]
     with (
         _open(targets, run, config, db, url, answers) as (runs, run_id),
         destination.text(None) as file,
     ):
         text = printable(runs.brief(run_id, turn), keep_lines=True).rstrip()
         print(text.encode(file.encoding, "backslashreplace").decode(file.encoding), file=file)
+
+
+def _newest_conversation() -> str:
+    """One that was just cleared has no call yet, so this gives the one before it."""
+    for log in logs.conversations_in(Path.cwd()):
+        with suppress(InputError):
+            if read(Source(str(log))).runs:
+                note(f"Using {log}.")
+                return str(log)
+    raise logs.no_conversation(Path.cwd())
 
 
 def is_stored(target: str, db: Path | None, url: str | None) -> bool:
@@ -132,7 +152,7 @@ def _choose(inputs: Inputs, wanted: str | None) -> Analyzed:
     chosen: Analyzed | None = None
     for result in inputs.results():
         ids.append(result.report.id)
-        is_longer = chosen is None or len(result.report.turns) > len(chosen.report.turns)
+        is_longer = chosen is None or _standing(result) > _standing(chosen)
         if is_longer and result.report.id.startswith(wanted or ""):
             chosen = result
     if not ids:
@@ -148,6 +168,11 @@ def _choose(inputs: Inputs, wanted: str | None) -> Analyzed:
     return chosen
 
 
+def _standing(result: Analyzed) -> tuple[bool, int]:
+    """A conversation comes before its sub-agents, however long they ran."""
+    return result.report.kind == "main", len(result.report.turns)
+
+
 class _RunInFiles:
     def __init__(self, result: Analyzed, tools: ToolSettings) -> None:
         assert result.run is not None
@@ -159,7 +184,7 @@ class _RunInFiles:
 
     def brief(self, run_id: str, turn: int | None, /) -> str:
         self._check(turn or 0)
-        return write_brief(self._report, turn)
+        return write_brief(self._run, self._report, self._tools, turn)
 
     def _check(self, turn: int) -> None:
         if turn > (turns := len(self._report.turns)):

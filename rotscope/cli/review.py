@@ -116,8 +116,9 @@ def review(
             if not isinstance(store, Client):
                 store.settle()
             work += _stored(store, stored, scope, reviews, is_fresh)
-        inputs = Inputs(paths, job, reporting.output, scope)
-        for result in inputs.results(jobs=jobs, scheduler=scheduler) if paths else ():
+        inputs = Inputs(paths, job, reporting.output, scope) if paths else None
+        errors = inputs.errors if inputs else []
+        for result in inputs.results(jobs=jobs, scheduler=scheduler) if inputs else ():
             kept = None if is_fresh else reviews.kept(result, reviews.reviewer.name)
             work.append(_Work(result, reviews.plan(result, kept)))
         if export:
@@ -129,13 +130,13 @@ def review(
             )
             note(sending if cost.requests else "There is nothing new to send.")
         if export or dry_run:
-            raise typer.Exit(EXIT_ERROR if inputs.errors else 0)
+            raise typer.Exit(EXIT_ERROR if errors else 0)
 
         def hint(result: Analyzed, is_alone: bool) -> str:
             extra = {"--answers": answers} if result.files else {"--db": db, "--url": url}
             return brief_command(paths, config, result, is_alone, extra)
 
-        reporting.write(_reviewed(work, reviews, answers), inputs.errors, hint)
+        reporting.write(_reviewed(work, reviews, answers), errors, hint, job.settings.tools)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -177,7 +178,7 @@ def _reviewed(work: list[_Work], reviews: FileReviews, answers: Path | None) -> 
         if each.store and each.plan.requests and each.result.run:
             run_id = each.result.report.id
             each.store.keep_review(run_id, found, len(each.result.run.turns))
-            yield Analyzed(each.store.run(run_id))
+            yield Analyzed(each.store.run(run_id), run=each.result.run)
         else:
             yield each.result if each.store else reviews.with_review(each.result, found)
 

@@ -11,6 +11,7 @@ import typer
 from rotscope.cli.messages import note
 from rotscope.cli.options import Checks, Config
 from rotscope.cli.store import Db
+from rotscope.output.figures import counted
 from rotscope.settings import load
 from rotscope_collector.access import address, local_url
 from rotscope_collector.settings import ServerSettings
@@ -40,6 +41,9 @@ def serve(
     no_dashboard: Annotated[
         bool, typer.Option("--no-dashboard", help="Run the collector alone.")
     ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Also follow this machine's coding-agent logs.")
+    ] = False,
     checks: Checks = None,
     config: Config = None,
 ) -> None:
@@ -51,6 +55,10 @@ def serve(
     given = {name: value for name, value in {"db": db, "host": host, **ports}.items() if value}
     server = settings.server.model_copy(update=given)
     with collecting(server, settings.analysis, dashboard=not no_dashboard, checks=checks) as stop:
+        if watch:
+            from rotscope.serving.watching import start_watching
+
+            note(f"Watching {counted(start_watching(server, stop), 'log')} of coding agents.")
         _announce(server, not no_dashboard)
         wait_for(stop)
 

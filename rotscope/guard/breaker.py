@@ -140,7 +140,7 @@ class Guard:
 
     def brief(self) -> str:
         """A prompt to start a fresh conversation with. Call `reset` when you do."""
-        return brief(self.report())
+        return brief(self._chat.run(), self.report(), self._settings.tools)
 
     def report(self) -> RunReport:
         """The full report as of the last check."""

@@ -20,10 +20,10 @@ def write(reports: Iterable[RunReport], out: TextIO) -> None:
     writer = csv.writer(out)
     writer.writerow(column.name for column in FINDINGS.columns)
     for report in reports:
-        writer.writerows(map(_cell, row) for row in FINDINGS.rows(report))
+        writer.writerows(map(cell, row) for row in FINDINGS.rows(report))
 
 
-def _cell(value: object) -> object:
+def cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     return _FORMULA.sub("'", printable(value, keep_lines=True))

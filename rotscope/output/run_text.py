@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rotscope.coding_agents.status_line import status_line
 from rotscope.output import figures
 from rotscope.output.screen import Screen, Span
+from rotscope.output.terminal import command_line
+from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.judge.review import coverage
+from rotscope_analyzers.remedies.wording import BRIEF_OR_REWIND
 from rotscope_analyzers.report import SEVERITIES, Evidence, Finding, RunReport, Severity, Verdict
+from rotscope_analyzers.views.naming import resume_words, run_name, turn_time
 
 VERDICT_STYLES: dict[Verdict, str] = {
     "poisoned": "bold red",
@@ -35,7 +40,7 @@ def show_run(screen: Screen, report: RunReport, *, hint: str = "", full: bool = 
     for finding in findings[:chains]:
         screen.line()
         _chain(screen, report, finding)
-    _others(screen, findings[chains:])
+    _others(screen, report, findings[chains:])
     screen.line()
     _conclusion(screen, report, hint)
 
@@ -59,10 +64,12 @@ def _heading(screen: Screen, report: RunReport) -> None:
     role = {"main": "", "subagent": "sub-agent", "side": "side call"}[report.kind]
     if role and report.parent_id:
         role += f" of {report.parent_id}"
+    if is_coding_agent(report.agent):
+        screen.row(_lead("Name"), run_name(report))
     screen.line(_lead("Source"), report.source)
     about = (report.id, role, report.agent, report.model)
     screen.paragraph([_lead("Run")], " · ".join(filter(None, about)))
-    if report.task:
+    if report.task and not is_coding_agent(report.agent):
         screen.row(_lead("Task"), report.task)
 
 
@@ -122,6 +129,7 @@ def _chain(screen: Screen, report: RunReport, finding: Finding) -> None:
         "  ",
         (finding.kind, "bold"),
         (f" ({finding.severity}{closed}{judge})", SEVERITY_STYLES[finding.severity]),
+        (f" at {time}" if (time := _time(report, finding)) else "", "cyan"),
     )
     screen.paragraph(["  "], finding.summary)
     digits = max((len(str(link.turn)) for link in finding.evidence), default=0)
@@ -151,7 +159,12 @@ def quoted(words: str) -> str:
     return words if words[:1] in ("", "{", "[", '"') else f'"{words}"'
 
 
-def _others(screen: Screen, findings: list[Finding]) -> None:
+def _time(report: RunReport, finding: Finding) -> str:
+    """Coding agents show no turn numbers, so their users find a place by the clock."""
+    return turn_time(report, finding.turn) if is_coding_agent(report.agent) else ""
+
+
+def _others(screen: Screen, report: RunReport, findings: list[Finding]) -> None:
     shown = findings[:MAX_OTHERS]
     if shown:
         screen.line()
@@ -160,6 +173,7 @@ def _others(screen: Screen, findings: list[Finding]) -> None:
     for finding in shown:
         screen.row(
             (f"  turn {finding.turn:>{digits}}  ", "cyan"),
+            (f"{time}  " if (time := _time(report, finding)) else "", "cyan"),
             (f"{finding.severity:<10}", SEVERITY_STYLES[finding.severity]),
             f"{finding.kind:<{kinds}}  {finding.summary}",
         )
@@ -179,6 +193,9 @@ def _conclusion(screen: Screen, report: RunReport, hint: str) -> None:
         waste = figures.spend(totals.wasted_tokens, totals.wasted_usd, estimated=estimated)
         share = f" ({totals.wasted_tokens / used:.0%} of the tokens)" if used else ""
         screen.paragraph([_lead("Wasted")], waste, share)
+    resume = resume_words(report)
+    if resume and report.outlook:
+        screen.paragraph([_lead("Now")], status_line(report.outlook, is_cold=False))
     if remedy.action != "none":
         screen.paragraph([_lead("Do")], (remedy.advice, "bold"))
     if remedy.saved_tokens:
@@ -186,6 +203,10 @@ def _conclusion(screen: Screen, report: RunReport, hint: str) -> None:
         screen.paragraph([_lead("")], f"Masking old and dead results would have saved {saved}.")
     if hint and remedy.action in ("restart", "break_loop", "compact"):
         screen.line(_lead(""), (hint, "cyan"))
+        if remedy.restart_turn:
+            screen.paragraph([_lead("")], (BRIEF_OR_REWIND.format(remedy.restart_turn), "dim"))
+    if resume:
+        screen.line(_lead("Resume"), (command_line(resume), "cyan"))
     if line := coverage(report):
         screen.paragraph(
             [_lead("Judge")], (line + " Try rotscope review." * (not report.review), "dim")

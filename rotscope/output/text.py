@@ -11,8 +11,10 @@ from rotscope.batch.results import Analyzed
 from rotscope.output import figures
 from rotscope.output.run_text import VERDICT_STYLES, show_run
 from rotscope.output.screen import Screen
+from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.judge.review import UNSEEN, coverage
 from rotscope_analyzers.report import VERDICTS, Verdict
+from rotscope_analyzers.views.naming import run_name
 from rotscope_analyzers.views.summary import RunSummary, summarize
 
 MAX_IN_FULL = 3
@@ -57,6 +59,7 @@ class _Digest:
         self._turns = self._tokens = self._wasted_tokens = self._unpriced = 0
         self._usd = self._wasted_usd = 0.0
         self._estimated = False
+        self._to_shrink = 0
         self._unreviewed = 0  # of the clean runs
 
     def add(self, result: Analyzed) -> None:
@@ -64,6 +67,7 @@ class _Digest:
         self.verdicts[run.verdict] += 1
         self._kinds.update(filter(run.has, run.findings))
         self._notes.update(dict.fromkeys(result.report.warnings, 1))
+        self._to_shrink += is_coding_agent(run.agent) and result.report.remedy.action == "compact"
         self._unreviewed += not result.report.review and bool(coverage(result.report))
         self._turns += run.turn_count
         self._tokens += run.totals.input_tokens + run.totals.output_tokens
@@ -84,16 +88,19 @@ class _Digest:
             return
         screen.line()
         names = [_name(run) for run in self._rows]
-        width = min(max(map(screen.measure, ["Source", *names])), NAME_CELLS)
+        are_named = all(is_coding_agent(run.agent) for run in self._rows)
+        cells = 2 * NAME_CELLS if are_named else NAME_CELLS
+        width = min(max(map(screen.measure, ["Source", *names])), cells)
         screen.line(("Runs with findings, worst first; the first is shown above", "bold"))
         header = f"  {'Verdict':<9}  {'Onset':>7}  {'Wasted':>7}  {'Source':<{width}}  Why"
         screen.row((header, "dim"))
         for run, name in zip(self._rows, names, strict=True):
             onset = f"{run.onset_turn or '-'}/{run.turn_count}"
             waste = figures.tokens(run.totals.wasted_tokens, estimated=run.totals.tokens_estimated)
+            name = (_head if is_coding_agent(run.agent) else _tail)(screen, name, width)
             screen.row(
                 (f"  {run.verdict:<9}", VERDICT_STYLES[run.verdict]),
-                f"  {onset:>7}  {waste:>7}  {screen.pad(_tail(screen, name, width), width)}  ",
+                f"  {onset:>7}  {waste:>7}  {screen.pad(name, width)}  ",
                 (run.headline, "dim"),
             )
         more = self._flagged - len(self._rows)
@@ -118,6 +125,12 @@ class _Digest:
             usd = self._wasted_usd if is_priced else None
             waste = figures.spend(self._wasted_tokens, usd, estimated=self._estimated)
             screen.line(("  Wasted  ", "dim"), waste)
+        if self._to_shrink:
+            advice = (
+                f"Compact {figures.counted(self._to_shrink, 'conversation')} before going on;"
+                " --all says which. `rotscope spend` ranks what would have saved most."
+            )
+            screen.paragraph([("  Do      ", "dim")], advice)
         if self._unreviewed:
             unread = f"{figures.counted(self._unreviewed, 'clean run')} not reviewed: {UNSEEN}."
             screen.paragraph([("  Judge   ", "dim")], (f"{unread} Try rotscope review.", "dim"))
@@ -130,8 +143,15 @@ class _Digest:
 
 
 def _name(run: RunSummary) -> str:
-    """With its folder, for the batches in which only that differs."""
+    """A file with its folder, for the batches in which only that differs."""
+    if is_coding_agent(run.agent):
+        return run_name(run)
     return str(PurePath(*PurePath(run.source).parts[-2:]))
+
+
+def _head(screen: Screen, name: str, width: int) -> str:
+    shortened = (name[:end] + "…" for end in reversed(range(len(name))))
+    return next(text for text in chain([name], shortened) if screen.measure(text) <= width)
 
 
 def _tail(screen: Screen, name: str, width: int) -> str:

@@ -1,0 +1,100 @@
+"""Answer a hook of Claude Code, Codex or Gemini CLI."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from rotscope import cache
+from rotscope.coding_agents.hook_log import log_trouble
+from rotscope.coding_agents.snapshot import Newest, Note, snapshot_of
+
+_AFTER_TOOL = ("PostToolBatch", "PostToolUse", "PostToolUseFailure", "AfterTool")
+_STOP = ("Stop", "SubagentStop", "AfterAgent")
+
+
+class Event(Struct):
+    hook_event_name: str
+    transcript_path: str | None = None
+    session_id: str | None = None
+    agent_id: str | None = None
+    agent_transcript_path: str | None = None
+    stop_hook_active: bool | None = None
+    source: Any = None
+    tool_name: str | None = None
+    tool_use_id: str | None = None
+    tool_response: Any = None
+    error: Any = None
+
+
+def answer_standard_input() -> None:
+    """Never raises: a hook that fails would disturb the agent at every step."""
+    try:
+        # A result that was cut between two surrogates is not valid Unicode.
+        given = json.dumps(json.loads(sys.stdin.buffer.read()), ensure_ascii=False)
+        if text := _answer(msgspec.json.decode(given.encode("utf-8", "replace"), type=Event)):
+            sys.stdout.buffer.write(text.encode("utf-8", "replace") + b"\n")
+            sys.stdout.flush()
+    except Exception as error:
+        log_trouble(f"{type(error).__name__}: {error}")
+
+
+def _answer(event: Event) -> str:
+    """What to print; "" to let the agent go on."""
+    name = event.hook_event_name
+    is_after_compaction = name == "SessionStart" and event.source == "compact"
+    is_stop = name in _STOP and not event.stop_hook_active
+    is_wanted = is_stop or is_after_compaction or name in (*_AFTER_TOOL, "PreCompact")
+    if not is_wanted or (log := _log_of(event)) is None:
+        return ""
+    snapshot = snapshot_of(log, newest=_newest(event, is_after_compaction))
+    if name == "PreCompact":  # only Claude Code adds what is printed to the instructions
+        return snapshot.to_keep if snapshot.agent == "claude-code" else ""
+    if is_stop:
+        reason = _first_new(log, snapshot.false_claims)
+        return reason and json.dumps({"decision": "block", "reason": reason})
+    notes = [
+        _first_new(log, [snapshot.lost_rules] if snapshot.lost_rules else []),
+        "" if is_after_compaction else _first_new(log, snapshot.loops),
+    ]
+    context = "\n".join(filter(None, notes))
+    output = {"hookEventName": name, "additionalContext": context}
+    return context and json.dumps({"hookSpecificOutput": output})
+
+
+def _log_of(event: Event) -> Path | None:
+    """In a sub-agent, Claude Code names the parent's log, and the sub-agent's lies beside it."""
+    if not (named := event.agent_transcript_path or event.transcript_path):
+        raise ValueError(f"{event.hook_event_name} came with no transcript_path")
+    log = Path(named).expanduser()
+    if event.agent_id and log.stem == event.session_id:
+        own = log.with_suffix("") / "subagents" / f"agent-{Path(event.agent_id).name}.jsonl"
+        return own if own.is_file() else None
+    return log
+
+
+def _newest(event: Event, compacted: bool) -> Newest:
+    if event.hook_event_name not in _AFTER_TOOL or not event.tool_name:
+        return Newest(compacted=compacted)
+    response, failure = event.tool_response, event.error
+    if isinstance(response, dict):
+        failure = failure or response.get("error")
+        response = response.get("llmContent", response.get("stdout", response))
+    result = response or failure or ""
+    return Newest(
+        tool=event.tool_name,
+        call_id=event.tool_use_id,
+        result=result if isinstance(result, str) else json.dumps(result, ensure_ascii=False),
+        is_error=True if failure else None,
+    )
+
+
+def _first_new(log: Path, notes: list[Note]) -> str:
+    """The first of the notes, unless any was given before: they are views of one trouble."""
+    is_new = [cache.Entry("given", (log.absolute(), note.key)).claim() for note in notes]
+    return notes[0].text if notes and all(is_new) else ""
