@@ -9,7 +9,7 @@ from rotscope_collector.client import CollectorDown
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.responses import NotFound
 from rotscope_dashboard import assets, session
-from rotscope_dashboard.pages import beliefs, connect, fleet, problems, run, runs, turn
+from rotscope_dashboard.pages import beliefs, connect, fleet, problems, run, runs, spend, turn
 from rotscope_dashboard.panels import parts
 
 
@@ -23,6 +23,7 @@ def main() -> None:
         st.Page(beliefs.page, title="Beliefs", url_path="beliefs", visibility="hidden"),
         st.Page(problems.page, title="Problems", url_path="problems"),
         st.Page(fleet.page, title="Fleet", url_path="fleet"),
+        st.Page(spend.page, title="Spend", url_path="spend"),
         st.Page(connect.page, title="Connect", url_path="connect"),
     ]
     current = st.navigation(pages, position="top")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from htpy import (
     Element,
@@ -24,7 +25,6 @@ from htpy import (
 )
 from markupsafe import Markup
 
-from rotscope_analyzers.remedies.brief import brief
 from rotscope_analyzers.report import VERDICTS, Report, RunReport
 from rotscope_analyzers.views.summary import RunSummary, summarize
 from rotscope_collector.responses import RunPage
@@ -34,7 +34,8 @@ from rotscope_dashboard.panels import parts, run_list, verdict
 from rotscope_dashboard.panels.run import run_body
 
 
-def render(report: Report) -> str:
+def render(report: Report, briefs: Mapping[str, str] | None = None) -> str:
+    """`briefs` are by run id."""
     ranked = sorted(
         ((summarize(run), run) for run in report.runs),
         key=lambda pair: (pair[0].rank, -pair[0].totals.wasted_tokens),
@@ -51,7 +52,10 @@ def render(report: Report) -> str:
             "Could not be read",
             ul(".plain")[(li[f"{error.source}: {error.message}"] for error in report.errors)],
         ),
-        [_run_section(run, children[run.id], included) for _, run in ranked],
+        [
+            _run_section(run, children[run.id], included, (briefs or {}).get(run.id))
+            for _, run in ranked
+        ],
     )
     library = assets.plotly_path().read_text("utf-8") if ranked else ""
     code = f"{assets.read('view.js')}\nactivate(document.body);"
@@ -89,17 +93,14 @@ def _index(runs: list[RunSummary]) -> Node:
     ]
 
 
-def _run_section(report: RunReport, children: list[RunSummary], included: set[str]) -> Element:
+def _run_section(
+    report: RunReport, children: list[RunSummary], included: set[str], brief: str | None
+) -> Element:
     run = RunLinks(report.id, standalone=True)
     parent = run.run(report.parent_id) if report.parent_id in included else None
     return section(".run", id=run.anchor("run"))[
         verdict.run_header(
             wording.title(report.task, report.source), verdict.run_facts(report, parent)
         ),
-        run_body(
-            report,
-            run,
-            brief(report) if verdict.has_brief(report) else None,
-            RunPage(children, len(children)),
-        ),
+        run_body(report, run, brief, RunPage(children, len(children))),
     ]

@@ -19,7 +19,9 @@ from htpy import (
     summary,
 )
 
+from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.report import Episode, Evidence, Finding, RunReport
+from rotscope_analyzers.views.naming import turn_time
 from rotscope_dashboard import wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import parts
@@ -62,9 +64,11 @@ def episode_card(report: RunReport, episode: Episode, run: RunLinks) -> Element:
     label = wording.counted(folded, "more finding")
     if len(told) < len(episode.findings):
         label += f", of {len(episode.findings):,} in all"
+    shown_at = is_coding_agent(report.agent) and turn_time(report, episode.symptom_turn, zone=True)
     return section(".card.episode")[
         header[
             span(".span")[wording.turn_span(episode.origin_turn, episode.last_turn).capitalize()],
+            shown_at and span(".quiet")[f"at {shown_at}"],
             status,
             div(".aside")[f"{wasted} wasted"] if episode.wasted_tokens else None,
         ],

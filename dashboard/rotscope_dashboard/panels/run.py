@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from htpy import Element, Node, button, details, div, h2, li, pre, span, summary, ul
+from htpy import Element, Node, button, details, div, h2, li, p, pre, span, summary, ul
 
+from rotscope_analyzers.remedies.wording import BRIEF_OR_REWIND
 from rotscope_analyzers.report import RunReport
 from rotscope_collector.responses import RunPage
 from rotscope_dashboard import wording
 from rotscope_dashboard.figures import marks, timeline
 from rotscope_dashboard.figures.base import colour, embed
 from rotscope_dashboard.links import RunLinks
-from rotscope_dashboard.panels import chains, parts, run_list, verdict
+from rotscope_dashboard.panels import chains, parts, run_list, spend, verdict
 
 EPISODES_PER_PAGE = 12
 MAX_NOTES = 30
@@ -32,8 +33,9 @@ def run_body(
         h2(".heading")["The evidence"] if episodes else None,
         [chains.episode_card(report, e, run) for e in episodes[offset : offset + size]],
         parts.pager(offset, size, len(episodes), "run", {"id": report.id}, "episodes"),
+        spend.run_cards(report, run),
         _notes(report, run),
-        _brief(brief, run) if brief else None,
+        _brief(brief, run, report.remedy.restart_turn) if brief else None,
         _children(children, run) if children.runs else None,
         report.warnings
         and parts.card("What this trace lacks", ul(".plain")[(li[w] for w in report.warnings)]),
@@ -137,9 +139,10 @@ def _children(children: RunPage, run: RunLinks) -> Element:
     )
 
 
-def _brief(text: str, run: RunLinks) -> Element:
+def _brief(text: str, run: RunLinks, restart_turn: int | None) -> Element:
     return parts.card(
         "Restart brief",
+        p(".quiet")[BRIEF_OR_REWIND.format(restart_turn)] if restart_turn else None,
         pre(".text.tall", id=run.anchor("brief-text"))[text],
         aside=[
             "Paste it into a fresh conversation",

@@ -61,6 +61,7 @@ def _row(run: RunSummary, links: RunLinks) -> Element:
                 _role(run),
                 {"passed": "Passed", "failed": "Failed"}.get(outcome_name(run.outcome)),
                 run.model,
+                run.attributes.get("project"),
                 " ".join(filter(None, (run.agent, run.agent_version))),
                 wording.moment(run.started_at),
                 wording.clip(wording.file_name(run.source), 48),

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from htpy import Element, Node, a, div, h1, h2, header, p, section, span, strong
 
+from rotscope_analyzers.outlook import ACTION_NAMES
 from rotscope_analyzers.report import Onset, Remedy, RunReport, Totals, Verdict
 from rotscope_analyzers.views.summary import ROTTEN, RunSummary
 from rotscope_dashboard import links, wording
@@ -19,6 +20,7 @@ _ACTIONS = {
     "enable_content": "Capture the content",
     "fix_agent": "Fix the agent",
     "none": "Nothing to do",
+    "restate": "Restate what matters",
 }
 
 
@@ -52,6 +54,7 @@ def run_facts(report: RunReport, parent_link: str | None) -> Element:
         wording.counted(len(report.turns), "turn"),
         f"{size} input tokens",
         report.model,
+        report.attributes.get("project"),
         " ".join(filter(None, (report.agent, report.agent_version))),
         wording.moment(report.started_at),
         report.source and span(title=report.source)[wording.file_name(report.source)],
@@ -160,6 +163,8 @@ def has_brief(report: RunReport) -> bool:
 
 def _action(report: RunReport) -> str:
     remedy = report.remedy
+    if report.outlook and remedy.advice == report.outlook.advice:
+        return ACTION_NAMES[report.outlook.action].capitalize()
     if remedy.action == "restart":
         turn = remedy.restart_turn
         return f"Restart from turn {turn:,}" if turn else "Start afresh"

@@ -60,6 +60,8 @@ def assert_plain(page):
         f"turn?id={{}}&turn=4&text={quote(NAME)}",
         "beliefs?id={}",
         "fleet",
+        "spend?by=run",
+        "spend?by=model",
         f"run?id={quote(NAME)}",
     ],
 )
