@@ -7,10 +7,14 @@ from collections.abc import Iterable
 
 from rotscope.coding_agents.snapshot import Note
 from rotscope_analyzers.model import Run
-from rotscope_analyzers.remedies.standing import lost, refuted_beliefs, standing_rules
+from rotscope_analyzers.remedies.standing import (
+    FALSE_SUCCESSES,
+    lost,
+    refuted_beliefs,
+    standing_rules,
+)
 from rotscope_analyzers.report import Finding, RunReport
 
-_FALSE_CLAIMS = ("failed_write", "failed_check", "shrunk_check", "missing_write", "missing_check")
 _AFTER_LOOP = "Stop repeating this. Change your approach, or tell the user what blocks you."
 _AFTER_CLAIM = "Finish the work and check it, or tell the user how it really stands."
 _MOST_RULES = 20
@@ -27,7 +31,7 @@ def loops(report: RunReport) -> list[Note]:
 def false_claims(report: RunReport) -> list[Note]:
     """Those of success, in the last reply."""
     last = len(report.turns)
-    found = (f for f in report.findings if f.detector in _FALSE_CLAIMS and f.last_turn >= last)
+    found = (f for f in report.findings if f.detector in FALSE_SUCCESSES and f.last_turn >= last)
     return _notes(found, _AFTER_CLAIM)
 
 

@@ -5,10 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Set
 
-from rotscope_analyzers.extractors.cues import FORBID, STANDING, _cue
+from rotscope_analyzers.extractors.cues import (
+    ASK_FIRST,
+    AT_MOST,
+    FORBID,
+    IN_ORDER,
+    NOT_THE_OTHER,
+    STANDING,
+    UNTOUCHABLE,
+    _cue,
+)
 from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.sentences import sentences
 from rotscope_analyzers.language.terms import share, terms
-from rotscope_analyzers.statements import Message
+from rotscope_analyzers.statements import ActKind, Message
 
 _NEW_SUBJECT = _cue(
     r"(?:new|different|separate|unrelated) (?:task|topic|subject|question)\s?[:,.-]|unrelated[:,]"
@@ -29,13 +39,15 @@ _STATES = _cue(
     r"它|他|她|目前|现在",
 )
 _OBLIGES = _cue(r"must|should|shall|ha(?:s|ve) to|needs? to|required|off.limits", r"必须|应该|要")
+_INVERTED = _cue(r"(?:should|must|could|would)(?:n't| (?:we|i|it|you|the))", "是不是")
+_RULE_FORMS = (ASK_FIRST, AT_MOST, IN_ORDER, NOT_THE_OTHER, UNTOUCHABLE)
+_DECISIONS: tuple[ActKind, ...] = ("approves", "corrects", "permits", "rejects", "removes")
 _PRONOUN = _cue(
     r"it|them|(?:those|these|this|that)(?= (?:change|part|one|unless|until|without|again)|\W*$)",
     r"它",
 )
 _THANKS = _cue(r"(?:\w+, )?(?:thanks?|thx|cheers)", r"(?:好的?[，,])?(?:谢谢|多谢|感谢)")
 _CONSENTS = _cue(r"yes|yeah|please|go|do|now|but|and", r"请|继续|再")
-_ASKS = _cue(r"(?:so |and )?(?:what|why|how|where|which|is|are|does|do you|will)", r"为什么|什么")
 _PASTED = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^(?:>[^\n]*\n?)+", re.S | re.M)
 _PAGE = re.compile(r"^#{1,4} \S", re.M)
 _CODE = re.compile(r"(?<!:)//|[{};]$| :?= |^\W*\"[\w.]+\":")
@@ -97,22 +109,38 @@ def is_own_rule(rule: str, message: str, is_opening: bool) -> bool:
     text = normalize(rule)
     if _POLITE_ORDER.match(text) and len(text) > _OPENING * 1.5:  # the request itself
         return False
-    if FORBID.search(text) or STANDING.search(text) or _OBLIGES.search(text):
+    if _INVERTED.match(text):
+        return False
+    if _orders(text):
         return True
-    return (is_opening or len(own) <= _LONGEST_TYPED) and not _STATES.match(text)
+    if _STATES.match(text) or not (is_opening or len(own) <= _LONGEST_TYPED):
+        return False
+    if FORBID.match(text) or any(form.search(text) for form in _RULE_FORMS):
+        return True
+    # Only the classifier takes it for a rule, which is enough among others that are plainly so.
+    earlier, _, later = own.partition(rule)
+    neighbours = sentences(earlier)[-2:] + sentences(later)[:2]
+    return any(_orders(each.normalized) for each in neighbours)
+
+
+def _orders(text: str) -> bool:
+    """True if it forbids or obliges in so many words. A "no" may as well report a lack."""
+    bans = (ban for ban in FORBID.finditer(text) if not ban[0].endswith(("no", "avoid")))
+    return any(bans) or bool(STANDING.search(text) or _OBLIGES.search(text))
+
+
+def decides(request: Message) -> bool:
+    """True if it approves, turns down or lays down something, and so may still hold."""
+    statements = [sentence for sentence in request.sentences if not sentence.is_question]
+    is_ruling = any(_orders(sentence.normalized) for sentence in statements)
+    acts = (act for kind in _DECISIONS for act in request.acts(kind))
+    return is_ruling or any(act.sentence in statements for act in acts)
 
 
 def points_back(sentence: str) -> bool:
     """True if it names its object only by a pronoun, as "Do not merge it" does."""
     pronoun = _PRONOUN.search(normalize(sentence))
     return pronoun is not None and len(terms(pronoun.string[: pronoun.start()])) <= _VERB_TERMS
-
-
-def is_question(request: Message) -> bool:
-    """True if it only asks about something, and orders and decides nothing."""
-    text = request.normalized
-    is_asking = bool(request.sentences) and request.sentences[-1].is_question
-    return (is_asking or bool(_ASKS.match(text))) and not _POLITE_ORDER.search(text[:_OPENING])
 
 
 def only_thanks(request: Message) -> bool:

@@ -18,7 +18,7 @@ _END = re.compile(
     r"[\n.!?。！？](?:(?<=[\n。！？])|(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)(?=\s)|(?<=\d\d\.)(?=\s))"
 )
 _WRAPPED_LINE = re.compile(r"\n(?<=[^\n]{50}[\w,`]\n)(?= *[a-z`])")
-_BULLET = re.compile(r"(?:[-•#>\s]+|\* |\d{1,2}[.)] |[A-Z]{4,12}: )*")
+_BULLET = re.compile(r"(?:[-•>\s]+|#(?!\d)|\* |\d{1,2}[.)] |[A-Z]{4,12}: )*")
 # Longer lines are data or logs.
 _LONGEST_SENTENCE = 600
 _MOST_SENTENCES = 1000

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.actions.todos import open_todos
@@ -58,7 +58,7 @@ class _Brief:
         is_settled = self._current.answer and self._report.verdict not in ("poisoned", "stuck")
         lists = {
             "open": self._bullets(self._open(), 500),
-            "rules": self._bullets((rule.in_context for rule in rules), 1000),
+            "rules": self._bullets((rule.in_context for rule in rules), 1400, first=4),
             "lifted": self._bullets((rule.text for rule in lifted), 200),
             "workspace": self._bullets(self._working_copy(), 1300) if self._has_code else "",
             "facts": "" if self._has_code else self._bullets(self._facts(), 900),
@@ -140,7 +140,9 @@ class _Brief:
             result = words[
                 ("passed" if test.check.line else "ended") if test.check.passed else "failed"
             ]
-            line = f"({shorten(test.check.line, 90)})" if test.check.line else ""
+            # A pass with no count is the line of whichever package came last.
+            is_telling = test.check.line and (test.check.count or not test.check.passed)
+            line = f"({shorten(test.check.line, 90)})" if is_telling else ""
             outdated = words["outdated"] if test.is_outdated else ""
             yield " ".join(filter(None, (result.format(test.action.describe()), line, outdated)))
         else:
@@ -204,15 +206,15 @@ class _Brief:
         is_tainted = any(mentions(value, normalize(text)) for value in self._wrong_values)
         return self._words["tainted"] if is_tainted else ""
 
-    def _bullets(self, lines: Iterable[str], length: int) -> str:
-        """The latest that fit, and how many do not."""
-        bullets: Sequence[str] = [
-            f"- {shorten(line, length - 30)}" for line in dict.fromkeys(lines)
-        ]
+    def _bullets(self, lines: Iterable[str], length: int, first: int = 0) -> str:
+        """The `first` few and the latest that fit, and how many do not."""
+        bullets = [f"- {shorten(line, length - 30)}" for line in dict.fromkeys(lines)]
+        opening, rest = bullets[:first], bullets[first:]
+        length -= sum(len(bullet) + 1 for bullet in opening)
         kept: list[str] = []
-        for bullet in reversed(bullets):
+        for bullet in reversed(rest):
             if (length := length - len(bullet) - 1) < 0:
-                kept.append(f"- {self._words['left_out'].format(len(bullets) - len(kept))}")
+                kept.append(f"- {self._words['left_out'].format(len(rest) - len(kept))}")
                 break
             kept.append(bullet)
-        return "\n".join(reversed(kept))
+        return "\n".join([*opening, *reversed(kept)])

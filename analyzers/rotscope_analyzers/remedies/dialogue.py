@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
-from rotscope_analyzers.remedies.excerpts import passage, reply_ending, reply_line, request_line
+from rotscope_analyzers.remedies.excerpts import (
+    from_first_detail,
+    passage,
+    reply_ending,
+    reply_line,
+    request_line,
+)
 from rotscope_analyzers.remedies.exchanges import Exchange, Request
 
 # Characters for an old request and for its reply, from roomy to tight.
@@ -13,6 +19,7 @@ _WIDTHS = ((3000, 600), (700, 400), (400, 300), (300, 220), (220, 160), (160, 14
 _RECENT_FACTORS = (2.5, 1.7, 1.3)  # the latest first
 _OFFER = 500
 _MOST_REQUESTS = 6  # of one exchange
+_LARGEST = 3  # pieces of work, whose outcome is told before any other old reply
 _GAP = 30  # characters for a line that says how many were left out
 
 
@@ -42,29 +49,39 @@ class Dialogue:
         return "\n".join(lines)
 
     def earlier(self, length: int) -> str:
-        """As fully as fits. All shrink first; then talk is left out before changes."""
+        """As fully as fits. All shrink first; then old replies go, and then old requests."""
         positions = range(len(self._exchanges) - 1)
         entries: list[str] = []
         for widths in _WIDTHS:
             entries = [self._entry(position, *widths) for position in positions]
             if sum(len(entry) + 1 for entry in entries) <= length:
                 return "\n".join(filter(None, entries))
-        kept: set[int] = set()
-        for position in sorted(positions, key=self._importance, reverse=True):
-            is_apart = kept.isdisjoint((position - 1, position + 1))
-            if (size := len(entries[position]) + 1 + _GAP * is_apart) <= length - _GAP:
-                kept.add(position)
-                length -= size
+        kept: dict[int, str] = {}
+        for position, is_whole in self._by_need():
+            text = entries[position] if is_whole else self._entry(position, _WIDTHS[-1][0], 0)
+            gaps = sum(p in positions and p not in kept for p in (position - 1, position + 1)) - 1
+            growth = len(text) - len(kept[position]) if position in kept else len(text) + 1
+            growth += 0 if position in kept else gaps * _GAP
+            if len(text) > len(kept.get(position, "")) and growth <= length - _GAP:
+                kept[position] = text
+                length -= growth
         lines: list[str] = []
         for is_kept, run in groupby(positions, kept.__contains__):
-            texts = [entries[position] for position in run]
+            texts = [kept.get(position, "") for position in run]
             lines += texts if is_kept else [f"- {self._words['left_out'].format(len(texts))}"]
-        return "\n".join(filter(None, lines))
+        return "\n".join(lines)
 
-    def _importance(self, position: int) -> tuple[bool, bool, int, int]:
-        exchange, age = self._exchanges[position], len(self._exchanges) - 2 - position
-        decides = 2 * exchange.has_changes + (not all(r.is_question for r in exchange.requests))
-        return 0 in (age, position), age < len(_RECENT_FACTORS), decides, position
+    def _by_need(self) -> Iterator[tuple[int, bool]]:
+        """Positions, each with whether its reply is wanted too. Decisions are in the requests."""
+        *earlier, _ = self._exchanges
+        latest = list(reversed(range(len(earlier))))
+        by_work = sorted(latest, key=lambda position: -earlier[position].changes)
+        largest = [position for position in by_work[:_LARGEST] if earlier[position].changes]
+        yield from ((p, True) for p in (*latest[:1], 0, *latest[1:2], *largest))
+        for position in latest:
+            if earlier[position].changes or any(r.decides for r in earlier[position].requests):
+                yield position, False
+        yield from ((position, True) for position in by_work)
 
     def _entry(self, position: int, request_width: int, reply_width: int) -> str:
         exchange, age = self._exchanges[position], len(self._exchanges) - 2 - position
@@ -76,22 +93,21 @@ class Dialogue:
             + self._warning(request.text)
             for request, share in zip(requests, _shares(requests, round(room)), strict=True)
         ]
-        if reply := self._reply(position, round(reply_width * factor), is_latest=age == 0):
+        if offer := self._offer(position, request_width):
+            said[0] += self._words["answering"].format(offer) + self._warning(offer)
+        if reply_width and (answer := exchange.answer):
+            text = from_first_detail(answer.text) if exchange.changes else answer.text
+            reply = reply_line(text, round(reply_width * factor), self._wrong)
             said.append(self._words["agent"].format(reply) + self._warning(reply))
         return "- " + "\n  ".join(said) if said else ""
 
-    def _reply(self, position: int, width: int, is_latest: bool) -> str:
-        """Its opening; and its end, if the user's next words take up what it offers there."""
-        reply = self._exchanges[position].answer
-        if reply is None:
+    def _offer(self, position: int, width: int) -> str:
+        """The end of the reply before, if the user's words take up what it offers."""
+        requests = self._exchanges[position].requests
+        reply = self._exchanges[position - 1].answer if position else None
+        if not (reply and requests and requests[0].takes_up_offer):
             return ""
-        following = self._exchanges[position + 1].requests[:1]
-        is_taken_up = following and following[0].takes_up_offer and not is_latest
-        opening = reply_line(reply.text, width, self._wrong)
-        if not (is_taken_up and opening.endswith("]")):
-            return opening
-        ending = reply_ending(reply.text, min(width, _OFFER // 2), self._wrong)
-        return f"{opening.removesuffix('[…]')}{ending}" if ending.startswith("[") else ending
+        return reply_ending(reply.text, min(width, _OFFER // 2), self._wrong).removeprefix("[…] ")
 
 
 def _first_and_latest(requests: list[Request]) -> list[Request]:

@@ -6,10 +6,15 @@ import re
 from collections.abc import Collection
 
 from rotscope_analyzers.extractors.requests import typed
-from rotscope_analyzers.language.sentences import CODE_BLOCK
+from rotscope_analyzers.language.sentences import CODE_BLOCK, sentences
 
 _GAP = " […] "
 _MOST_TYPED_LINES = 12
+_MOST_PLEASANTRIES = 6
+_LONGEST_PLEASANTRY = 45  # characters
+# A name, a number, or a word that says that not all went well.
+_DETAIL = re.compile(r"[`/_\d]|\b(?:not?|but|fail\w*)\b|n['’]t|[不没沒未]", re.I)
+_STUB = re.compile(r"\s+(?:\d{1,2}\.|-)?\s*$")
 _BREAK = re.compile(r"(?<!:)\n|(?<!\d)[.!?] |[。！？]")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _RULER = re.compile(r"^[ |:-]*-{3}[ |:-]*$|^[`★ ]*\w* ?─{5}.*$", re.M)
@@ -47,14 +52,24 @@ def reply_line(text: str, length: int, wrong: Collection[str] = ()) -> str:
     return _one_line(prose if len(prose) <= length else _start(prose, length) + _GAP)
 
 
+def from_first_detail(text: str) -> str:
+    """A report without the short sentences, such as "Done.", that come before its first detail."""
+    lead_in = None
+    for sentence in sentences(text)[:_MOST_PLEASANTRIES]:
+        if len(sentence.text) > _LONGEST_PLEASANTRY or _DETAIL.search(sentence.text):
+            return text[(lead_in or sentence).start :]
+        lead_in = sentence if sentence.is_heading else None
+    return text
+
+
 def reply_ending(text: str, length: int, wrong: Collection[str] = ()) -> str:
     """The end of a reply on one line: what it proposed or asked."""
     prose = _prose(without(text, wrong))
     return _one_line(prose if len(prose) <= length else _GAP + _end(prose, length))
 
 
-def without(text: str, sentences: Collection[str]) -> str:
-    for sentence in sentences:
+def without(text: str, wrong: Collection[str]) -> str:
+    for sentence in wrong:
         text = text.replace(sentence, "[…]")
     return text
 
@@ -83,7 +98,7 @@ def _cut(text: str, length: int) -> str:
 def _start(text: str, length: int) -> str:
     ends = [found.end() for found in _BREAK.finditer(text, length * 2 // 3, length)]
     space = text.rfind(" ", length // 2, length)
-    return text[: ends[-1] if ends else space if space > 0 else length].rstrip()
+    return _STUB.sub("", text[: ends[-1] if ends else space if space > 0 else length])
 
 
 def _end(text: str, length: int) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.events import EventEmitter, Hook
-from rotscope_analyzers.extractors.requests import is_question, only_thanks, takes_up_offer
+from rotscope_analyzers.extractors.requests import decides, only_thanks, takes_up_offer
 from rotscope_analyzers.language.terms import share
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.model import Block, Run
@@ -15,14 +16,16 @@ from rotscope_analyzers.settings import ToolSettings
 from rotscope_analyzers.statements import Message
 
 _RESENT = 0.9  # of a message's terms, in the one that follows it
-_SHORTEST_PLAN = 200  # characters
+_SHORTEST_PLAN = _SHORTEST_COPY = 200  # characters
+_MOST_COMPARED = 5
+_CHOICE = re.compile(r'"([^"\n]+)"="([^"\n]+)"')
 
 
 class Request(NamedTuple):
     kind: Literal["message", "command", "plan", "answers", "summary"]
     text: str
     takes_up_offer: bool = False
-    is_question: bool = False
+    decides: bool = True
 
 
 @dataclass
@@ -33,8 +36,8 @@ class Exchange:
     replies: list[Message] = field(default_factory=list)
 
     @property
-    def has_changes(self) -> bool:
-        return any(action.effect == "write" and action.succeeded for action in self.actions)
+    def changes(self) -> int:
+        return sum(action.effect == "write" and action.succeeded for action in self.actions)
 
     @property
     def answer(self) -> Message | None:
@@ -57,10 +60,15 @@ def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list
     return collector.exchanges
 
 
+def _is_part(message: Message, whole: Message) -> bool:
+    """True if each of its lines is in the other, as when a long paste arrives again in pieces."""
+    return all(line.strip() in whole.text for line in message.text.splitlines())
+
+
 class _Collector(Tracker):
     def __init__(self) -> None:
         self.exchanges: list[Exchange] = []
-        self._unanswered: Message | None = None
+        self._unanswered: list[Message] = []
 
     def hear(self, hook: Hook, event: Any) -> None:
         getattr(self, hook.__name__)(event)
@@ -68,12 +76,15 @@ class _Collector(Tracker):
     def on_user(self, message: Message) -> None:
         if self.exchanges and self.exchanges[-1].answer and only_thanks(message):
             return
-        exchange, earlier = self._asking(message.turn), self._unanswered
-        if earlier and share(earlier.terms, message.terms) >= _RESENT:
-            exchange.requests = [each for each in exchange.requests if each.text != earlier.text]
-        request = Request("message", message.text, takes_up_offer(message), is_question(message))
+        exchange = self._asking(message.turn)
+        for earlier in self._unanswered:
+            if share(earlier.terms, message.terms) >= _RESENT:
+                exchange.requests = [r for r in exchange.requests if r.text != earlier.text]
+            elif len(message.text) >= _SHORTEST_COPY and _is_part(message, earlier):
+                return
+        request = Request("message", message.text, takes_up_offer(message), decides(message))
         exchange.requests.append(request)
-        self._unanswered = message
+        self._unanswered = [*self._unanswered[-_MOST_COMPARED:], message]
 
     def on_handover(self, message: Message) -> None:
         if message.block.part.category == "skills":
@@ -93,7 +104,7 @@ class _Collector(Tracker):
         if reply.text.strip():
             self._current(reply.turn).replies.append(reply)
         if reply.final:
-            self._unanswered = None
+            self._unanswered = []
 
     def on_call(self, action: Action) -> None:
         self._current(action.turn).actions.append(action)
@@ -106,7 +117,8 @@ class _Collector(Tracker):
         if isinstance(plan, str) and len(plan) >= _SHORTEST_PLAN:
             requests.append(Request("plan", plan))
         elif isinstance(action.arguments.get("questions"), list):
-            requests.append(Request("answers", action.outcome.text))
+            choices = map(" → ".join, _CHOICE.findall(action.outcome.text))
+            requests.append(Request("answers", "; ".join(choices) or action.outcome.text))
 
     def _is_at_work(self) -> bool:
         return bool(self.exchanges[-1].actions) and self.exchanges[-1].answer is None

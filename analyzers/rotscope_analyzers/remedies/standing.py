@@ -13,6 +13,8 @@ from rotscope_analyzers.language.terms import share, terms
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import Belief, RunReport
 
+FALSE_SUCCESSES = ("failed_write", "failed_check", "shrunk_check", "missing_write", "missing_check")
+_TOO_EARLY = (*FALSE_SUCCESSES, "failed_fix")
 _LONGEST_RULE = 300  # characters; a longer sentence is a request
 _FEWEST_TERMS = 3  # "Done!" tells nobody what was wrong
 _RETOLD = 0.8  # of a rule's terms, in one sentence
@@ -53,11 +55,15 @@ def _as_laid_down(rule: str, said: Sequence[str]) -> UsersRule | None:
 
 
 def refuted_beliefs(report: RunReport) -> list[Belief]:
-    """Those that a finding above `info` stands behind, and that say something on their own."""
+    """Those that a finding above `info` stands behind, and that say something on their own.
+
+    A report of success that came too early is left out once it is closed: it may be true by now.
+    """
     warned = {
         turn
         for finding in report.findings
         if finding.severity != "info"
+        and not (finding.detector in _TOO_EARLY and finding.closed_turn is not None)
         for turn in (finding.origin_turn, *(link.turn for link in finding.evidence))
     }
     return [

@@ -12,7 +12,7 @@ BRIEF_OR_REWIND = (
 ENGLISH = {
     "opening": "This continues an earlier conversation. What follows is quoted from it, or was"
     " shown by its tools; […] marks a cut.",
-    "earlier": "Earlier requests and decisions (oldest first; a later one overrides an earlier)",
+    "earlier": "Earlier requests and decisions (all answered; oldest first; a later one overrides)",
     "task": "Current task (the user's latest request)",
     "progress": "What is done",
     "open": "What is open",
@@ -30,6 +30,7 @@ ENGLISH = {
     "answers": "User chose: {}",
     "summary": "Summary of the work before: {}",
     "agent": "Agent: {}",
+    "answering": " (in answer to: {})",
     "in_answer_to": "The agent had said: {}",
     "left_out": "({} more left out)",
     "last_reply": "The agent's last reply:",
@@ -44,8 +45,7 @@ ENGLISH = {
     "asked": "The agent asked, and has no answer yet: {}",
     "todo": "On the agent's to-do list: {}",
     "failing": "The last test run failed.",
-    "nothing_open": "The agent has answered the latest request. Anything that its reply leaves"
-    " for later is still to do.",
+    "nothing_open": "Nothing known, beyond what the last reply leaves for later.",
     "folder": "Folder: {}",
     "branch": "Branch: {}",
     "files": "Files that the agent changed, over the whole conversation: {}",
@@ -66,7 +66,7 @@ ENGLISH = {
 }
 CHINESE = {
     "opening": "这是之前一次对话的延续。以下内容引自该对话，或由其中的工具返回；[…] 表示有删节。",
-    "earlier": "之前的请求和决定（按顺序，后面的优先）",
+    "earlier": "之前的请求和决定（均已回复；按顺序，后面的优先）",
     "task": "当前任务（用户最新的请求）",
     "progress": "已完成",
     "open": "未完成",
@@ -84,6 +84,7 @@ CHINESE = {
     "answers": "用户的选择：{}",
     "summary": "此前工作的摘要：{}",
     "agent": "助手：{}",
+    "answering": "（回应：{}）",
     "in_answer_to": "助手此前说：{}",
     "left_out": "（另有 {} 项从略）",
     "last_reply": "助手最后的回复：",
@@ -98,7 +99,7 @@ CHINESE = {
     "asked": "助手问了，尚未得到回答：{}",
     "todo": "助手的待办事项：{}",
     "failing": "最后一次测试未通过。",
-    "nothing_open": "助手已回复最新的请求。回复中留待以后的事项仍需处理。",
+    "nothing_open": "除最后的回复中留待以后的事项外，没有已知的。",
     "folder": "目录：{}",
     "branch": "分支：{}",
     "files": "助手在整个对话中改动的文件：{}",

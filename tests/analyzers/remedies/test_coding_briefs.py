@@ -101,6 +101,12 @@ def test_a_short_conversation_keeps_a_long_request_whole():
         ("Never push.", "Fix it. Never push.", True),
         ("The schema must not change.", "The schema must not change.", True),
         ("不要改 orders.db。", "导出订单。不要改 orders.db。", True),
+        ("Use pnpm, not npm.", "Use pnpm, not npm.", True),
+        ("No new dependencies.", "Add a parser. No new dependencies.", True),
+        ("Review only.", "Review only. Do not push.", True),
+        ("more warnings", "1. build is red\n2. more warnings", False),
+        ("shouldn't port be a number", "shouldn't port be a number", False),
+        ("No rows in table", f"It prints:\nNo rows in table\n{'step done' * 90}", False),
         ("Never push.", "See:\n```\n# Never push.\n```", False),
         ("Always run tests.", "Their page says\n# Rules\nAlways run tests.", False),
         ("Never ask again.", "Which is better?\n1. Never ask again.\n2. Ask each time.", False),
@@ -110,3 +116,42 @@ def test_a_short_conversation_keeps_a_long_request_whole():
 )
 def test_a_rule_is_one_that_the_user_laid_down(rule, message, is_rule):
     assert is_own_rule(rule, message, is_opening=False) == is_rule
+
+
+def test_old_decisions_outlast_old_replies_and_talk():
+    talk = Conversation().ask("Build the depot planner.").say("Where shall I start?")
+    talk.ask("No, we must keep the old importer.").say(f"I will. {prose(80)}")
+    for number in range(40):
+        talk.ask(f"What does part {number} do? {prose(40, number)}?").say(prose(80, number))
+    earlier = sections(talk)["earlier"]
+    assert "we must keep the old importer" in earlier and "part 3 do" not in earlier
+
+
+def test_an_old_report_starts_at_its_first_detail():
+    talk = Conversation().ask("Round the total.").edit("src/cart.py")
+    talk.say("Done! Here is a summary.\n`total` now rounds half up.").ask("Now the tax.")
+    assert "Agent: `total` now rounds half up." in sections(talk)["earlier"]
+
+
+def test_a_paste_that_arrives_again_in_pieces_is_told_once():
+    lines = [f"Step {number}: {prose(30, number)}." for number in range(6)]
+    talk = Conversation().ask("\n".join(lines)).read(1, lines=3).ask("\n".join(lines[:3]))
+    assert text_of(talk.read(1, lines=3)).count("Step 0") == 1
+
+
+def test_a_notice_of_a_background_job_is_no_request():
+    notice = "<task-notification>\n<status>done</status>\n</task-notification>\nRead its output."
+    assert "its output" not in text_of(story().say("I started the build.").ask(notice))
+
+
+def test_a_success_that_came_true_later_is_not_called_wrong():
+    talk = story().say("All tests pass.").ask("Look again.").edit("src/tax.py")
+    assert "refuted" not in sections(talk.run("pytest tests", "4 passed in 0.1s").say("Mended."))
+
+
+def test_of_too_many_rules_the_first_and_the_latest_stay():
+    talk = Conversation()
+    for number in range(60):
+        talk.ask(f"Never edit the files in vendor/library{number}/.").say("Understood.")
+    rules = sections(talk)["rules"]
+    assert "library0/" in rules and "library59/" in rules and "left out" in rules
