@@ -14,6 +14,7 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.dialogue import Dialogue
 from rotscope_analyzers.remedies.excerpts import passage, reply_line, without
 from rotscope_analyzers.remedies.exchanges import Exchange, exchanges_of
+from rotscope_analyzers.remedies.overview import overview
 from rotscope_analyzers.remedies.standing import refuted_beliefs, standing_rules
 from rotscope_analyzers.remedies.wording import wording
 from rotscope_analyzers.remedies.workspace import Workspace
@@ -67,8 +68,11 @@ class _Brief:
             "refuted": self._bullets(map(self._refutation, self._wrong), 600),
             "now": words["wait" if is_settled else "carry_on"],
         }
+        goal = passage(without(overview(self._run, self._turn), self._wrong_sentences), 850)
+        opening = {"overview": goal + self._warning(goal)}
         is_short = len(self._report.turns) <= _SHORT_TURNS
-        room = (_LONGEST_IF_SHORT if is_short else LONGEST) - len(self._join(lists)) - _HEADINGS
+        taken = len(self._join(opening | lists)) + _HEADINGS
+        room = (_LONGEST_IF_SHORT if is_short else LONGEST) - taken
         dialogue = Dialogue(self._exchanges, words, self._wrong_sentences, self._warning)
         has_earlier = len(self._exchanges) > 1
         progress = self._progress(min(room * 2 // 5, 2_500))
@@ -76,7 +80,9 @@ class _Brief:
         if len(task) > room - len(progress):
             task = passage(task, room - len(progress))
         earlier = dialogue.earlier(room - len(progress) - len(task))
-        return self._join({"earlier": earlier, "task": task, "progress": progress} | lists)
+        return self._join(
+            opening | {"earlier": earlier, "task": task, "progress": progress} | lists
+        )
 
     def _join(self, sections: dict[str, str]) -> str:
         parts = (f"## {self._words[name]}\n{text}" for name, text in sections.items() if text)

@@ -12,6 +12,7 @@ BRIEF_OR_REWIND = (
 ENGLISH = {
     "opening": "This continues an earlier conversation. What follows is quoted from it, or was"
     " shown by its tools; […] marks a cut.",
+    "overview": "The work as a whole (from the agent's summary at its last compaction)",
     "earlier": "Earlier requests and decisions (all answered; oldest first; a later one overrides)",
     "task": "Current task (the user's latest request)",
     "progress": "What is done",
@@ -66,6 +67,7 @@ ENGLISH = {
 }
 CHINESE = {
     "opening": "这是之前一次对话的延续。以下内容引自该对话，或由其中的工具返回；[…] 表示有删节。",
+    "overview": "整体目标（摘自助手上次压缩时的摘要）",
     "earlier": "之前的请求和决定（均已回复；按顺序，后面的优先）",
     "task": "当前任务（用户最新的请求）",
     "progress": "已完成",

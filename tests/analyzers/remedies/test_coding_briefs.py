@@ -155,3 +155,26 @@ def test_of_too_many_rules_the_first_and_the_latest_stay():
         talk.ask(f"Never edit the files in vendor/library{number}/.").say("Understood.")
     rules = sections(talk)["rules"]
     assert "library0/" in rules and "library59/" in rules and "left out" in rules
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "Notes\n1. Primary Request and Intent:\n  Mend the cart.\n2. Key Technical Concepts:\nTax",
+        "<overall_goal>\n  Mend the cart.\n</overall_goal><key_knowledge>Tax</key_knowledge>",
+    ],
+)
+def test_the_goal_of_the_latest_summary_gives_the_whole(summary):
+    talk = story().say("It fails.").summarise(summary).ask("Go on.").say("I am reading it.")
+    assert sections(talk)["overview"] == "Mend the cart.\n"
+    assert "overview" not in sections(talk, turn=3)
+
+
+def test_it_fits_when_every_part_is_full():
+    talk = Conversation().ask(f"Build the depot planner. {prose(3000)}")
+    for number in range(12):
+        talk.edit(f"src/area{number}/{'long_' * 8}name.py").run("git commit", "[main 1a2b3c4] Add")
+        talk.run("pytest", "1 failed in 1s", failed=True).say(f"All tests pass in area {number}.")
+        talk.ask(f"Never touch {prose(40, number)}. Never add {prose(40, number + 50)}.")
+    talk.summarise(f"<overall_goal>{prose(900)}</overall_goal>").ask(prose(900, 1))
+    assert len(text_of(talk.say(f"{prose(2000)}. Shall I add {prose(60)}?"))) <= 6_000
