@@ -80,6 +80,9 @@ class _Brief:
         if len(task) > room - len(progress):
             task = passage(task, room - len(progress))
         earlier = dialogue.earlier(room - len(progress) - len(task))
+        spare = room - len(progress) - len(earlier)
+        if len(task) < len(fuller := dialogue.task(spare - 150)) <= spare:
+            task = fuller
         return self._join(
             opening | {"earlier": earlier, "task": task, "progress": progress} | lists
         )
