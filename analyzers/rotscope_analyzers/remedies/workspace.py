@@ -13,7 +13,7 @@ from rotscope_analyzers.model import Run
 
 _COMMIT = re.compile(r"^\[[^\]\n]*?([0-9a-f]{7,12})\] (.+)", re.M)
 _NEW_BRANCH = re.compile(r"^Switched to (?:a new )?branch '(.+)'|^On branch (\S+)", re.M)
-_SCRATCH = re.compile(r"^/(?:private/)?(?:tmp|var|dev)/|/\.(?:claude|codex|gemini|git)/|[$*]")
+_SCRATCH = re.compile(r"^/(?:private/)?(?:tmp|var|dev)/|/\.(?:claude|codex|gemini|git(?!/hooks))/|[$*]")
 # A command that only shows a log of tests, or another terminal, did not run them.
 _RUNS_TESTS = re.compile(r"test|spec|check|verify|\b(?:ci|tox|nox|jest|mocha|make)\b", re.I)
 _PLACES = ("workdir", "cwd", "dir_path", "directory")
@@ -76,7 +76,8 @@ class Workspace:
 
     def changed_after(self, action: Action) -> list[str]:
         later = self._actions[self._actions.index(action) + 1 :]
-        return list(dict.fromkeys(path for each in later for path, _ in self._changes(each)))
+        paths = dict.fromkeys(path for each in later for path, _ in self._changes(each))
+        return list(filter(self.changed_files().__contains__, paths))
 
     def _changes(self, action: Action) -> list[tuple[str, bool]]:
         if not action.succeeded:

@@ -178,3 +178,14 @@ def test_it_fits_when_every_part_is_full():
         talk.ask(f"Never touch {prose(40, number)}. Never add {prose(40, number + 50)}.")
     talk.summarise(f"<overall_goal>{prose(900)}</overall_goal>").ask(prose(900, 1))
     assert len(text_of(talk.say(f"{prose(2000)}. Shall I add {prose(60)}?"))) <= 6_000
+
+
+def test_removing_a_file_that_a_program_made_does_not_date_a_test():
+    talk = story().run("pytest tests", "4 passed in 0.1s").run("rm -f state.json", "")
+    assert ENGLISH["outdated"] not in sections(talk.say("It is rounded."))["workspace"]
+
+
+def test_an_edited_git_hook_is_a_changed_file():
+    path = "/work/other/.git/hooks/pre-push"
+    talk = story().call("Write", "Saved.", file_path=path, content="exit 0")
+    assert "pre-push" in sections(talk)["workspace"]
