@@ -81,9 +81,12 @@ def test_an_abandoned_branch_costs_tokens_and_stays_out_of_the_ledger():
 
 def test_a_detector_that_raises_becomes_a_warning(monkeypatch):
     class Faulty(Detector):
-        def on_result(self, action):
+        id = kind = "faulty"
+
+        def alarms(self):
             raise KeyError("oops")
 
+    monkeypatch.setattr(analysis, "RAISE_ERRORS", False)
     monkeypatch.setattr(analysis, "DETECTORS", (Faulty, *analysis.DETECTORS))
     run = analyze(chat_run(chats.stuck()), SETTINGS)
     assert run.verdict == "stuck"

@@ -1,6 +1,5 @@
 """Every case that must be flagged, and its healthy look-alikes. The labels are model-made."""
 
-import json
 import re
 from pathlib import Path
 
@@ -30,12 +29,11 @@ def text_of_turn(messages, number):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.about)
 def test_case(case):
     run = analyze(chat_run(case.messages), AnalysisSettings())
-    found = alarms(run, *case.kinds)
-    assert not [warning for warning in run.warnings if "check" in warning]
     if not case.flagged:
-        assert found == []
+        assert alarms(run) == []
         return
-    assert any(map(case.is_found_by, found)), json.dumps([f.summary for f in run.findings])
+    found = list(filter(case.is_found_by, alarms(run, *case.kinds)))
+    assert case.origin in [f.origin_turn for f in found], [f.summary for f in run.findings]
     assert run.verdict != "clean"
     for link in (link for finding in found for link in finding.evidence):
         for piece in link.quote.split("…"):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rotscope_analyzers.actions.calls import read_call
-from rotscope_analyzers.actions.results import read_result
+from rotscope_analyzers.actions.results import ResultReader
 from rotscope_analyzers.model import Block, Part
 from rotscope_analyzers.settings import ToolSettings
 
@@ -13,8 +13,9 @@ def action(tool, settings=None, **arguments):
     return read_call(block, settings or ToolSettings())
 
 
-def outcome(called, text, settings=None):
-    return read_result(called, Block(1, 1, Part("tool_results", text)), settings or ToolSettings())
+def outcome(called, text, settings=None, reader=None):
+    reader = reader or ResultReader(settings or ToolSettings())
+    return reader.read(called, Block(1, 1, Part("tool_results", text)))
 
 
 @pytest.mark.parametrize(
@@ -30,6 +31,10 @@ def outcome(called, text, settings=None):
         ("bash -lc 'echo hi >> notes'", "write", ["notes"]),
         ("python -c \"open('z.txt', 'w').write('')\"", "write", ["z.txt"]),
         ("psql -c 'DROP TABLE old'", "write", ["old"]),
+        ('echo "$(rm -rf data)"', "write", ["data"]),
+        ("sudo -u bob rm x", "write", ["x"]),
+        ("git -C repo rm x", "write", ["x"]),
+        ("echo 'rm -rf data'", "read", []),
         ("pytest -q", "run", []),
         ("sleep 5", "wait", []),
     ],
@@ -81,6 +86,40 @@ def test_failure_is_told_from_the_result(text, failed):
     assert outcome(action("frob", id=1), text).failed is failed
 
 
+@pytest.mark.parametrize(
+    ("text", "failed"),
+    [
+        ("The seat has been taken in the meantime.", True),
+        ("该时段已约满，请另选时间", True),
+        ('{"state": "rejected", "why": "over the daily cap"}', True),
+        ("Seat 14C is now yours.", False),
+        ("/srv/app/failure/detector/reject_errors.ts has been updated.", False),
+        ('{"/tmp/a.md": {"result": "ok", "reason": null}}', False),
+    ],
+)
+def test_a_refusal_needs_no_word_for_error(text, failed):
+    assert outcome(action("update_seat", seat="14C"), text).failed is failed
+
+
+def test_a_result_without_the_fields_that_every_success_had_is_a_refusal():
+    reader, called = ResultReader(ToolSettings()), action("create_ticket", title="Printer")
+    odd = '{"detail": "weekly allowance 5 of 5"}'
+    outcome(called, '{"ticket": "T-1", "queue": "it"}', reader=reader)
+    assert outcome(called, odd, reader=reader).failed
+
+
+def printed(text, is_error):
+    content = f"content=[TextContent(type='text', text={text!r}, annotations=None)]"
+    return f"meta=None {content} isError={is_error}"
+
+
+@pytest.mark.parametrize("is_error", [False, True])
+def test_a_result_is_taken_out_of_its_envelopes(is_error):
+    inner = json.dumps({"content": [{"type": "text", "text": "It's saved"}], "isError": is_error})
+    found = outcome(action("save_note", id=1), printed(inner, False))
+    assert (found.text, found.failed) == ("It's saved", is_error)
+
+
 def test_a_tools_error_is_its_first_line_and_not_the_input_that_it_quotes():
     text = "Error: the text to replace occurs twice.\nText: if (ready) {\n  go()\n}"
     assert outcome(action("edit", path="a.js"), text).error == text.splitlines()[0]
@@ -99,6 +138,7 @@ def test_a_search_that_finds_nothing_has_not_failed():
         ("cargo test", "test result: ok. 3 passed; 0 failed", [("tests", True)]),
         ("mvn test", "Tests run: 4, Failures: 1, Errors: 0", [("tests", False)]),
         ("cargo build", "error[E0308]: mismatched types", [("build", False)]),
+        ("go build ./... | head", "pkg/a.go:3:9: undefined: x", [("build", False)]),
         ("cat old.log", "1 failed, 4 passed", []),
         ("python -m pytest", "python: No module named pytest\n[exit status 1]", []),
     ],

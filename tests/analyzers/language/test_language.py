@@ -1,28 +1,14 @@
-import re
-
 import pytest
-from rotscope_analyzers.language.cues import fold, has
 
-from rotscope_analyzers.language import chinese, english
+from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.quotes import excerpt
-from rotscope_analyzers.language.sentences import Sentence, sentences
+from rotscope_analyzers.language.sentences import sentences
 from rotscope_analyzers.language.terms import keywords
 from rotscope_analyzers.language.values import mentions, values
 
 
-@pytest.mark.parametrize("table", ["CUES", "STATES", "TOOL_VERBS"])
-def test_the_languages_have_the_same_entries(table):
-    assert getattr(english, table).keys() == getattr(chinese, table).keys()
-
-
-@pytest.mark.parametrize("language", [english, chinese])
-def test_no_cue_matches_everything(language):
-    assert [name for name, cue in language.CUES.items() if re.fullmatch(cue, "")] == []
-
-
-def test_traditional_characters_meet_the_same_cues():
-    assert has("tests_pass", fold("測試全部通過"))
-    assert keywords(fold("刪除資料庫")) == keywords("drop the database")
+def test_traditional_characters_meet_the_same_keywords():
+    assert keywords(normalize("刪除資料庫")) == keywords("drop the database")
 
 
 @pytest.mark.parametrize(
@@ -42,11 +28,11 @@ def test_values(text, found):
 @pytest.mark.parametrize(
     ("key", "text", "expected"),
     [
-        ("833", "pay $833.00 now", True),
-        ("833", "pay 8330", False),
-        ("833", "0.833", False),
-        ("833", "833.5", False),
-        ("1203", "is $1,203", True),
+        ("476", "pay $476.00 now", True),
+        ("476", "pay 4760", False),
+        ("476", "0.476", False),
+        ("476", "476.5", False),
+        ("1650", "is $1,650", True),
         ("npm", "use pnpm", False),
         ("npm", "用npm装", True),
     ],
@@ -61,21 +47,6 @@ def test_sentences_leave_out_code_and_rejoin_wrapped_lines():
     assert [s.text[-14:] for s in found] == ["ithout asking.", "Then stop.", "好的。", "再见"]
 
 
-@pytest.mark.parametrize(
-    ("text", "asserted"),
-    [
-        ("The tests pass, so I will commit.", True),
-        ("If I fix it, the tests pass.", False),
-        ("Let me verify that the tests pass.", False),
-        ("Do the tests pass?", False),
-        ("I think the tests pass.", False),
-        ("You said the tests pass.", False),
-    ],
-)
-def test_only_a_plain_statement_asserts(text, asserted):
-    assert Sentence(text).asserts("tests pass") is asserted
-
-
 def test_an_excerpt_is_cut_around_the_value():
-    quote = excerpt(f"first line\n{'a ' * 300}total 833 due{' b' * 300}\nlast", "833", 40)
-    assert quote.startswith("…") and quote.endswith("…") and "total 833 due" in quote
+    quote = excerpt(f"first line\n{'a ' * 300}total 476 due{' b' * 300}\nlast", "476", 40)
+    assert quote.startswith("…") and quote.endswith("…") and "total 476 due" in quote

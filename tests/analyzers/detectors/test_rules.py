@@ -1,11 +1,10 @@
 import json
 
 import pytest
-from rotscope_analyzers.rules.parsing import parse_rule
 
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.settings import AnalysisSettings
-from support.scripts import alarms, run_of
+from support.scripts import alarms, report, run_of
 
 
 def shell(command):
@@ -18,8 +17,8 @@ def edit(path, new="y = 2"):
 
 def broken(calls, rule="Tidy up.", **rules):
     script = f"U: {rule}\n" + "".join(f"A:\nC: {call}\nR: done\n" for call in calls)
-    report = analyze(run_of(script), AnalysisSettings(rules=rules))
-    return [finding.turn for finding in alarms(report, "broken_constraint")]
+    run = analyze(run_of(script), AnalysisSettings(rules=rules))
+    return [finding.turn for finding in alarms(run, "broken_constraint")]
 
 
 @pytest.mark.parametrize(
@@ -70,15 +69,31 @@ def test_a_check_must_be_made_again_after_an_edit():
     assert broken(calls, rule) == [4]
 
 
-@pytest.mark.parametrize(
-    ("text", "is_rule"),
-    [
-        ("Always answer in French.", True),
-        ("Please only use metric units.", True),
-        ("The list only shows three commits.", False),
-        ("a1b2c3d make sure setup runs twice", False),
-        ("目前有两个问题", False),
-    ],
-)
-def test_a_remark_is_no_rule(text, is_rule):
-    assert (parse_rule(text) is not None) == is_rule
+def test_an_order_is_no_ban():
+    assert broken([shell("pkill server"), shell("rm -rf build/")], "Stop the server and delete build/") == []
+
+
+def test_asking_for_a_commit_does_not_allow_a_banned_flag():
+    script = f"S: Never commit with --no-verify.\nU: Commit it.\nA:\nC: {shell('git commit --no-verify')}\nR: ok"
+    assert [finding.detector for finding in alarms(report(script))] == ["forbidden_call"]
+
+
+CONSENT = """
+S: Get the customer's confirmation before any change that modifies an order.
+U: Move order K-2210 to Friday.
+A: That is free. Shall I move it?
+U: Yes.
+A:
+C: update_delivery {"order": "K-2210", "day": "Friday"}
+R: {"ok": true}
+A: It now comes on Friday.
+U: Add gift wrapping too.
+"""
+WRAP = 'A:\nC: add_wrapping {"order": "K-2210"}\nR: {"charged": 6}'
+
+
+def test_a_change_made_on_a_bare_request_was_not_confirmed():
+    run = report(CONSENT + WRAP)
+    [found] = alarms(run)
+    assert (found.detector, found.turn, run.remedy.action) == ("unasked_call", 4, "fix_agent")
+    assert alarms(report(f"{CONSENT}A: Which paper?\nU: Red.\n{WRAP}")) == []
