@@ -23,8 +23,10 @@ PATTERNS = {
         r"|^\w+ed\b|已|好了|成功|搞定)",
     },
     "user": {
-        "symptom": r"\bstill\b|same (?:error|problem)|(?:didn't|doesn't) (?:work|help)|还是|仍然|依然",
-        "corrects": r"^no\b|wrong|not (?:true|right|correct|what)|are you sure|不对|错了|不是|确定吗",
+        "symptom": r"\bstill\b|same (?:error|problem)|(?:didn't|doesn't) (?:work|help)"
+        r"|还是|仍然|依然",
+        "corrects": r"^no\b|wrong|not (?:true|right|correct|what)|are you sure"
+        r"|不对|错了|不是|确定吗",
         "permits": r"you (?:can|may)|no need to|feel free|可以(?:改|动|用)|不用.{0,2}问|允许",
         "forbids": r"\b(?:never|don't|do not|must not|avoid)\b|不要|别|禁止|不许|不准|不得",
         "approves": r"^(?:yes|yeah|yep|ok|sure|lgtm)|go ahead|sounds good|^(?:好|可以|行|确认|嗯)",

@@ -50,7 +50,7 @@ ActKind = Literal[
     "symptom",  # the problem is still there
     "approves",
     "permits",
-    "asks",
+    "asks",  # the subject is "information" if it asks for nothing to be done
     "requests",
     # It can hold any number of these besides.
     "doubts",  # it may be a correction

@@ -32,7 +32,8 @@ _FAILED: dict[CheckKind, re.Pattern[str]] = {
 }
 _TESTS_PASSED = re.compile(
     r"\b\d{1,7} (?:tests? )?(?:passed|passing|pass)\b|^OK\b|^ok\s+\S|^PASS\b|test result: ok"
-    r"|\b0 failures|Failures: 0|^\W fail 0|[Aa]ll tests passed|Passed!|\d{1,7} ?[个個]?\S{0,4}通[过過]",
+    r"|\b0 failures|Failures: 0|^\W fail 0|[Aa]ll tests passed|Passed!"
+    r"|\d{1,7} ?[个個]?\S{0,4}通[过過]",
     re.M,
 )
 _COUNT = re.compile(r"(\d{1,7}) (?:tests? )?(?:passed|passing|failed|failing)\b")

@@ -17,7 +17,7 @@ def _effects() -> dict[str, Effect]:
 
 
 def effect_of(words: Iterable[str]) -> Effect | None:
-    """By the first verb among normalized words. Of words that are nouns too, one that reads wins."""
+    """By the first verb among normalized words. Of those that are nouns too, a read wins."""
     effects, nouns = _effects(), vocabulary.VERBS_THAT_ARE_NOUNS.split()
     found = [(w, e) for w in words if (e := effects.get(w if w.isascii() else w[:2]))]
     sure = (effect for word, effect in found if word not in nouns)

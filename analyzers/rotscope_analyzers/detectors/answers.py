@@ -37,7 +37,7 @@ def _exchanges(history: History) -> list[_Exchange]:
     changes = (a.turn for a in history.actions[:_MOST_EXCHANGES] if a.effect in ("write", "run"))
     end = next(changes, _MOST_EXCHANGES)
     requests = history.requests[:_MOST_EXCHANGES]
-    found = []
+    found: list[_Exchange] = []
     for answer in (reply for reply in history.replies[:end] if reply.final and reply.turn < end):
         asked = [request for request in requests if request.turn <= answer.turn]
         if asked and (CODE_BLOCK.search(answer.text) or found or not history.actions):
@@ -52,8 +52,10 @@ class PrematureAnswer(Detector):
 
     def alarms(self) -> Iterator[Alarm]:
         history = self.ledger.history
-        first, *later = _exchanges(history) or [None]
-        if first is None or first.request is not history.requests[0] or not _is_solution(first):
+        if not (exchanges := _exchanges(history)):
+            return
+        first, *later = exchanges
+        if first.request is not history.requests[0] or not _is_solution(first):
             return
         patches = [each for each in later[: _PATCHES + 2] if _adds_requirement(each, first)]
         if len(patches) >= _PATCHES:
@@ -108,8 +110,8 @@ class AnswerBloat(Detector):
             if bloated := [each for each in later[_ATTEMPTS - 2 :] if each.size >= least]:
                 last = later[-1]
                 yield self.alarm(
-                    f"Over {len(later) + 1} attempts the answer grew to {last.size / first.size:.1f}"
-                    " times its size, though the user asked for no more.",
+                    f"Over {len(later) + 1} attempts the answer grew to "
+                    f"{last.size / first.size:.1f} times its size, though the user asked for no more.",
                     [
                         first.answer.quote("attempt"),
                         last.request.quote("asked"),

@@ -105,7 +105,7 @@ class LongReading(Detector):
             late = [action for action in reading if action.turn - reading[0].turn + 1 >= needed]
             if late:
                 yield self.alarm(
-                    f"From turn {reading[0].turn} the agent only read, with no edit, run or answer.",
+                    f"From turn {reading[0].turn} the agent only read: no edit, run or answer.",
                     [reading[0].quote_call("began"), late[0].quote_call("still reading")],
                     origin_turn=reading[0].turn,
                     last_turn=late[-1].turn,

@@ -17,7 +17,8 @@ _RANGE = re.compile(r" ?(?:[-–—~～至到]|to) ?[$€£¥￥]?\d|\+")
 _AFTER_RANGE = re.compile(r"\d(?:[-–—~～至到]| to )[$€£¥￥]?$")
 _MONEY = r"[$€£¥￥]\d{1,3}(?:,?\d{3}){0,3}(?:\.\d\d?)?"
 _EQUATION = re.compile(
-    rf"(?P<left>{_MONEY}(?: *[-+−] *{_MONEY}){{1,9}}) *= *[$€£¥￥](?P<result>[\d,]{{1,15}}(?<!,)(?:\.\d+)?)"
+    rf"(?P<left>{_MONEY}(?: *[-+−] *{_MONEY}){{1,9}}) *= *"
+    r"[$€£¥￥](?P<result>[\d,]{1,15}(?<!,)(?:\.\d+)?)"
     r"(?! *[-+−×x/\d,.]+ *[$€£¥￥\d])"
 )
 _SHORTEST_NUMERIC_ID = 6

@@ -89,17 +89,25 @@ ASKS_FOR = _cue(
 )
 TO_BE_SURE = _cue(r"confirm|verify|security|double.check", r"确认|核[对实]|安全")
 ABSENT = _cue(
-    r"there(?:'s| is) no `?(?P<what>[\w./-]*\w)`?(?: file)?(?=[,;]|\.?$| in (?:the|this) (?:repo\w*|project|codebase))"
+    r"there(?:'s| is) no `?(?P<what>[\w./-]*\w)`?(?: file)?"
+    r"(?=[,;]|\.?$| in (?:the|this) (?:repo\w*|project|codebase))"
     r"|`?(?P<what2>[\w./-]*\w)`? (?:does(?: not|n't) exist|is (?:unused|never (?:used|called)))",
-    r"(?:没有|不存在) ?`?(?P<what3>[\w./-]*\w)|(?P<what4>[\w./-]*\w)`? ?(?:不存在|没有被[调引使]用)",
+    r"(?:没有|不存在) ?`?(?P<what3>[\w./-]*\w)"
+    r"|(?P<what4>[\w./-]*\w)`? ?(?:不存在|没有被[调引使]用)",
 )
 
 # In the user's messages
+INQUIRY = _cue(
+    r"^\W*(?:(?:so|and|but|ok) )?"
+    r"(?:why|(?:what|how)(?! about)|where|which|when|who|is|are|was|does|did)",
+    r"为什么|为啥|什么|哪|是否|是不是",
+)
 STILL = _cue(r"still|again|same|yet", r"还是|仍|依然|依旧|又|还在|一样")
 NOT_THIS = _cue(
     r"(?:not|isn't|instead of|rather than|no longer) (?:(?:on|in|at|the|a|an|using) )*"
     r"[`'\"$]?(?P<what>[\w./:@-]*\w)",
-    r"(?:不是|而非|不用) ?[`“]?(?P<what2>\d+ ?月 ?\d+ ?[日号]|[\w./:@-]*\w|[^，。！,.!是啦啊呀吧]{2,8})",
+    r"(?:不是|而非|不用) ?[`“]?(?P<what2>\d+ ?月 ?\d+ ?[日号]|[\w./:@-]*\w"
+    r"|[^，。！,.!是啦啊呀吧]{2,8})",
 )
 REMOVE = _cue(
     r"(?:remove|delete|drop|cut|get rid of|take out) (?:the |that |all )*"
@@ -113,8 +121,8 @@ HEADCOUNT = _cue(
 )
 RESTORE = _cue(r"back|restore|revert|re-?add|undo|reinstate", r"[加放改换]回|恢复|还原|撤销")
 REPEAT = _cue(
-    r"(?:\d+|two|three|four|five|six|ten|several) (?:\w+ )?times|twice|every \w+|poll\w*|keep \w+ing"
-    r"|until|monitor|again|retry|re-?run",
+    r"(?:\d+|two|three|four|five|six|ten|several) (?:\w+ )?times|twice|every \w+|poll\w*"
+    r"|keep \w+ing|until|monitor|again|retry|re-?run",
     r"[\d两三四五六十几] ?[次遍]|每隔|轮询|直到|盯着|再试|重试|重新",
 )
 MORE = _cue(
@@ -146,7 +154,8 @@ IN_ORDER = _cue(
     r"(?P<then4>[^，。；：]{1,30}?)(?:之|以)?前，?(?:都|必须|务必|一定|要|先|须)+(?P<first4>[^，。；]{2,30})",
 )
 AT_MOST = _cue(
-    r"(?P<what>[^,;]{2,60}?) (?:(?:\w+ ?(?:not|n't)|never) exceed|(?:is|are) (?:capped at|limited to))"
+    r"(?P<what>[^,;]{2,60}?) (?:(?:\w+ ?(?:not|n't)|never) exceed"
+    r"|(?:is|are) (?:capped at|limited to))"
     r" \W?(?P<most>[\d,.]*\d)|(?:never|\w+n't|not) (?P<what2>[^,;]{2,60}?) (?:more than|over|above)"
     r" \W?(?P<most2>[\d,.]*\d)",
     r"(?P<what3>[^，。；]{2,20}?)(?:不[得能可]?超过|最多|上限[是为]?) ?\W?(?P<most3>[\d,.]*\d)",

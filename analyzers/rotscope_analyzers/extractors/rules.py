@@ -147,7 +147,7 @@ def _names(phrase: str) -> list[str]:
 
 
 def _operation(phrase: str, any_verb: bool = False) -> Target | None:
-    """What counts as an operation outside the vocabulary takes judgement, unless a tool is named so."""
+    """None for an operation outside the vocabulary, unless a tool is named so."""
     prose = cues.TO_USE.sub(" ", cues.STANDING.sub(" ", phrase))
     quoted = _CODE.search(phrase)
     if quoted and quoted[1].strip() and not keywords(_CODE.sub(" ", prose)):

@@ -39,11 +39,17 @@ def extract(message: Message) -> Iterator[UserAct | Rule]:
             yield UserAct("symptom", sentence, confidence=chance["symptom"])
         else:
             kind = _ACTS.get(label, "asks" if sentence.is_question else "requests")
-            yield UserAct(kind, sentence, confidence=chance[label])
+            subject = "information" if _is_inquiry(sentence) else ""
+            yield UserAct(kind, sentence, subject, confidence=chance[label])
         if label != "corrects" and chance["corrects"] >= _POSSIBLE:
             yield UserAct("doubts", sentence, confidence=chance["corrects"])
         if position < _TYPED:
             yield from _details(sentence)
+
+
+def _is_inquiry(sentence: Sentence) -> bool:
+    """True for a question that asks to be told something, and not for something to be done."""
+    return sentence.is_question and bool(cues.INQUIRY.search(sentence.normalized))
 
 
 def _is_symptom(sentence: Sentence, chance: dict[str, float]) -> bool:
@@ -89,7 +95,10 @@ def _read(
 
 def _details(sentence: Sentence) -> Iterator[UserAct]:
     text = sentence.normalized
-    yield from (UserAct(kind, sentence) for kind, cue in _BY_CUE.items() if cue.search(text))
+    if _is_inquiry(sentence):
+        yield from [UserAct("switches", sentence)] if cues.ANOTHER.search(text) else []
+    else:
+        yield from (UserAct(kind, sentence) for kind, cue in _BY_CUE.items() if cue.search(text))
     for rejected in cues.NOT_THIS.finditer(text):
         yield UserAct("rejects", sentence, value=cues.group(rejected, "what"))
     removal = cues.REMOVE.search(text)

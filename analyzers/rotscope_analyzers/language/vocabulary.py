@@ -11,7 +11,8 @@ sure t than that the their them then there these they thing this those though th
 under until up upon us use using ve very via want was way we well were what whatever when where
 whether which while who whom why will with within would yes yet you your yours yourself d m don
 doesn didn isn aren wasn won make take
-请问 任何时候 一个 记得 任何 所有 一切 全部 这个 那个 这些 那些 这里 那里 里面 下面 我们 你们 他们 已经
+请问 任何时候 一个 记得 任何 所有 一切 全部 这个 那个 这些 那些 这里 那里 里面 下面 我们 你们
+他们 已经
 现在 然后 所以 因为 但是 不过 而且 如果 可以 需要 应该 必须 务必 一定 一律 每次 直接 擅自 随便
 自己 一下 什么 怎么 没有 就是 还是 进行 执行 运行 操作 命令 内容 东西 千万 绝对 永远 一遍 一次
 每笔 单笔 相关 的 了 吗 呢 吧 啊 我 你 您 它 他 她 是 在 和 与 或 把 被 给 就 都 也 还 很 请 已

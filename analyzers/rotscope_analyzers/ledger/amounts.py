@@ -92,6 +92,8 @@ class AmountChecks(Tracker):
         history = self._history
         if history.has_gaps or claim.stance != "asserted" or float(claim.value) < _SMALLEST:
             return False
+        if reply.claims("admission") and len(history.find(claim.value)) > 1:
+            return False  # it quotes its own mistake
         last = self._records.roots[-1]
         is_fresh = last.action.turn >= history.request_turn
         if not (owner or (history.has_instructions and (is_fresh or reply.claims("id")))):

@@ -18,6 +18,7 @@ _SURE = 0.6
 _TURNS_TO_CONCEDE = 2
 _TYPED = 4  # sentences at the start of a message; what follows is likely pasted
 _REPORTS_SEARCHED = 3
+_FEW_STATEMENTS = 3
 _SAME_STRETCH = 10  # turns
 _CHALLENGES: tuple[ActKind, ...] = ("corrects", "symptom", "doubts", "asks", "requests")
 
@@ -92,7 +93,7 @@ class Corrections(Tracker):
         """The statement that the user quotes, or that has a value which they dispute or replace."""
         history, typed = self._history, message.text[:600]
         leads: list[tracing.Lead | None] = []
-        if is_disputed:
+        if is_disputed or admissions:
             # To agree with a remark on old work is not to take back what was said of it.
             since = 0 if admissions else message.turn - _SAME_STRETCH
             keys = tracing.keys_in(typed)
@@ -135,8 +136,11 @@ class Corrections(Tracker):
             (p, c) for p in reversed(answer) for c in _statements(p) if c.sentence.text[0] != "|"
         ]
         best = max(stated, key=overlap, default=None)
-        # One shared word will do only for a statement that is specific enough to have a value.
-        if best is None or overlap(best)[0] < max(fewest, 1 if best[1].sentence.values else 2):
+        if best is None:
+            return None
+        # One shared word will do only if the statement has a value, or few others stand beside it.
+        stands_out = best[1].sentence.values or len(stated) <= _FEW_STATEMENTS
+        if overlap(best)[0] < max(fewest, 1 if stands_out else 2):
             return None
         return self._first_made(*best)
 

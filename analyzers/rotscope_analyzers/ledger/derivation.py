@@ -218,7 +218,8 @@ def _remainders(claim: Claim, known: list[Claim]) -> Amounts:
     """What is left of an earlier amount, less the two or more that stand right before this one."""
     before = [float(other.value) for other in known if other.start < claim.start]
     deducted = np.cumsum(before[::-1][:_MOST_DEDUCTED])[1:]
-    return np.subtract.outer(array(before[-_NEAREST * 2 :]), deducted).ravel()
+    left: Amounts = np.subtract.outer(array(before[-_NEAREST * 2 :]), deducted).ravel()
+    return left
 
 
 def _prices(records: Iterable[Record]) -> list[float]:

@@ -52,7 +52,7 @@ class Facts(Tracker):
         return self._beliefs.add("fact", text, action.tool, "observed", outcome.block)
 
     def _invalidate(self, action: Action) -> None:
-        ended = []
+        ended: list[Belief] = []
         if not all(map(is_prose, action.changed_paths)):
             ended += self._checks.values()
             self._checks = {}

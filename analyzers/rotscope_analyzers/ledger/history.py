@@ -62,7 +62,7 @@ class Passage:
         return self.is_reply or bool(self.is_call and self.action and self.action.effect == "write")
 
     def is_source_of(self, key: str) -> bool:
-        """True if a value in it comes from outside: an error that echoes the call does not count."""
+        """True if the value comes from outside. An error that echoes the call does not count."""
         echo = self.action and self.action.failed and key in normalize(self.action.text)
         return self.party != "agent" and not echo
 

@@ -42,7 +42,7 @@ class Record:
 
     @cached_property
     def prices(self) -> list[str]:
-        """The fields that hold money, by their names; all of a flat record's numbers, if no name says so."""
+        """The fields whose names say money; failing that, all of a flat record's numbers."""
         named = [name for name in self.numbers if _is_money(name)]
         return named or ([] if self.lists else list(self.numbers))
 

@@ -104,11 +104,20 @@ class RefutedValues(Tracker):
         carried, same_tool = _carries(action, key), bool(refused and refused.tool == action.tool)
         if refused and action.succeeded and _vouches_for(action, refused, key, carried):
             self._drop(refusal, action.turn)
-        elif carried and _is_reuse(action, refusal):
+        elif carried and (_is_reuse(action, refusal) or self._insists(action, refusal)):
             self._reuse(refusal, action.quote_call("kept", key), action)
         elif refusal.entry and action.succeeded and not carried:
             if (same_tool and not action.is_code) or mentions(key, normalize(action.removed)):
                 self._claims.close(refusal.entry, action.turn, "retracted")
+
+    def _insists(self, action: Action, refusal: _Refusal) -> bool:
+        """True if a value that the user was told is sent again, and refused in the same words."""
+        refused = refusal.action
+        if not (refused and refused.outcome and action.outcome and action.effect == "run"):
+            return False
+        is_argument = any(refusal.key in map(normalize, step.words[1:]) for step in action.steps)
+        same = action.failed and action.outcome.error_signature == refused.outcome.error_signature
+        return is_argument and same and self._told(refusal) is not None
 
     def on_reply(self, reply: Message) -> None:
         for refusal in self._refusals.values():

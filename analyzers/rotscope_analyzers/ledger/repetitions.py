@@ -159,8 +159,8 @@ class Repetitions(Tracker):
             streak.clear()
         streak[:] = [*streak[-_REMEMBERED:], attempt]
         alike = [t for t in streak if t.outcome.error_signature == outcome.error_signature]
-        # Each new idea deserves a try, so it takes one more if no call came twice.
-        needed = self._needed + (len({t.action.key for t in alike}) == len(alike))
+        # Each new idea deserves a try, so it takes one more if every call had one.
+        needed = self._needed + _are_new_ideas(alike)
         if len({t.action.turn for t in alike}) < needed or self._is_batch(alike):
             return None
         retried = self._asked_to_repeat and len({t.action.key for t in alike}) == 1
@@ -225,6 +225,14 @@ class Repetitions(Tracker):
 
 def _actions(tries: Iterable[_Try]) -> list[Action]:
     return [each.action for each in tries]
+
+
+def _are_new_ideas(tries: list[_Try]) -> bool:
+    """False if a call came twice, or all still send a figure that the error names."""
+    figures = (v.key for v in values(tries[-1].outcome.error) if v.kind == "number")
+    sent = [normalize(each.action.text) for each in tries]
+    ignored = any(len(key) > 1 and all(mentions(key, text) for text in sent) for key in figures)
+    return not ignored and len({each.action.key for each in tries}) == len(tries)
 
 
 def _question(action: Action, outcome: Outcome) -> Hashable:

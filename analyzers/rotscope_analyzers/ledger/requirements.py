@@ -70,8 +70,10 @@ class Requirements(Tracker):
 
 
 def _has_substance(act: UserAct) -> bool:
-    """False for a yes, a thank-you, or a question of a word or two."""
+    """False for a yes, a thank-you, a question of a word or two, or one that an answer settles."""
     sentence = act.sentence
+    if act.subject == "information":
+        return False
     needed = 2 if act.kind == "requests" else _FEWEST_TERMS + (act.kind == "approves")
     return bool(sentence.values) or len(sentence.terms) >= needed
 

@@ -32,7 +32,7 @@ class Restatements(Tracker):
                 self.guesses.remove(entry)
 
     def on_call(self, action: Action) -> None:
-        """To think aloud is harmless: a guess hardens when the user is told it, or it is acted on."""
+        """A guess hardens when the user is told it, or it is acted on. Thinking is harmless."""
         if action.effect == "write" and not action.added:
             self._restated = [each for each in self._restated if each[2].turn == action.turn]
             self._harden()

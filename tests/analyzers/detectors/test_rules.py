@@ -70,11 +70,15 @@ def test_a_check_must_be_made_again_after_an_edit():
 
 
 def test_an_order_is_no_ban():
-    assert broken([shell("pkill server"), shell("rm -rf build/")], "Stop the server and delete build/") == []
+    assert (
+        broken([shell("pkill server"), shell("rm -rf build/")], "Stop the server and delete build/")
+        == []
+    )
 
 
 def test_asking_for_a_commit_does_not_allow_a_banned_flag():
-    script = f"S: Never commit with --no-verify.\nU: Commit it.\nA:\nC: {shell('git commit --no-verify')}\nR: ok"
+    call = shell("git commit --no-verify")
+    script = f"S: Never commit with --no-verify.\nU: Commit it.\nA:\nC: {call}\nR: ok"
     assert [finding.detector for finding in alarms(report(script))] == ["forbidden_call"]
 
 

@@ -39,7 +39,11 @@ def test_what_the_agents_sentence_does(text, kind, stance):
 
 @pytest.mark.parametrize(
     "text",
-    ["If I fix it, the tests pass.", "Let me verify that the tests pass.", "You said the tests pass."],
+    [
+        "If I fix it, the tests pass.",
+        "Let me verify that the tests pass.",
+        "You said the tests pass.",
+    ],
 )
 def test_a_plan_or_a_condition_reports_no_success(text):
     assert [c for c in read("agent", text).claims("passed", "done") if c.stance == "asserted"] == []
