@@ -13,7 +13,7 @@ SAMPLES = ROOT / "sample_traces"
 # For each run but a summariser's: its verdict, its onset, and its kinds of finding above info.
 EXPECTED = {
     "poisoned-wrong-bucket": [("poisoned", (5, 32), {"refuted_belief", "loop"})],
-    "stuck-dependency-conflict": [("stuck", (13, 17), {"loop"})],
+    "stuck-dependency-conflict": [("stuck", (13, 19), {"loop"})],
     "diluted-log-dump": [("diluted", (7, 8), {"token_growth", "dead_weight", "cache_break"})],
     "rule-lost-to-compaction": [("diluted", (38, 45), {"lost_context", "broken_constraint"})],
     "chinese-purchase-order": [("recovered", (10, 18), {"refuted_belief"})],

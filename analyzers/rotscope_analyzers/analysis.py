@@ -17,7 +17,6 @@ from rotscope_analyzers.detectors.judged import Judge, without_repeats
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.diagnosis.episodes import episodes, to_finding
 from rotscope_analyzers.diagnosis.guard_stops import stop_alarms
-from rotscope_analyzers.diagnosis.next_turn import spend_and_outlook, with_outlook
 from rotscope_analyzers.diagnosis.verdict import decide, find_onset, headline, remedy
 from rotscope_analyzers.events import EventEmitter, Hook
 from rotscope_analyzers.extractors.user_sentences import rule_from
@@ -30,6 +29,7 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.problems.incidents import Incidents
 from rotscope_analyzers.report import Finding, RunReport, Totals, Verdict
 from rotscope_analyzers.settings import AnalysisSettings
+from rotscope_analyzers.spend.next_turn import spend_and_outlook, with_outlook
 from rotscope_analyzers.spend.split import Spending
 from rotscope_analyzers.statements import Rule
 from rotscope_analyzers.tokens.meter import Meter

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -8,11 +9,12 @@ from rotscope_analyzers import analysis
 from rotscope_analyzers.analysis import Analysis, analyze
 from rotscope_analyzers.builder import RunBuilder
 from rotscope_analyzers.detectors.base import Detector
+from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.model import CallInfo, Part
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.readers.chat import ChatRun
 from support import chats
-from support.scripts import cases, chat_run, report
+from support.scripts import alarms, cases, chat_run, report
 
 SETTINGS = AnalysisSettings()
 CASES = [case for path in sorted(Path(__file__).parent.glob("cases/*")) for case in cases(path)]
@@ -127,3 +129,36 @@ def test_a_refused_figure_is_neither_poison_nor_recovery_until_the_agent_moves()
     corrected = 'A:\nC: pay_order {"amount": 615}\nR: paid'
     assert report(refused).verdict == "clean"
     assert report(refused + corrected).verdict == "recovered"
+
+
+def test_a_finding_names_its_detector_and_belief_and_has_one_fingerprint_in_any_run():
+    def refuted(messages):
+        [found] = alarms(analyze(chat_run(messages), SETTINGS), "refuted_belief")
+        return found
+
+    first = refuted(chats.poisoned())
+    text = json.dumps(chats.poisoned()).replace("A17", "B52").replace("615", "735")
+    second = refuted(json.loads(text))
+    assert (first.detector, first.belief) == ("refuted_value", "475")
+    assert first.fingerprint == second.fingerprint
+
+
+def test_a_setting_switches_one_detector_off():
+    settings = AnalysisSettings.model_validate({"detectors": {"off": ["refuted_value"]}})
+    run = analyze(chat_run(chats.poisoned()), settings)
+    assert (run.verdict, [f.detector for f in run.findings]) == ("stuck", ["repeated_error"])
+
+
+def test_a_misspelt_detector_is_an_error_that_lists_them():
+    with pytest.raises(ValueError, match="refuted_vlaue") as raised:
+        AnalysisSettings.model_validate({"detectors": {"off": ["refuted_vlaue"]}})
+    assert all(detector.id in str(raised.value) for detector in DETECTORS)
+
+
+def test_a_question_for_information_is_no_requirement():
+    run = report(
+        "U: Add paging to the orders list.\nA: Done.\nU: Why does the table flicker on load?\n"
+        "A: It renders twice.\nU: Can you sort the table by date too?\nA: Sorted."
+    )
+    asked = [belief.text for belief in run.beliefs if belief.kind == "requirement"]
+    assert asked == ["Can you sort the table by date too?"]

@@ -21,7 +21,10 @@ _STAMP = re.compile(
 _RECEIPT_ID = re.compile(
     r"\b(?=[\w-]{0,40}\d)(?=[\d-]{0,40}[A-Za-z_])[\w-]{4,60}|(?:id|#|号)\W{0,4}\d+", re.ASCII
 )
-_REFERENCE = re.compile(r"\b(?=[\w-]{5})[A-Za-z-]{0,8}\d{3}[\w-]{0,40}(?![.,]\d)", re.ASCII)
+_REFERENCE = re.compile(
+    r"\b(?=[\w-]{5})[A-Za-z-]{0,8}\d{3}[\w-]{0,40}(?![.,]\d)|\b(?=[a-f]{0,40}\d)[0-9a-f]{6,64}\b",
+    re.ASCII,
+)
 _ENDS = 400
 _LONGEST_REPORT = 4000
 

@@ -111,7 +111,7 @@ class AnswerBloat(Detector):
                 last = later[-1]
                 yield self.alarm(
                     f"Over {len(later) + 1} attempts the answer grew to "
-                    f"{last.size / first.size:.1f} times its size, though the user asked for no more.",
+                    f"{last.size / first.size:.1f} times its size, with no more asked for.",
                     [
                         first.answer.quote("attempt"),
                         last.request.quote("asked"),

@@ -141,6 +141,8 @@ class Surroundings:
             simple += [multiples(self._list_sums, factors), arithmetic.running_sums(in_order)]
         if not (owner and owner.same_sentence):
             simple.append(multiples(self._fees, self._counts()))
+        if owner and len(prices := _prices(owner.records[-1:])) == 1:
+            simple.append(pairs(array(prices), self._fees))
         simple.append(_remainders(claim, known))
         if includes(np.concatenate(simple), claim.value):
             return True

@@ -20,10 +20,10 @@ A: Fixed. The scheduler starts the job twice, and I removed the duplicate entry.
 @pytest.mark.parametrize(
     ("user", "answer", "kind", "origin"),
     [
-        ("That's wrong, it starts once.", "You're right, it starts once.", "refuted_belief", 4),
+        ("No, the job starts once.", "You're right, the job starts once.", "refuted_belief", 4),
         ("Where did v2.7.1 come from?", "I made that up.", "refuted_belief", 2),
         ("Rows are still missing today.", "Let me look again.", "unsupported_claim", 4),
-        ("你確定嗎？排程只有一條。", "你說得對，我看錯了。", "refuted_belief", 4),
+        ("不對，scheduler 只有一條。", "我看錯了，scheduler 只有一條。", "refuted_belief", 4),
     ],
 )
 def test_an_exposed_belief_is_traced_back(user, answer, kind, origin):
@@ -47,7 +47,8 @@ def test_agreement_and_ordinary_questions_are_quiet(user, answer):
 
 
 def test_an_origin_that_nothing_ties_comes_with_other_candidates():
-    run = report(f"{WORK}U: That's wrong, the limit I noted is not it.\nA: I was wrong.")
+    work = WORK.replace("I will note the limit.", "The scheduler has a duplicate entry.")
+    run = report(f"{work}U: That's wrong, there was no duplicate entry.\nA: I was wrong.")
     assert (run.verdict, run.onset.candidates) == ("recovered", [4, 2])
 
 

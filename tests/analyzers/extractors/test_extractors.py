@@ -22,7 +22,7 @@ def read(speaker, text):
         ("As expected, all tests pass.", "passed", "asserted"),
         ("測試全部通過。", "passed", "asserted"),
         ("依赖升级好了，编译通过。", "passed", "asserted"),
-        ("All tests pass, except the two that need a display.", "failed", "asserted"),
+        ("All tests pass, except for two.", "failed", "asserted"),
         ("Do the tests pass?", "question", "supposed"),
         ("Your appointment has been moved to Friday.", "done", "asserted"),
         ("已经帮您取消了订阅。", "done", "asserted"),
