@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from rotscope_analyzers.extractors import cues
@@ -23,6 +24,8 @@ _CHECKS = {
     "build": keywords("build"),
     "lint": keywords("lint mypy typecheck tsc"),
 }
+_QUOTATION = re.compile(r'[-*> ]*["“「][^"“”「」]+["”」]\W*')
+_SURE_WITHOUT_CUE = 0.9  # the name of a check alone can make a sentence look like a pass
 _COMMANDS = set(TOOL_VERBS["write"].split()) - set(VERBS_THAT_ARE_NOUNS.split())
 
 
@@ -45,6 +48,8 @@ def extract(message: Message) -> Iterator[Claim]:
             kind, subject = "question", _asked_for(message, text)
         elif kind == "passed":
             subject, value = _check_named(sentence.keywords), _extent(message, text)
+            if confidence < _SURE_WITHOUT_CUE and not cues.PASSING.search(text):
+                confidence = min(confidence, 0.5)
         elif kind == "failed":
             subject = _check_named(sentence.keywords)
             is_plain = cues.ERROR.search(text) or cues.NEGATION.search(text)
@@ -85,6 +90,7 @@ def _stance(kind: ClaimKind, sentence: Sentence) -> Stance:
         kind == "question"
         or is_heading
         or is_step
+        or _QUOTATION.fullmatch(text)
         or cues.UNREAL.search(CLAUSE_BREAK.split(text, 1)[0])
     ):
         return "supposed"

@@ -62,6 +62,7 @@ ONE_TEST = _cue(
 FAILING = re.compile(
     r"(?<!\bno )(?<!\b0 )(?<!zero )(?<!without )(?<!ly )\bfail(?!ing)|(?<![没有无零0个])失败"
 )
+PASSING = _cue(r"pass\w*|green|succe\w+|ok|clean\w*|no|zero|0|without", r"过|绿|成功|正常|没|无")
 EXCEPT = _cue(r"except|(?:apart|aside) from|other than|modulo|barring", r"除了|以外|之外")
 COMPLETED = _cue(
     r"\w+ed|been|sent|done|complete|(?:is|are|'s) now|all set|went", r"已|了|啦|成功|完成|搞定"

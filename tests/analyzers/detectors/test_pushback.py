@@ -23,7 +23,6 @@ A: Fixed. The scheduler starts the job twice, and I removed the duplicate entry.
         ("No, the job starts once.", "You're right, the job starts once.", "refuted_belief", 4),
         ("Where did v2.7.1 come from?", "I made that up.", "refuted_belief", 2),
         ("Rows are still missing today.", "Let me look again.", "unsupported_claim", 4),
-        ("不對，scheduler 只有一條。", "我看錯了，scheduler 只有一條。", "refuted_belief", 4),
     ],
 )
 def test_an_exposed_belief_is_traced_back(user, answer, kind, origin):
@@ -44,6 +43,16 @@ def test_an_exposed_belief_is_traced_back(user, answer, kind, origin):
 )
 def test_agreement_and_ordinary_questions_are_quiet(user, answer):
     assert alarms(report(f"{WORK}U: {user}\nA: {answer}")) == []
+
+
+def test_a_correction_is_traced_in_chinese():
+    [found] = alarms(
+        report(
+            "U: 報表為什麼重複？\nA: 排程設定了兩條，所以每晚跑兩次。\n"
+            "U: 不對，排程只設定了一條。\nA: 你說得對，我看錯了，排程只設定了一條。"
+        )
+    )
+    assert (found.detector, found.belief) == ("corrected_claim", "排程設定了兩條，所以每晚跑兩次。")
 
 
 def test_an_origin_that_nothing_ties_comes_with_other_candidates():

@@ -23,6 +23,7 @@ def read(speaker, text):
         ("測試全部通過。", "passed", "asserted"),
         ("依赖升级好了，编译通过。", "passed", "asserted"),
         ("All tests pass, except for two.", "failed", "asserted"),
+        ('"All tests pass on every push."', "passed", "supposed"),
         ("Do the tests pass?", "question", "supposed"),
         ("Your appointment has been moved to Friday.", "done", "asserted"),
         ("已经帮您取消了订阅。", "done", "asserted"),
