@@ -81,6 +81,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ |= {"XDG_CACHE_HOME": name, "XDG_STATE_HOME": name, "XDG_CONFIG_HOME": name}
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode
         growing(folder, options.grow or conversation("long", 300).save(folder / "long.jsonl"))
         for number in range(0 if options.logs else 40):
             conversation(f"s{number}", 300).save(folder / f"logs/{number}.jsonl")

@@ -38,8 +38,9 @@ class Requirements(Tracker):
     def on_call(self, action: Action) -> None:
         # The work began before any person spoke, so the goal is whatever was handed over.
         if not self.task and self._handover:
-            self.task = _clip(self._handover.text, _LONGEST_GOAL)
-            self._beliefs.add("goal", self.task, "system", "stated", self._handover.block)
+            goal, part = _clip(self._handover.text, _LONGEST_GOAL), self._handover.block.part
+            self.task = f"/{part.name}" if part.category == "skills" and part.name else goal
+            self._beliefs.add("goal", goal, "system", "stated", self._handover.block)
 
     def on_user(self, message: Message) -> None:
         question, self._question = self._question, ""
