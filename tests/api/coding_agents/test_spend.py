@@ -147,3 +147,13 @@ def test_a_cluster_gives_the_same_figures(cli, tmp_path_factory):
     with cluster(tmp_path_factory.mktemp("elsewhere"), workers=1) as dask:
         spread = cli("spend", "-f", "json", "--scheduler", dask.address)
     assert spread.json == cli("spend", "-f", "json").json
+
+
+def test_a_sub_agent_that_is_only_in_its_parents_log_is_in_its_project(cli):
+    talk, child = Conversation("s3").ask("Count.").read(1), Conversation("c").ask("Count.").read(2)
+    for line in child.lines:
+        inner = {key: line[key] for key in ("type", "uuid", "message")}
+        talk.line("progress", data={"type": "agent_progress", "agentId": "a1", "message": inner})
+    log = talk.save()
+    assert len(cli("spend", log, "--by", "run", "-f", "json").json["groups"]) == 2
+    assert [group["key"] for group in cli("spend", log, "-f", "json").json["groups"]] == ["shop"]

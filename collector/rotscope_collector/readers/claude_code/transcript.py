@@ -24,6 +24,7 @@ from rotscope_collector.readers.claude_code.tree import Tree
 from rotscope_collector.readers.recorder import MISSING_HISTORY
 
 _AGENT = "claude-code"
+_SHARED_WITH_PARENT = ("sessionId", "version", "timestamp", "cwd", "gitBranch")
 _LINE_TYPES = ("user", "assistant", "system", "attachment", "progress")
 # Calls that the program makes for itself are filed like sub-agents, under such ids.
 _SIDE_CALLS = ("acompact", "aprompt_suggestion", "aside_question")
@@ -112,7 +113,7 @@ def _reported(session: Lines) -> dict[str, Lines]:
         inner = as_dict(dig(record, "data", "message"))
         agent = as_name(dig(record, "data", "agentId") or record.get("parentToolUseID"))
         if record.get("type") == "progress" and agent and "message" in inner:
-            envelope = {key: record.get(key) for key in ("sessionId", "version", "timestamp")}
+            envelope = {key: record.get(key) for key in _SHARED_WITH_PARENT}
             threads[agent].append((line, envelope | inner))
     return threads
 
