@@ -69,7 +69,7 @@ def _spelt_out(value: object) -> Iterator[str]:
 
 def find_quote(quote: str, passage: Passage) -> str | None:
     """The passage's own words for a quote, or None. Where the quote leaves some out, so do they."""
-    quote = _CHECK_LABEL.sub("", quote.strip().removeprefix(f"{label(passage)}:"))
+    quote = _without_label(quote.strip(), passage)
     pieces = [piece for each in _LEFT_OUT.split(quote) if (piece := _bare(each))]
     if len("".join(pieces).encode("utf-8", "replace")) not in _QUOTE_BYTES:
         return None
@@ -77,6 +77,13 @@ def find_quote(quote: str, passage: Passage) -> str | None:
         if words := _in_order(pieces, text):
             return " ".join("…".join(words).split())
     return None
+
+
+def _without_label(quote: str, passage: Passage) -> str:
+    """A model may start to copy anywhere in the digest's label, such as at the tool's name."""
+    start, colon, rest = quote.partition(": ")
+    is_label = colon and f" {label(passage)}".endswith(f" {start}")
+    return _CHECK_LABEL.sub("", rest if is_label else quote)
 
 
 def _bare(text: str) -> str:

@@ -107,6 +107,8 @@ def test_a_kept_finding_goes_when_its_words_do():
         ("run   `make all`  now", "Run **make all** now"),
         ("text: a b = 1", "text: a b = 1"),
         ("tests passed: make all", "make all"),
+        ("call note: {text: a b", "{text: a b"),
+        ("note: {text: a b", "{text: a b"),
         ("agent: Run … 退貨", "Run…退货"),
         ('"text": "a\\nb = 1"', 'text": "a\\nb = 1'),
     ],
