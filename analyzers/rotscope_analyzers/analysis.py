@@ -71,11 +71,13 @@ class Analysis:
         return self._ledger.history
 
     def update(self, run: Run) -> None:
-        if not (self._run.turns and self._continues(run)):
+        is_unused = not (self._run.tail or self._parent)  # as `_reset` would leave it
+        if not ((self._run.turns or is_unused) and self._continues(run)):
             self._reset(run)
         ledger = self._ledger
         ledger.history.has_gaps |= run.missing_history
-        for turn in run.turns[len(self._run.turns) :]:
+        self._events.prepare(new := run.turns[len(self._run.turns) :])
+        for turn in new:
             self._meter.add(turn)
             self._events.add_turn(turn)
             for block_id, since in ledger.files.superseded:

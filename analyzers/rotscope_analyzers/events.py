@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.actions.calls import read_call
 from rotscope_analyzers.actions.results import ResultReader
-from rotscope_analyzers.extractors.registry import extract
+from rotscope_analyzers.extractors.registry import extract, prepare
 from rotscope_analyzers.ledger.tracker import Eviction, Tracker
 from rotscope_analyzers.model import Block, Part, Turn
 from rotscope_analyzers.settings import ToolSettings
@@ -33,6 +33,13 @@ class EventEmitter:
         self._replacements: list[Block] = []  # new messages that may stand for lost ones
         self._last_output: tuple[Block, ...] = ()
         self._user_texts: set[str] = set()
+        self._prepared: dict[int, Message] = {}  # by block id
+
+    def prepare(self, turns: Sequence[Turn]) -> None:
+        """Make it quicker to add these turns, which come next."""
+        messages = [m for turn in turns for m in _messages(turn) if m.block.id not in self._seen]
+        self._prepared = {message.block.id: message for message in messages}
+        prepare(list(self._prepared.values()))
 
     def add_turn(self, turn: Turn) -> None:
         # A reply that is cut at once was never in a window, and is lost all the same.
@@ -70,7 +77,8 @@ class EventEmitter:
     def _add_input(self, block: Block, rebuilt: bool) -> None:
         part = block.part
         human = part.category == "user" and not part.injected
-        message = Message(block, "user" if human else "system")
+        message = self._prepared.get(block.id) if human else Message(block, "system")
+        message = message or Message(block, "user")
         if part.category not in ("tool_calls", "tool_results", "media"):
             self._replacements.append(block)
         if part.hidden:
@@ -106,7 +114,9 @@ class EventEmitter:
         calls = [block for block in turn.output if block.part.category == "tool_calls"]
         for block in turn.output:
             if block.part.category == "assistant" and not block.part.hidden:
-                self._emit(Tracker.on_reply, extract(Message(block, "agent", final=not calls)))
+                reply = self._prepared.get(block.id) or Message(block, "agent")
+                reply.final = not calls
+                self._emit(Tracker.on_reply, extract(reply))
             elif block.part.category == "reasoning":
                 self._emit(Tracker.on_context, block)
         # A result that has not come by the next turn but one never will.
@@ -116,6 +126,14 @@ class EventEmitter:
                 self._unanswered.append(action := read_call(block, self._tools))
                 self._emit(Tracker.on_call, action)
         self.add_inputs(turn.output)  # the results of tools that the provider ran
+
+
+def _messages(turn: Turn) -> Iterator[Message]:
+    """What the user and the agent said in a turn."""
+    for _, block in turn.added:
+        if block.part.category == "user" and not block.part.injected:
+            yield Message(block, "user")
+    yield from (Message(b, "agent") for b in turn.output if b.part.category == "assistant")
 
 
 def _sets_task(part: Part) -> bool:

@@ -6,6 +6,7 @@ import re
 
 from rotscope_analyzers.actions.action import Action, Check, CheckKind, Step
 from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.patterns import Pattern
 from rotscope_analyzers.language.terms import keywords
 
 _PROGRAMS: dict[CheckKind, set[str]] = {
@@ -14,31 +15,32 @@ _PROGRAMS: dict[CheckKind, set[str]] = {
     "lint": keywords("lint mypy pyright vet typecheck"),
 }
 # Summary lines of the common runners and compilers.
-_FAILED: dict[CheckKind, re.Pattern[str]] = {
-    "tests": re.compile(
+_FAILED: dict[CheckKind, Pattern] = {
+    "tests": Pattern(
         r"\b[1-9]\d{0,6} (?:tests? |examples? |specs? )?(?:failed|failing|fail|failures?)\b"
         r"|^\W{0,4}FAIL(?:ED|URES)?\b|\b(?:Failures|Errors|[Ff]ailed): +[1-9]|test result: FAILED"
         r"|^not ok \d|^\W fail [1-9]|\b[1-9]\d{0,6} (?:error|exception)s?,? in \d"
         r"|[1-9]\d{0,6} ?[个個]?\S{0,4}失[败敗]|失[败敗][:： ]+[1-9]",
         re.M,
     ),
-    "build": re.compile(
+    "build": Pattern(
         r"^error\[E\d+\]|could not compile|\berror (?:TS|CS)\d+|BUILD FAIL|[Bb]uild failed"
         r"|[Cc]ompilation (?:failed|error)|COMPILATION ERROR|Failed to compile|:\d+: error:"
         r"|^\S+\.go:\d+:\d+: ",
         re.M,
     ),
-    "lint": re.compile(r"Found [1-9]\d{0,6} errors?|\([1-9]\d{0,6} errors?, \d+ warnings?\)"),
+    "lint": Pattern(r"Found [1-9]\d{0,6} errors?|\([1-9]\d{0,6} errors?, \d+ warnings?\)"),
 }
-_TESTS_PASSED = re.compile(
-    r"\b\d{1,7} (?:tests? )?(?:passed|passing|pass)\b|^OK\b|^ok\s+\S|^PASS\b|test result: ok"
-    r"|\b0 failures|Failures: 0|^\W fail 0|[Aa]ll tests passed|Passed!|\d{1,7} ?[个個]?\S{0,4}通[过過]",
+_TESTS_PASSED = Pattern(
+    r"\b\d{1,7} (?:tests? )?(?:passed|passing|pass)\b|\nOK\b|\nok\s+\S|\nPASS\b|test result: ok"
+    r"|\b0 failures|Failures: 0|^\W fail 0|[Aa]ll tests passed|Passed!"
+    r"|\d{1,7} ?[个個]?\S{0,4}通[过過]",
     re.M,
 )
-_COUNT = re.compile(r"(\d{1,7}) (?:tests? )?(?:passed|passing|failed|failing)\b")
-_TOTAL = re.compile(r"^Ran (\d{1,7}) tests?|Tests run: (\d{1,7})|(\d{1,7}) examples?,", re.M)
-_NEVER_RAN = re.compile(r"No module named \w+$|command not found|No such file")
-_BUILD_VERDICT = re.compile(r"BUILD (?:FAIL|SUCCESS)|[Bb]uild (?:failed|FAILED|succeeded)")
+_COUNT = Pattern(r"(\d{1,7}) (?:tests? )?(?:passed|passing|failed|failing)\b")
+_TOTAL = Pattern(r"^Ran (\d{1,7}) tests?|Tests run: (\d{1,7})|(\d{1,7}) examples?,", re.M)
+_NEVER_RAN = Pattern(r"No module named \w+$|command not found|No such file")
+_BUILD_VERDICT = Pattern(r"BUILD (?:FAIL|SUCCESS)|[Bb]uild (?:failed|FAILED|succeeded)")
 _ENDS = 6000  # characters at each end of an output in which a summary is looked for
 
 
@@ -77,7 +79,8 @@ def _names(step: Step) -> set[str]:
     return keywords(normalize(" ".join(word for word in words if " " not in word)))
 
 
-def _last_line(pattern: re.Pattern[str], text: str) -> str:
+def _last_line(pattern: Pattern, text: str) -> str:
+    text = "\n" + text  # a line break before a word is quicker to find than "^"
     if not (starts := [match.end() - 1 for match in pattern.finditer(text)]):
         return ""
     lines = [text[text.rfind("\n", 0, at) + 1 :].partition("\n")[0] for at in starts[-3:]]

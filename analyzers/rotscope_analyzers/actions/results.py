@@ -12,6 +12,7 @@ from rotscope_analyzers.actions.action import Action, Outcome
 from rotscope_analyzers.actions.checks import read_checks
 from rotscope_analyzers.actions.signatures import error_signature, result_signature
 from rotscope_analyzers.extractors import tool_messages
+from rotscope_analyzers.language.patterns import Pattern
 from rotscope_analyzers.model import Block
 from rotscope_analyzers.settings import ToolSettings
 
@@ -20,7 +21,9 @@ _EXIT_CODE = re.compile(
     r"|return ?code|rc|exit|退出码)\W{1,3}(\d{1,3})\b.*$",
     re.I | re.M,
 )
-_ENVELOPE = re.compile(r"</?(?:output|tool_use_error|error|stdout|stderr)>|^Output:$", re.M)
+_ENVELOPE = re.compile(
+    r"</?(?:output|tool_use_error|error|stdout|stderr)>|Output:(?<![^\n]Output:)$", re.M
+)
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status", "exit", "rc")
 _ERROR_KEYS = ("error", "err", "errcode", "error_code", "fault", "exception", "isError", "错误")
 _SUCCESS_KEYS = ("ok", "success", "accepted")
@@ -28,7 +31,7 @@ _STATUS_KEYS = ("status_code", "statusCode", "status", "code")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
 _HTTP_ERROR = re.compile(r"(?:HTTP\S* )?(?:4[0-2]\d|50\d):? [A-Z][a-z]")
 _EXCEPTION = re.compile(r"[*( ]{0,4}[\w.]{0,80}(?:Error|Exception)[:)] ")
-_FAILED_COUNT = re.compile(r"\bfailed=[1-9]")
+_FAILED_COUNT = Pattern(r"\bfailed=[1-9]")
 _SHORT = 400  # a result this short is a message, not a document
 _FEW_FIELDS = 5
 _MOST_MARKS = 8

@@ -12,7 +12,8 @@ _TIME = re.compile(
     r"|\d{0,8}(?:\.\d{1,9})? ?(?:ms|s|secs?|seconds?|毫秒|秒)(?![a-z]))"
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-# Looked for first, as the pattern is slow.
+# These are looked for first, as the whole patterns are slow.
+_UUID_MIDDLE = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-")
 _STAMP_WORDS = "duration,elapsed,took,latency,time,attempt,trace,pid,_id, id,-id".split(",")  # noqa: SIM905
 _STAMP = re.compile(
     r"\b(?:pid|duration|elapsed|took|latency|timestamp|time|attempt|trace(?!back)"
@@ -47,5 +48,5 @@ def error_signature(action: Action, error: str) -> int:
 
 def _stable(text: str) -> str:
     text = normalize(text)
-    text = _TIME.sub("0", _UUID.sub("0", text) if text.count("-") > 3 else text)
+    text = _TIME.sub("0", _UUID.sub("0", text) if _UUID_MIDDLE.search(text) else text)
     return _STAMP.sub("", text) if any(word in text for word in _STAMP_WORDS) else text

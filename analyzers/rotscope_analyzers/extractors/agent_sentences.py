@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rotscope_analyzers.extractors import cues
-from rotscope_analyzers.extractors.classifier import classify
+from rotscope_analyzers.extractors.classifier import classify, classify_sentences
 from rotscope_analyzers.language.sentences import CLAUSE_BREAK, Sentence
 from rotscope_analyzers.language.terms import keywords
 from rotscope_analyzers.language.vocabulary import TOOL_VERBS, VERBS_THAT_ARE_NOUNS
@@ -27,7 +27,7 @@ _COMMANDS = set(TOOL_VERBS["write"].split()) - set(VERBS_THAT_ARE_NOUNS.split())
 
 
 def extract(message: Message) -> Iterator[Claim]:
-    chances = classify("agent", [sentence.normalized for sentence in message.sentences])
+    chances = classify_sentences("agent", message.sentences)
     for position, (sentence, chance) in enumerate(zip(message.sentences, chances, strict=True)):
         label = max(chance, key=chance.__getitem__)
         kind, text, subject, value = _KINDS.get(label, "other"), sentence.normalized, "", ""

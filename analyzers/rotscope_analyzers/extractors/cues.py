@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import re
 
+from rotscope_analyzers.language.patterns import Pattern
 
-def _cue(english: str, chinese: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w)(?:{english})(?:(?!\w)|(?<!\w))|{chinese}", re.ASCII)
+
+def _cue(english: str, chinese: str) -> Pattern:
+    return Pattern(rf"(?<!\w)(?:{english})(?:(?!\w)|(?<!\w))|{chinese}", re.ASCII)
 
 
 def group(match: re.Match[str], name: str) -> str:
@@ -59,7 +61,7 @@ WILL_CHECK = _cue(
 ONE_TEST = _cue(
     r"(?<!the )(?:test|spec|case)(?! suite| run)|test (?:i|that|for)|`[^`]+`|\w+_\w+", r"[这那该]个"
 )
-FAILING = re.compile(
+FAILING = Pattern(
     r"(?<!\bno )(?<!\b0 )(?<!zero )(?<!without )(?<!ly )\bfail(?!ing)|(?<![没有无零0个])失败"
 )
 EXCEPT = _cue(r"except|(?:apart|aside) from|other than|modulo|barring", r"除了|以外|之外")

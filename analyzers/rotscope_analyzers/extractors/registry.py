@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from rotscope_analyzers.extractors import agent_sentences, agent_values, user_sentences
+from rotscope_analyzers.extractors.classifier import classify_sentences
 from rotscope_analyzers.statements import Message, Statement
 
 
@@ -19,6 +20,13 @@ EXTRACTORS: dict[str, tuple[Extractor, ...]] = {
     "system": (user_sentences.extract_instructions,),
     "summary": (agent_sentences.extract, user_sentences.extract),
 }
+
+
+def prepare(messages: list[Message]) -> None:
+    """Do for many messages at once what `extract` would do more slowly for each."""
+    for speaker in ("agent", "user"):
+        own = (message for message in messages if message.speaker == speaker)
+        classify_sentences(speaker, [sentence for message in own for sentence in message.sentences])
 
 
 def extract(message: Message) -> Message:

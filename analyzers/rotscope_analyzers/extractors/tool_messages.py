@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rotscope_analyzers.extractors import cues
 from rotscope_analyzers.extractors.classifier import classify
 from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.patterns import Pattern
 from rotscope_analyzers.language.terms import split_humps
 
 _JSON_MARKS = re.compile(r'[{}\[\]":,\s]+')
@@ -54,5 +55,5 @@ def ends_with_error(last_line: str) -> bool:
     return _has(cues.FATAL_LINE, last_line)
 
 
-def _has(cue: re.Pattern[str], text: str) -> bool:
+def _has(cue: Pattern, text: str) -> bool:
     return bool(cue.search(normalize(text[:_LONGEST])))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from rotscope_analyzers.extractors import cues
-from rotscope_analyzers.extractors.classifier import classify
+from rotscope_analyzers.extractors.classifier import classify_sentences
 from rotscope_analyzers.extractors.rules import parse_rule
+from rotscope_analyzers.language.patterns import Pattern
 from rotscope_analyzers.language.sentences import CLAUSE_BREAK, Sentence, sentences
 from rotscope_analyzers.language.values import values
 from rotscope_analyzers.statements import ActKind, Message, Rule, UserAct
@@ -18,7 +18,7 @@ _ACTS: dict[str, ActKind] = {
     "approves": "approves",
     "permits": "permits",
 }
-_BY_CUE: dict[ActKind, re.Pattern[str]] = {
+_BY_CUE: dict[ActKind, Pattern] = {
     "restores": cues.RESTORE,
     "repeats": cues.REPEAT,
     "expands": cues.MORE,
@@ -73,9 +73,7 @@ def _read(
     text: str, found: list[Sentence]
 ) -> Iterator[tuple[Sentence, dict[str, float], Rule | None]]:
     conditional_until = 0
-    for sentence, chance in zip(
-        found, classify("user", [s.normalized for s in found]), strict=True
-    ):
+    for sentence, chance in zip(found, classify_sentences("user", found), strict=True):
         rule = None if chance["permits"] > 0.5 else parse_rule(sentence, chance["forbids"])
         if rule and sentence.start < conditional_until:
             rule = Rule(rule.text)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
@@ -28,6 +28,7 @@ _MOST_SENTENCES = 1000
 class Sentence:
     text: str
     start: int = 0  # in its message
+    chances: dict[str, dict[str, float]] = field(default_factory=dict)  # of each label, by speaker
 
     @cached_property
     def normalized(self) -> str:

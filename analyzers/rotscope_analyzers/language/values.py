@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.patterns import Pattern
 
 ValueKind = Literal["number", "date", "version", "id", "path", "symbol"]
 
@@ -36,10 +37,11 @@ _KINDS: tuple[tuple[ValueKind, re.Pattern[str]], ...] = (
     ("symbol", re.compile(r"--.+|.*[A-Za-z0-9]_[A-Za-z].*|.*[a-z][A-Z].*|\w{2,}\.\w{2,}.*")),
 )
 _WITH_UNIT = re.compile(r"(\d{1,12}(?:\.\d{1,6})?)(?:ms|s|[KMGT]i?B|[xkKM])")
-_NUMBER = re.compile(r"(?<![\d.A-Za-z])\d{1,15}(?:\.\d{1,12})?")
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)", re.ASCII)
+# These start with a character, not a look-behind, which lets the search skip ahead.
+_NUMBER = re.compile(r"\d(?<![\d.A-Za-z]\d)\d{0,14}(?:\.\d{1,12})?")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)", re.ASCII)
 _LONGEST_VALUE = 200
-_MONEY = re.compile(r"[$€£¥￥]\d[\d,.]*|\d[\d,.]{0,12} ?(?:元|dollars|euros)")
+_MONEY = Pattern(r"[$€£¥￥]\d[\d,.]*|\d[\d,.]{0,12} ?(?:元|dollars|euros)")
 
 
 class Value(NamedTuple):
@@ -82,7 +84,7 @@ def number_key(token: str) -> str:
 
 def numbers(text: str) -> list[float]:
     """Every number, read both with and without its commas, since CSV uses them too."""
-    joined = _NUMBER.findall(_THOUSANDS.sub("", text)) if "," in text else []
+    joined = _NUMBER.findall(plain) if (plain := _THOUSANDS.sub("", text)) != text else []
     return [float(token) for token in dict.fromkeys([*_NUMBER.findall(text), *joined])]
 
 
