@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from rotscope_analyzers.alarm import Waste
 from rotscope_analyzers.tokens.step import Step
-from rotscope_analyzers.tokens.window import NEVER, Tenant
+from rotscope_analyzers.tokens.window import NEVER, Tenant, Window
 
 _KEPT_TURNS = 10  # results younger than this are left unmasked, unless they are dead
 _MASK_EVERY = 5  # turns; masking on every turn would break the cache on every turn
 _PLACEHOLDER = 15  # tokens that stand in for a masked result
 
 
+class _Masking(NamedTuple):
+    """What masking one batch saves, once `present` times the latest running sum is added."""
+
+    tokens: float
+    dollars: float
+    present: int  # the masked tokens that are still in the window
+
+
 class Bill:
     """Running sums over the calls, so that a stretch of any length is priced in one step."""
 
-    def __init__(self, tenants: Mapping[int, Tenant]) -> None:
-        self._tenants = tenants
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._changes_read = 0
+        self._due: dict[int, set[Tenant]] = defaultdict(set)
+        self._due_of: dict[Tenant, int] = {}
+        self._maskings: dict[int, _Masking] = {}
         self._steps: list[Step] = []
         # Each is a sum over the turns up to its index.
         self._sends = [0.0]  # how often a token in the window was sent
@@ -42,7 +55,7 @@ class Bill:
         change: dict[int, int] = defaultdict(int)  # in the blamed size of the window, by turn
         fresh: dict[int, int] = defaultdict(int)  # the part of it that is sent for the first time
         for block_id, since in waste.blocks.items():
-            if tenant := self._tenants.get(block_id):
+            if tenant := self._window.tenants.get(block_id):
                 for stay in tenant.stays_within(since, stop):
                     change[stay.start] += tenant.tokens
                     change[stay.stop] -= tenant.tokens
@@ -77,28 +90,44 @@ class Bill:
 
     def savings(self) -> tuple[int, float | None]:
         """Mask dead and old results in batches, wherever that pays for the cache it breaks."""
-        stop = len(self._steps) + 1
-        due: dict[int, list[Tenant]] = defaultdict(list)
-        for tenant in self._tenants.values():
+        self._refile()
+        tokens = dollars = 0.0
+        sends, cost = self._sends[-1], self._resend_cost[-1]
+        for number in range(_MASK_EVERY, len(self._steps) + 1, _MASK_EVERY):
+            if number not in self._maskings:
+                self._maskings[number] = self._masking(number)
+            masking = self._maskings[number]
+            if (net := masking.dollars + masking.present * cost) >= 0:
+                tokens += masking.tokens + masking.present * sends
+                dollars += net
+        return round(tokens), None if self._unpriced[-1] else dollars
+
+    def _refile(self) -> None:
+        """Put each block that has changed under the turn at which it would be masked."""
+        for tenant in self._window.changes[self._changes_read :]:
+            if old := self._due_of.pop(tenant, None):
+                self._due[old].remove(tenant)
+                self._maskings.pop(old, None)
             if tenant.stays and _is_maskable(tenant):
                 died = tenant.dead.start if tenant.dead.stop == NEVER else NEVER
                 first = max(tenant.entered + 1, min(died, tenant.entered + _KEPT_TURNS))
-                due[first + -first % _MASK_EVERY].append(tenant)
+                number = self._due_of[tenant] = first + -first % _MASK_EVERY
+                self._due[number].add(tenant)
+                self._maskings.pop(number, None)
+        self._changes_read = len(self._window.changes)
 
-        tokens = dollars = 0.0
-        for number, batch in sorted(due.items()):
-            if number >= stop or not (batch := [t for t in batch if t.is_in(number)]):
-                continue
-            stays = [
-                (tenant.tokens - _PLACEHOLDER, stay.start - 1, stay.stop - 1)
-                for tenant in batch
-                for stay in tenant.stays_within(number, stop)
-            ]
-            saved = sum(n * (self._resend_cost[b] - self._resend_cost[a]) for n, a, b in stays)
-            if (net := saved - self._cost_of_breaking_cache(batch, number)) >= 0:
-                tokens += sum(n * (self._sends[b] - self._sends[a]) for n, a, b in stays)
-                dollars += net
-        return round(tokens), None if self._unpriced[-1] else dollars
+    def _masking(self, number: int) -> _Masking:
+        batch = sorted((t for t in self._due[number] if t.is_in(number)), key=lambda t: t.block.id)
+        tokens, present = 0.0, 0
+        dollars = -self._cost_of_breaking_cache(batch, number) if batch else 0.0
+        for tenant in batch:
+            size = tenant.tokens - _PLACEHOLDER
+            for stay in tenant.stays_within(number, NEVER):
+                end = 0 if stay.stop == NEVER else stay.stop - 1
+                present += size * (stay.stop == NEVER)
+                tokens += size * (self._sends[end] - self._sends[stay.start - 1])
+                dollars += size * (self._resend_cost[end] - self._resend_cost[stay.start - 1])
+        return _Masking(tokens, dollars, present)
 
     def _cost_of_breaking_cache(self, masked: list[Tenant], number: int) -> float:
         """All that follows the earliest masked block is sent afresh, once."""

@@ -32,7 +32,7 @@ class Meter:
         self.steps: list[Step] = []
         self.window = Window()
         self._charges = Charges(settings.models)
-        self._bill = Bill(self.window.tenants)
+        self._bill = Bill(self.window)
         self._timeline = Timeline(self.steps, self.window.tenants)
         self._reports: list[TurnReport] = []  # what no later turn can change
         self._totals = Totals()

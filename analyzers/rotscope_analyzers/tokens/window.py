@@ -73,6 +73,7 @@ class Window:
         self.blocks: list[Block] = []
         self.tenants: dict[int, Tenant] = {}
         self.dead: dict[int, Tenant] = {}  # in the order that they died
+        self.changes: list[Tenant] = []  # each time that one came, left or died
         self.tokens: Counter[Category] = Counter()
         self.sizer = Sizer()
         self._calls: dict[str, Block] = {}
@@ -126,10 +127,12 @@ class Window:
             since = min(since, tenant.dead.start)
         tenant.state, tenant.dead = state, range(since, NEVER)
         self.dead[tenant.block.id] = tenant
+        self.changes.append(tenant)
 
     def _enter(self, tenant: Tenant, number: int) -> None:
         part = tenant.block.part
         tenant.stays.append(range(number, NEVER))
+        self.changes.append(tenant)
         self.tokens[part.category] += tenant.tokens
         if not _is_comparable(tenant):
             return
@@ -150,6 +153,7 @@ class Window:
 
     def _leave(self, tenant: Tenant, number: int) -> None:
         tenant.stays[-1] = range(tenant.stays[-1].start, number)
+        self.changes.append(tenant)
         self.tokens[tenant.block.part.category] -= tenant.tokens
         if not _is_comparable(tenant):
             return
@@ -157,6 +161,7 @@ class Window:
         copies.remove(tenant)
         if copies and (heir := copies[0]).state == "duplicate":
             heir.dead = range(heir.dead.start, min(heir.dead.stop, number))
+            self.changes.append(heir)
 
 
 def _is_comparable(tenant: Tenant) -> bool:

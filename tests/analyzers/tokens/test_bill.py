@@ -1,7 +1,8 @@
 import pytest
 
 from rotscope_analyzers.alarm import Waste
-from support.metered import Metered
+from rotscope_analyzers.tokens.meter import Meter
+from support.metered import SETTINGS, Metered
 
 
 def test_a_block_is_charged_for_each_turn_that_held_it():
@@ -52,3 +53,15 @@ def test_masking_is_net_of_the_cache_that_it_breaks():
 def test_masking_that_would_cost_more_than_it_saves_is_not_counted():
     script = Metered(cached=True).fetch(200).fetch(40_000, category="memory").work(14, 10)
     assert script.meter().savings() == (0, 0)
+
+
+def test_savings_are_the_same_whether_or_not_they_were_asked_for_on_the_way():
+    script = Metered().fetch(5_015).fetch(3_015).work(22, 10).compact().work(8, 10)
+    meter, seen = Meter(SETTINGS), []
+    for turn in script.run().turns:
+        meter.add(turn)
+        seen.append(meter.savings()[0])
+    assert seen[19] == 6 * 8_000
+    assert seen[-1] == script.meter().savings()[0] == 10 * 8_000
+    meter.mark(script.result(1), "refuted", 3)  # so it is masked on turn 5, and not on 15
+    assert meter.savings()[0] == 20 * 5_000 + 10 * 3_000
