@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -18,6 +19,8 @@ from rotscope_collector.check_loading import CheckSources
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers import discover
 from rotscope_collector.readers.chat import ChatRun
+
+log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
@@ -64,6 +67,8 @@ def _analyze_paths(paths: list[Any], job: Job, reviews: FileReviews | None) -> R
             report.runs.append((reviews.apply(outcome) if reviews else outcome).report)
         elif isinstance(outcome, SourceError):
             report.errors.append(outcome)
+        elif outcome.is_trace:
+            log.warning("rotscope skipped %s: %s", outcome.source, outcome.message)
     if report.errors and not report.runs:
         raise InputError("; ".join(f"{e.source}: {e.message}" for e in report.errors))
     return report

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -90,3 +91,12 @@ def test_the_assertion_fails_when_it_cannot_see():
         assert_no_rot(chats.opening("Hello."))
     with pytest.raises(AssertionError, match="could not read absent"):
         assert_no_rot([chats.save(Path("run.json"), chats.healthy()), "absent"])
+
+
+def test_spans_with_no_model_call_say_what_was_seen(caplog):
+    span = {"traceId": "ab" * 16, "spanId": "cd" * 8, "name": "GET /cart"}
+    path = Path("spans.json")
+    path.write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}))
+    assert rotscope.analyze(path).runs == []
+    assert "spans.json" in caplog.text
+    assert "GET /cart" in caplog.text

@@ -68,8 +68,15 @@ def read(document: Document) -> Reading:
             warnings=tuple(recorder.unexplained_drops()),
         )
         runs.append(replace(run, attributes=workspace(_folder(run))))
-    types = (record.get("type") or _operation(record) for record in document.values)
+    inner = (message for record in document.values for message in _listed(record) or ())
+    types = (record.get("type") or _operation(record) for record in (*document.values, *inner))
     return sessions_reading(runs, unknown_types(types, _KNOWN))
+
+
+def _listed(record: Json) -> list[Json] | None:
+    """The whole history, if the record holds it."""
+    messages = dig(record.get("$set", record), "messages")
+    return dicts(messages) if isinstance(messages, list) else None
 
 
 def _operation(record: Json) -> str | None:
@@ -93,8 +100,8 @@ class _Chat:
                 self._rewind(as_name(record["$rewindTo"]))
             elif "$patch" in record:
                 self._replace(self._patched(as_dict(record["$patch"])), line)
-            elif isinstance(messages := dig(record.get("$set", record), "messages"), list):
-                self._replace(dicts(messages), line if len(records) > 1 else None)
+            elif (messages := _listed(record)) is not None:
+                self._replace(messages, line if len(records) > 1 else None)
             elif "type" in record and key not in self._turn_of:
                 self._append(latest[key] if key else record, f"line {line}")
         self.recorder.add(self._waiting)

@@ -100,3 +100,8 @@ def test_the_instruction_files_in_the_opening_note_are_memory():
         ("user", False),
         ("memory", True),
     ]
+
+
+def test_a_message_of_an_unknown_type_in_a_whole_chat_is_counted():
+    run = run_of([HEADER | {"messages": [ASK, {"type": "oracle", "content": "Hm."}, DONE]}])
+    assert run.warnings == ("Skipped records of a type that rotscope does not know: oracle (1).",)
