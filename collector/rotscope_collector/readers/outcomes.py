@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -22,6 +23,12 @@ from rotscope_collector.readers.sources import Source
 
 _RUN_COLUMNS = ("run_id", "run", "id", "conversation_id")
 _OUTCOME_COLUMNS = ("passed", "reward", "score")
+_MISSING = ("", "nan", "na", "n/a", "none", "null")  # as pandas, R and people write it
+_OPENS_OBJECT = re.compile(rb"^[ \t\[]*\{", re.M)
+_HEADER = re.compile(
+    r'^(?:[^\n]{0,2000}?[,;\t])?[ "]*(?:file|run|id|(?:run|conversation)[ _]id)[ "]*(?:[,;\t].*)?\r?$',
+    re.M | re.I,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +83,7 @@ class OutcomeTable:
             self._by_id[row.run_id].append(row)
         if row.file:
             parts = PureWindowsPath(row.file).parts
-            paths = (os.path.realpath(Path(base, row.file)) for base in (folder, "."))
-            if path := next(filter(os.path.isfile, paths), None):
+            if path := _real_path(Path(folder, row.file)) or _real_path(row.file):
                 self._by_path[path].append(row)
             else:
                 self._by_ending[parts].append(row)
@@ -87,14 +93,18 @@ class OutcomeTable:
             return []
         parts = PureWindowsPath(source).parts
         endings = (self._by_ending.get(parts[start:]) for start in range(len(parts)))
-        return self._by_path.get(os.path.realpath(source)) or next(filter(None, endings), [])
+        return self._by_path.get(_real_path(source)) or next(filter(None, endings), [])
+
+
+def _real_path(path: str | Path) -> str:
+    """Empty if there is no such file, or this system cannot spell its name."""
+    return os.path.realpath(path) if os.path.isfile(path) else ""  # noqa: PTH113
 
 
 def _read(path: Path) -> list[Row]:
     try:
         text = to_utf8(unpack(Source(str(path)).load(), []), [])
-        is_json = text.lstrip()[:1] in (b"{", b"[")
-        lines = _json_lines(text) if is_json else _csv_lines(text.decode())
+        lines = _json_lines(text) if _OPENS_OBJECT.search(text) else _csv_lines(text.decode())
         rows = [_row(values, line, path) for line, values in lines]
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
@@ -111,12 +121,18 @@ def _json_lines(text: bytes) -> Iterable[tuple[int, Json]]:
 
 
 def _csv_lines(text: str) -> Iterator[tuple[int, Json]]:
-    header = text.lstrip().partition("\n")[0]
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=header.count))
+    """The header is the first line with a column that names runs; a title may stand above it."""
+    header = _HEADER.search(text)
+    if header is None:
+        raise InputError("holds no outcome: its header needs a column file or run_id")
+    above, table = text.count("\n", 0, header.start()), text[header.start() :]
+    reader = csv.reader(
+        io.StringIO(table, newline=None), delimiter=max(",;\t", key=header[0].count)
+    )
     lines = (cells for row in reader if any(cells := [cell.strip() for cell in row]))
-    names = [name.lower().replace(" ", "_") for name in next(lines, [])]
+    names = [name.lower().replace(" ", "_") for name in next(lines)]
     for cells in lines:
-        yield reader.line_num, {name: c for name, c in zip(names, cells, strict=False) if c}
+        yield above + reader.line_num, {name: c for name, c in zip(names, cells, strict=False) if c}
 
 
 def _row(values: Json, line: int, path: Path) -> Row:
@@ -124,7 +140,9 @@ def _row(values: Json, line: int, path: Path) -> Row:
     if not (file or run_id) or "\0" in (file or ""):
         raise InputError(f"line {line} names no run: a row needs file or run_id")
     for column in _OUTCOME_COLUMNS:
-        if (value := values.get(column)) is not None and as_outcome({column: value}) is None:
+        if as_text(value := values.get(column)).lower() not in _MISSING and not as_outcome(
+            {column: value}
+        ):
             wanted = "true or false" if column == "passed" else "a number"
             raise InputError(
                 f"line {line}: {column} should be {wanted}, not {as_text(value)[:40]!r}"

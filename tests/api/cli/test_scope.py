@@ -76,6 +76,7 @@ def test_a_wrong_filter_is_an_error(cli, options, message):
     "data",
     [
         b'{"file": "runs/a.json", "passed": false, "task": 7}\n{"file": "gone.json", "reward": 1}',
+        b"Results, March\n\nfile,passed,task,score\na.json,0,7,NaN\ngone.json,1,,n/a\n",
         b"file,passed,task\na.json,fail,7\ngone.json,1,\n",
         "File; Passed; Task\r\nruns\\a.json; FALSE; 7\r\ngone.json;TRUE;\r\n;;\r\n".encode(
             "utf-16"
@@ -99,7 +100,8 @@ def test_outcomes_by_run_id(cli):
     ("text", "message"),
     [
         ("file,passed\na.json,maybe", "line 2: passed should be true or false, not 'maybe'"),
-        ("name,passed\na.json,1", "line 2 names no run"),
+        ("name,passed\na.json,1", "needs a column file or run_id"),
+        ("file,passed\n,1", "line 2 names no run"),
         ("file,ok\na.json,1", "holds no outcome"),
         ('{"file": "a", "passed": true}\n{"file": ', "not valid JSON at line 2"),
         ("", "holds no outcome"),
