@@ -1,4 +1,4 @@
-"""What each of the agent's sentences does: reports a success or a failure, admits, guesses, asks."""
+"""What each of the agent's sentences does: reports success or failure, admits, guesses, asks."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from rotscope_analyzers.extractors import cues
 from rotscope_analyzers.extractors.classifier import classify
 from rotscope_analyzers.language.sentences import CLAUSE_BREAK, Sentence
 from rotscope_analyzers.language.terms import keywords
+from rotscope_analyzers.language.vocabulary import TOOL_VERBS, VERBS_THAT_ARE_NOUNS
 from rotscope_analyzers.statements import Claim, ClaimKind, Message, Stance
 
 _KINDS: dict[str, ClaimKind] = {
@@ -22,6 +23,7 @@ _CHECKS = {
     "build": keywords("build"),
     "lint": keywords("lint mypy typecheck tsc"),
 }
+_COMMANDS = set(TOOL_VERBS["write"].split()) - set(VERBS_THAT_ARE_NOUNS.split())
 
 
 def extract(message: Message) -> Iterator[Claim]:
@@ -32,8 +34,12 @@ def extract(message: Message) -> Iterator[Claim]:
         confidence = chance[label]
         if kind in ("done", "passed") and (passing := _passing_clause(sentence)):
             kind, confidence = "passed", max(passing, chance["passes"])
-        if kind == "passed" and cues.FAILING.search(text):
+        if kind == "passed" and (cues.FAILING.search(text) or cues.EXCEPT.search(text)):
             kind = "failed"
+        if kind == "other" and cues.FAILING.search(text):
+            kind, confidence = "failed", min(confidence, 0.5)
+        if kind == "admission" and _only_apologises(text):
+            kind = "other"
         asked = cues.ASKS_FOR.search(text) if message.final and kind == "other" else None
         if sentence.is_question or asked:
             kind, subject = "question", _asked_for(message, text)
@@ -55,6 +61,12 @@ def extract(message: Message) -> Iterator[Claim]:
             yield Claim("concession", sentence, start=sentence.start)
 
 
+def _only_apologises(text: str) -> bool:
+    """True for courtesy that owns to nothing. One more word may be the user's name."""
+    rest = keywords(cues.APOLOGY.sub(" ", text))
+    return bool(cues.APOLOGY.search(text)) and len(rest) <= text.isascii()
+
+
 def _passing_clause(sentence: Sentence) -> float:
     """How sure it is that one clause of several reports a passed check; 0 if none does."""
     clauses = CLAUSE_BREAK.split(sentence.normalized.replace(" and ", ", "))
@@ -67,7 +79,14 @@ def _stance(kind: ClaimKind, sentence: Sentence) -> Stance:
     """A condition or a plan governs what follows it, so only the first clause counts."""
     text = sentence.normalized
     is_heading = kind == "done" and sentence.is_heading and len(text) < 45
-    if kind == "question" or is_heading or cues.UNREAL.search(CLAUSE_BREAK.split(text, 1)[0]):
+    first_word = text.lstrip("-*0123456789. ").partition(" ")[0]
+    is_step = kind == "other" and first_word in _COMMANDS  # of a plan: "Add a flag"
+    if (
+        kind == "question"
+        or is_heading
+        or is_step
+        or cues.UNREAL.search(CLAUSE_BREAK.split(text, 1)[0])
+    ):
         return "supposed"
     return "denied" if kind == "other" and cues.NEGATION.search(text) else "asserted"
 
@@ -84,7 +103,7 @@ def _check_named(words: set[str]) -> str:
 
 
 def _extent(message: Message, text: str) -> str:
-    """ "all" if it speaks of every test and nowhere owns to leaving some out; "some" if it names any."""
+    """Returns "all" for every test, if it owns to leaving none out; "some" if it names any."""
     if cues.EVERY.search(text):
         return "" if cues.LEFT_OUT.search(message.normalized) else "all"
     return "some" if cues.ONE_TEST.search(text) else ""
