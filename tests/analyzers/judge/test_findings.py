@@ -54,12 +54,15 @@ def test_a_finding_is_priced_is_the_onset_and_shows_in_blame_and_the_brief():
     assert (report.verdict, report.onset.turn, report.onset.symptom_turn) == ("poisoned", 2, 4)
     assert report.totals.wasted_usd == finding.wasted_usd > 0
     assert blame(run_of(messages), report, SETTINGS.tools, 4)[0].reason == finding.summary
-    assert f"- {BELIEF} ← user: The till turned me away (in the words of the judge" in brief(report)
+    assert f"- {BELIEF} ← user: The till turned me away (in the words of the judge" in brief(
+        run_of(messages), report, SETTINGS.tools
+    )
 
 
 def test_a_minor_finding_leaves_the_verdict_alone():
     report = reviewed(misread(), major=False)
     assert (report.verdict, report.findings[0].severity) == ("clean", "info")
+    assert [link.label for link in report.findings[0].evidence] == ["given", "stated"]
 
 
 def test_it_closes_where_the_judge_says_or_where_the_agent_owns_up():
@@ -69,7 +72,8 @@ def test_it_closes_where_the_judge_says_or_where_the_agent_owns_up():
     assert reviewed(quiet, evidence=evidence).verdict == "poisoned"
     assert reviewed(quiet, evidence=evidence, resolved=at(3, "never said")).verdict == "poisoned"
     resolved = reviewed(quiet, evidence=evidence, resolved=at(3, "Here is a voucher"))
-    owned = [*told, {"role": "assistant", "content": "I was wrong, and I apologize."}]
+    admission = "I was wrong to say that you could bring the lamp back: it is final sale."
+    owned = [*told, {"role": "assistant", "content": admission}]
     for report in (resolved, reviewed(owned, evidence=evidence)):
         assert (report.verdict, report.findings[0].closed_turn) == ("recovered", 3)
 
@@ -102,6 +106,7 @@ def test_a_kept_finding_goes_when_its_words_do():
     [
         ("run   `make all`  now", "Run **make all** now"),
         ("text: a b = 1", "text: a b = 1"),
+        ("tests passed: make all", "make all"),
         ("agent: Run … 退貨", "Run…退货"),
         ('"text": "a\\nb = 1"', 'text": "a\\nb = 1'),
     ],
