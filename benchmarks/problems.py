@@ -1,8 +1,10 @@
 """Time the Problems page in a real browser, with many runs stored.
 
-    python benchmarks/problems.py [--runs 50000]
+    python benchmarks/problems.py [--runs 50000] [--analysed 2500]
 
-The store changes before each visit, so that no answer comes from a cache.
+The page reads only a run's row, so the runs beyond those analysed are copies of their rows.
+The store changes before each visit, so that no answer comes from a cache. The CPU is that of the
+collector, the dashboard and the browser together.
 """
 
 import argparse
@@ -13,7 +15,11 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
+
+import duckdb
+import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -47,24 +53,48 @@ def fill(client, runs):
     for first in range(0, runs, BATCH):
         lines = (run(number, dice) for number in range(first, min(first + BATCH, runs)))
         client.import_bytes("\n".join(lines).encode(), f"shops-{first}.jsonl")
-    print(f"{client.settle(3600).runs:,} runs stored, with {client.problems().total} problems")
+    client.settle(3600)
+
+
+def copy_rows(db, count):
+    with duckdb.connect(db) as connection:
+        connection.execute(
+            "INSERT INTO runs SELECT runs.* REPLACE"
+            " (md5(id || copy)[:16] AS id, bundle + copy * 1000000 AS bundle)"
+            " FROM runs, range(1, $count // (SELECT count(*) FROM runs) + 2) AS copies(copy)"
+            " LIMIT $count",
+            {"count": count},
+        )
+
+
+def cpu_seconds():
+    total = 0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += sum(child.cpu_times()[:4])
+    return total
 
 
 def time_visits(browser, server):
     seconds, url = defaultdict(list), server.dashboard_url
-    run_id = server.client.runs().runs[0].id
+    [run_id] = server.client.import_bytes(run(0, random.Random(2)).encode(), "one.json").runs
+    stored = server.client.settle(600).runs
+    print(f"{stored:,} runs stored, with {server.client.problems().total} problems")
     page = browser.new_page(viewport=LAPTOP)
+    page.set_default_timeout(120_000)
 
     def timed(how, action, *arguments):
         page.goto(url)
         page.wait_for_selector(".runs tbody tr")
         server.client.set_outcomes([OutcomeEntry(run_id, score=time.time())])
         server.client.settle()
-        began = time.perf_counter()
+        page.wait_for_timeout(2000)
+        cpu, began = cpu_seconds(), time.perf_counter()
         action(*arguments)
         page.wait_for_function("() => document.querySelector('.problem')")
         page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-        seconds[how].append(time.perf_counter() - began)
+        seconds[how, "elapsed"].append(time.perf_counter() - began)
+        seconds[how, "CPU"].append(cpu_seconds() - cpu)
 
     for _ in range(REPEATS):
         timed("by a click", page.get_by_role("link", name="Problems").first.click)
@@ -76,12 +106,16 @@ def time_visits(browser, server):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=50_000)
+    parser.add_argument("--analysed", type=int, default=2500)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, serve(folder, dashboard=True) as server:
-        fill(server.client, options.runs)
-        with chromium() as browser:
-            for how, times in time_visits(browser, server).items():
-                print(f"{how:18} median {statistics.median(times):.2f} s, worst {max(times):.2f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        with serve(folder) as server:
+            fill(server.client, min(options.analysed, options.runs))
+        copy_rows(server.db, max(options.runs - options.analysed, 0))
+        with serve(folder, dashboard=True) as server, chromium() as browser:
+            seconds = time_visits(browser, server)
+    for (how, clock), times in seconds.items():
+        print(f"{how:18}{clock:9}median {statistics.median(times):.2f} s, worst {max(times):.2f} s")
 
 
 if __name__ == "__main__":

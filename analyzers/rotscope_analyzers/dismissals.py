@@ -11,6 +11,7 @@ from rotscope_analyzers.alarm import Alarm
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.diagnosis.episodes import fingerprint_of
 from rotscope_analyzers.model import Run
+from rotscope_analyzers.problems.loop_bulk import follows_from_loop
 from rotscope_analyzers.report import Finding, RunReport
 
 
@@ -61,6 +62,8 @@ class Dismissals:
         gone = {id(alarm) for alarm in alarms if fingerprint_of(alarm) in self.muted}
         for dismissal in own:
             gone.update(map(id, _meant(dismissal, alarms, run)))
+        chosen = [alarm for alarm in alarms if id(alarm) in gone]
+        gone.update(id(alarm) for alarm in alarms if follows_from_loop(alarm, chosen))
         return [a for a in alarms if id(a) not in gone], [a for a in alarms if id(a) in gone]
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.problems.fixes import code
+from rotscope_analyzers.problems.loop_bulk import follows_from_loop
 from rotscope_analyzers.report import SEVERITIES, Evidence, Finding, Incident, RunReport, Severity
 
 _ADVICE = {detector.id: getattr(detector, "advice_to_owner", "") for detector in DETECTORS}
@@ -43,21 +44,10 @@ def occurrences(report: RunReport) -> list[Occurrence]:
     """One for each fingerprint. Notes at `info` are left out, as they are of the waste."""
     findings: dict[str, list[Finding]] = defaultdict(list)
     for finding in report.findings:
-        if finding.severity != "info" and not _follows_from_loop(finding, report):
+        if finding.severity != "info" and not follows_from_loop(finding, report.findings):
             findings[finding.fingerprint].append(finding)
     found = [_of_incident(each, findings.pop(each.fingerprint, [])) for each in report.incidents]
     return found + [_of_findings(group, report) for group in findings.values()]
-
-
-def _follows_from_loop(finding: Finding, report: RunReport) -> bool:
-    """True for the bulk that a loop's own results make, which goes when the loop does."""
-    return finding.kind in ("dead_weight", "token_growth") and any(
-        loop.kind == "loop"
-        and loop.severity != "info"
-        and loop.tool == finding.tool
-        and loop.origin_turn <= finding.turn <= loop.last_turn + 1
-        for loop in report.findings
-    )
 
 
 def _of_incident(incident: Incident, findings: list[Finding]) -> Occurrence:

@@ -18,6 +18,8 @@ _NAMED = ("project", "branch", "user", "environment", "release", "task", TAGS)
 _SPELLINGS = {"user_id": "user", "userId": "user", "env": "environment", "task_id": "task"}
 # Frameworks keep their own bookkeeping in the user's metadata.
 _BOOKKEEPING = ("_", "langgraph_", "checkpoint_", "ls_", "lc_")
+# An answer to "passed?". As an evaluator's label it could mean either.
+_ANSWERS = {"yes": True, "是": True, "no": False, "否": False}
 _ENDS: dict[float | None, bool] = {0: False, 1: True}
 _PASSED = {
     **dict.fromkeys(("pass", "passed", "success", "correct", "通过", "成功"), True),
@@ -53,7 +55,8 @@ def workspace(folder: Any, branch: Any = None) -> dict[str, str]:
 def as_outcome(values: Json) -> Outcome | None:
     """A reward of 1 passes and one of 0 fails. A score has no known scale, and decides nothing."""
     reward, given = as_score(values.get("reward")), values.get("passed")
-    signs = (as_flag(given), as_passed(given), _ENDS.get(as_score(given)), _ENDS.get(reward))
+    answer = _ANSWERS.get(str(given).lower(), as_flag(given))
+    signs = (answer, as_passed(given), _ENDS.get(as_score(given)), _ENDS.get(reward))
     passed = next((sign for sign in signs if sign is not None), None)
     score = as_score(values.get("score")) if reward is None else reward
     return None if passed is None and score is None else Outcome(passed, score)

@@ -104,13 +104,19 @@ def _real_path(path: str | Path) -> str:
 def _read(path: Path) -> list[Row]:
     try:
         text = to_utf8(unpack(Source(str(path)).load(), []), [])
-        lines = _json_lines(text) if _OPENS_OBJECT.search(text) else _csv_lines(text.decode())
+        lines = _json_lines(text) if _is_json(text) else _csv_lines(text.decode())
         rows = [_row(values, line, path) for line, values in lines]
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     if not any(row.outcome for row in rows):
         raise InputError(f"{path}: holds no outcome: a row needs passed, reward or score")
     return rows
+
+
+def _is_json(text: bytes) -> bool:
+    """False if a table's header comes first: one of its cells may hold JSON."""
+    start = _OPENS_OBJECT.search(text)
+    return start is not None and not _HEADER.search(text[: start.start()].decode())
 
 
 def _json_lines(text: bytes) -> Iterable[tuple[int, Json]]:

@@ -127,6 +127,20 @@ def test_a_mute_holds_for_every_run_and_travels_as_a_file(cli):
     assert gate(cli, "--db", "team.duckdb").code == 1
 
 
+@pytest.mark.parametrize("how", ["mute", "dismiss"])
+def test_the_bulk_of_a_loops_results_goes_with_the_loop(cli, how):
+    messages, shelves = chats.opening("Count."), " ".join(f"shelf{n}" for n in range(300))
+    for number in range(30):
+        messages += chats.step(number, "list_shelves", {}, shelves)
+    chats.save(Path("runs/stuck.json"), messages)
+    assert {"loop", "dead_weight"} <= {each["kind"] for each in stuck(cli)["findings"]}
+    (problem,) = cli("problems", "runs", "-f", "json").json["problems"]
+    chosen = [problem["fingerprint"]] if how == "mute" else ["runs/stuck.json", "--kind", "loop"]
+    assert cli(how, *chosen).code == 0
+    assert (gate(cli).code, stuck(cli)["verdict"]) == (0, "clean")
+    assert cli("problems", "runs", "-f", "json").json["problems"] == []
+
+
 def test_what_cannot_be_dismissed_is_refused_with_the_choices(cli):
     assert "there is no finding" in cli("dismiss", "runs/fine.json").err
     assert "choose one:\n  --turn 3 --kind " in cli("dismiss", "runs/stuck.json", "--turn", 9).err

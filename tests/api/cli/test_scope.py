@@ -77,6 +77,7 @@ def test_a_wrong_filter_is_an_error(cli, options, message):
     [
         b'{"file": "runs/a.json", "passed": false, "task": 7}\n{"file": "gone.json", "reward": 1}',
         b"Results, March\n\nfile,passed,task,score\na.json,0,7,NaN\ngone.json,1,,n/a\n",
+        b'file,passed,task\na.json,no,7\ngone.json,1,"[\n {}\n]"\n',
         b"file,passed,task\na.json,fail,7\ngone.json,1,\n",
         "File; Passed; Task\r\nruns\\a.json; FALSE; 7\r\ngone.json;TRUE;\r\n;;\r\n".encode(
             "utf-16"
