@@ -1,0 +1,18 @@
+"""The bulk that a loop's own results make. It is part of the loop's problem, and goes with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rotscope_analyzers.alarm import Alarm
+from rotscope_analyzers.report import Finding
+
+
+def follows_from_loop(found: Alarm | Finding, others: Iterable[Alarm | Finding]) -> bool:
+    return found.kind in ("dead_weight", "token_growth") and any(
+        loop.kind == "loop"
+        and loop.severity != "info"
+        and loop.tool == found.tool
+        and loop.origin_turn <= found.turn <= loop.last_turn + 1
+        for loop in others
+    )
