@@ -141,6 +141,8 @@ class Surroundings:
             simple += [multiples(self._list_sums, factors), arithmetic.running_sums(in_order)]
         if not (owner and owner.same_sentence):
             simple.append(multiples(self._fees, self._counts()))
+        if owner and len(prices := _prices(owner.records[-1:])) == 1:
+            simple.append(pairs(array(prices), self._fees))
         simple.append(_remainders(claim, known))
         if includes(np.concatenate(simple), claim.value):
             return True
@@ -218,7 +220,8 @@ def _remainders(claim: Claim, known: list[Claim]) -> Amounts:
     """What is left of an earlier amount, less the two or more that stand right before this one."""
     before = [float(other.value) for other in known if other.start < claim.start]
     deducted = np.cumsum(before[::-1][:_MOST_DEDUCTED])[1:]
-    return np.subtract.outer(array(before[-_NEAREST * 2 :]), deducted).ravel()
+    left: Amounts = np.subtract.outer(array(before[-_NEAREST * 2 :]), deducted).ravel()
+    return left
 
 
 def _prices(records: Iterable[Record]) -> list[float]:
