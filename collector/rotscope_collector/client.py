@@ -15,6 +15,7 @@ from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.problems.grouping import Problems
 from rotscope_analyzers.report import Candidate, RunReport
+from rotscope_analyzers.views.conversation import ConversationView
 from rotscope_analyzers.views.fleet import FleetView
 from rotscope_analyzers.views.spend import SpendView
 from rotscope_analyzers.views.summary import RunSummary
@@ -113,6 +114,8 @@ class Client:
         agent: str | None = None,
         parent: str | None = None,
         problem: str | None = None,
+        figure: Sequence[str] = (),
+        upload: str | None = None,
         since: str | None = None,
         until: str | None = None,
         where: Sequence[str] = (),
@@ -130,6 +133,8 @@ class Client:
             **filters,
             **scope,
             parent=parent,
+            figure=list(figure),
+            upload=upload,
             sort=sort,
             offset=offset,
             limit=limit,
@@ -144,9 +149,14 @@ class Client:
     def run(self, run_id: str) -> RunReport:
         return self._get(_run_path(run_id), RunReport)
 
-    def turn(self, run_id: str, number: int, offset: int = 0, limit: int = PAGE) -> TurnView:
+    def turn(self, run_id: str, number: int, offset: int = 0, limit: int = PAGE, whole: str | None = None) -> TurnView:
+        """`whole` names a list of blocks to give in full."""
         path = f"{_run_path(run_id)}/turns/{number}"
-        return self._get(path, TurnView, offset=offset, limit=limit)
+        return self._get(path, TurnView, offset=offset, limit=limit, all=whole)
+
+    def conversation(self, run_id: str, **sought: object) -> ConversationView:
+        """`sought` has `turn`, `q`, `belief`, `stop`, `block` and `quote`."""
+        return self._get(f"{_run_path(run_id)}/conversation", ConversationView, **sought)
 
     def block(self, run_id: str, block_id: int, offset: int = 0) -> BlockPage:
         return self._get(f"{_run_path(run_id)}/blocks/{block_id}", BlockPage, offset=offset)

@@ -151,6 +151,7 @@ class Imported(Struct):
     added: bool  # False if the store held all of it already
     runs: list[str] = field(default_factory=list)  # ids; readable once `pending` is 0
     warnings: list[str] = field(default_factory=list)
+    upload: str = ""  # lists the file's runs, also when other files have joined them
 
 
 class Deleted(Struct):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import streamlit as st
-from htpy import Element, a, code, p
+from htpy import Element, a, button, code, form, p
 
 from rotscope_collector.client import CollectorDown
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.responses import NotFound
-from rotscope_dashboard import assets, session
-from rotscope_dashboard.pages import beliefs, connect, fleet, problems, run, runs, spend, turn
+from rotscope_dashboard import assets, gate, session
+from rotscope_dashboard.pages import beliefs, connect, conversation, fleet, problems, run, runs, spend, turn
 from rotscope_dashboard.panels import parts
 
 
@@ -19,6 +19,7 @@ def main() -> None:
     pages = [
         st.Page(runs.page, title="Runs", default=True),
         st.Page(run.page, title="Run", url_path="run", visibility="hidden"),
+        st.Page(conversation.page, title="Conversation", url_path="conversation", visibility="hidden"),
         st.Page(turn.page, title="Turn", url_path="turn", visibility="hidden"),
         st.Page(beliefs.page, title="Beliefs", url_path="beliefs", visibility="hidden"),
         st.Page(problems.page, title="Problems", url_path="problems"),
@@ -29,10 +30,14 @@ def main() -> None:
     current = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{current.title} · rotscope")
     st.html(f"<style>{assets.styles(standalone=False)}</style>")
+    st.session_state[session.PATH] = current.url_path
     try:
         current.run()
     except RotscopeError as error:
         session.show("trouble", _trouble(error))
+    if session.options().token:
+        sign_out = form(".sign-out", method="post", action=gate.SIGN_OUT_PATH)
+        session.show("sign-out", sign_out[button(".button.bare")["Sign out"]])
 
 
 def _trouble(error: RotscopeError) -> Element:

@@ -17,6 +17,7 @@ from rotscope_collector import access
 from rotscope_dashboard import assets
 
 HEALTH_PATH = "/_stcore/health"
+SIGN_OUT_PATH = "/sign-out"
 MAX_FORM_BYTES = 8192
 COOKIE_SECONDS = 30 * 24 * 3600
 POLICY_VIOLATION = 1008  # the WebSocket close code
@@ -57,7 +58,9 @@ class Gate:
             headers.get("host"), headers.get("origin"), has_token=bool(self._token)
         )
         answer: ASGIApp
-        if not refusal and self._admits(connection):
+        if not refusal and (scope.get("method"), scope["path"]) == ("POST", SIGN_OUT_PATH):
+            answer = self._sign_out()
+        elif not refusal and self._admits(connection):
             answer = self._app
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": POLICY_VIOLATION})
@@ -77,12 +80,17 @@ class Gate:
             connection.headers.get("authorization"), self._token
         )
 
+    def _sign_out(self) -> Response:
+        response = RedirectResponse("/", 303)
+        response.delete_cookie(self._cookie)
+        return response
+
     async def _sign_in(self, request: Request) -> Response:
         given = request.query_params.get("token") or await _posted_token(request)
         query = [item for item in request.query_params.multi_items() if item[0] != "token"]
         # One leading slash only: a browser reads two as another host.
         target = f"/{quote(request.scope['path'].lstrip('/'))}?{urlencode(query)}".rstrip("?")
-        if not _same(given, self._token or ""):
+        if not _same(given and given.strip(), (self._token or "").strip()) or not given:
             return HTMLResponse(_form(target, failed=given is not None), 401)
         response = RedirectResponse(target, 303)
         secure = request.scope["scheme"] == "https"
@@ -108,6 +116,7 @@ def _form(target: str, failed: bool) -> str:
         h.html(lang="en")[
             h.head[
                 h.meta(charset="utf-8"),
+                h.meta(name="viewport", content="width=device-width, initial-scale=1"),
                 h.title["rotscope"],
                 h.style[Markup(assets.styles(standalone=True))],
             ],

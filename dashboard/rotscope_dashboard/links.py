@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
+from rotscope_analyzers.views.reading import MAX_QUOTE
+
 
 def page(path: str, **query: object) -> str:
     given = {name: value for name, value in query.items() if value not in (None, "")}
@@ -24,6 +26,16 @@ class RunLinks:
 
     def turn(self, number: int | str, block: int | None = None) -> str | None:
         return None if self.standalone else page("turn", id=self.run_id, turn=number, block=block)
+
+    def read(
+        self, turn: int | str | None = None, block: int | None = None, quote: str = ""
+    ) -> str | None:
+        """The conversation at a turn, with the quoted words marked."""
+        place = {"block": block, "quote": quote[:MAX_QUOTE], "turn": turn}
+        return None if self.standalone else page("conversation", id=self.run_id, **place)
+
+    def follow(self, belief: int, stop: int | None = None) -> str:
+        return page("conversation", id=self.run_id, belief=belief, stop=stop)
 
     def beliefs(self, number: int | str | None = None) -> str | None:
         return None if self.standalone else page("beliefs", id=self.run_id, turn=number)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
 from htpy import Node
@@ -18,6 +19,7 @@ from rotscope_dashboard.panels import progress
 from rotscope_dashboard.panels.parts import to_html
 
 POLL_SECONDS = 1.5
+PATH = "path of the page"  # its key in the session's state
 
 
 @cache
@@ -36,7 +38,9 @@ def show(key: str, *nodes: Node, on_action: Callable[[str, str], None] | None = 
     Streamlit's own elements read Markdown, so all text from a trace goes this way instead. A panel
     is patched in place when it changes, which keeps folds, scrolling, selection and zoom.
     """
-    data = {"html": to_html(*nodes), "plotly": assets.plotly_url()}
+    query = {name: st.query_params.get_all(name) for name in st.query_params}
+    address = f"/{st.session_state[PATH]}", urlencode(query, doseq=True, errors="replace")
+    data = {"html": to_html(*nodes), "plotly": assets.plotly_url(), "address": address}
     shown = _panel()(key=key, data=data, on_action_change=lambda: None)
     if on_action and shown.action:
         name, _, subject = str(shown.action).partition(" ")
@@ -46,7 +50,7 @@ def show(key: str, *nodes: Node, on_action: Callable[[str, str], None] | None = 
 
 @cache
 def _panel() -> Callable[..., Any]:
-    script = assets.read("view.js") + assets.read("panel.js")
+    script = "".join(map(assets.read, ("view.js", "navigation.js", "panel.js")))
     return st.components.v2.component("rotscope_panel", js=script, isolate_styles=False)
 
 

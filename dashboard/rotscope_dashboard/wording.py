@@ -1,11 +1,15 @@
-"""How numbers and the report's terms are written."""
+"""How numbers and the report's terms are written. Numbers are as in the terminal."""
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from rotscope_analyzers.model import Category, RunKind
 from rotscope_analyzers.report import Onset, Verdict
+from rotscope_analyzers.views.figures import counted as counted
+from rotscope_analyzers.views.figures import dollars as dollars
+from rotscope_analyzers.views.figures import spend as spend
+from rotscope_analyzers.views.figures import tokens as tokens
 from rotscope_analyzers.views.fleet import ANY_ROT
 
 # In the order of the stack, bottom first. What a trace does not hold is mostly the system prompt.
@@ -56,42 +60,8 @@ def verdict_line(verdict: Verdict, onset: Onset | None) -> tuple[str, str]:
     return opening, later if onset.symptom_turn != onset.turn else ""
 
 
-def tokens(count: int, estimated: bool = False) -> str:
-    """At most four figures: 2,210, 24.2k, 310k, 1.25M."""
-    if abs(count) < 10_000:
-        text = f"{count:,}"
-    elif abs(count) < 999_500:
-        text = f"{count / 1e3:.3g}k"
-    elif abs(count) < 999_500_000:
-        text = f"{count / 1e6:.3g}M"
-    else:
-        text = f"{count / 1e9:,.1f}B"
-    return f"≈{text}" if estimated and count else text
-
-
-def dollars(amount: float | None, estimated: bool = False) -> str:
-    if amount is None:
-        return "unknown"
-    if amount < 0:
-        return f"−{dollars(-amount)}"
-    if 0 < amount < 0.001:
-        return "<$0.001"
-    places = 3 if 0 < amount < 0.1 else 2 if amount < 1000 else 0
-    return f"{'≈' if estimated and amount else ''}${amount:,.{places}f}"
-
-
-def spend(count: int, amount: float | None, estimated: bool = False) -> str:
-    """Tokens, with their price when it is known."""
-    price = "" if amount is None else f" · {dollars(amount, estimated)}"
-    return f"{tokens(count, estimated)} tokens{price}"
-
-
 def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def turn_span(first: int, last: int) -> str:
@@ -104,6 +74,15 @@ def moment(seconds: float | None) -> str | None:
     except (OverflowError, OSError, ValueError):
         return None
     return f"{when.day} {when:%b %Y, %H:%M} UTC" if when else None
+
+
+def days(name: str) -> str:
+    """A day of the Fleet page, or "DAY to DAY", for people: "9–11 Mar 2026"."""
+    first, last = date.fromisoformat(name[:10]), date.fromisoformat(name[-10:])
+    end = f"{last.day} {last:%b %Y}"
+    if (first.year, first.month) == (last.year, last.month):
+        return end if first == last else f"{first.day}–{end}"
+    return f"{first.day} {first:%b}{f' {first.year}' * (first.year != last.year)} to {end}"
 
 
 def clip(text: str, limit: int) -> str:

@@ -2,51 +2,31 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from itertools import pairwise
 from statistics import median_low
-from typing import Literal
 
 from msgspec import Struct, field
+from packaging.version import Version
 
-from rotscope_analyzers import statistics
 from rotscope_analyzers.report import Verdict
-from rotscope_analyzers.statistics import MIN_RUNS, Interval
+from rotscope_analyzers.statistics import MIN_RUNS
+from rotscope_analyzers.views import drift
+from rotscope_analyzers.views.drift import Change, Comparison, Dimension, Group
 from rotscope_analyzers.views.summary import ROTTEN, Loop, RunSummary
 
-Dimension = Literal["day", "model", "version"]
-
 ANY_ROT = "rot"  # counted beside the finding kinds: the run ended poisoned, stuck or diluted
+STILL_OPEN = "open"  # counted beside the buckets of recovery
 MAX_DAYS = 60
 MAX_GROUPS = 12
 MAX_POINTS = 500
 MAX_ROWS = 10
-BASELINE_DAYS = 7
 RECOVERY_STEPS = (0, 3, 6, 11, 21, 51)  # the fewest turns of each bucket
+_BUCKETS = (*(f"{a}–{b - 1}" for a, b in pairwise(RECOVERY_STEPS)), f"{RECOVERY_STEPS[-1]}+")
 _LAST_DATE = 253_402_300_800  # the year 10000, which datetime cannot hold
-
-
-class Group(Struct, frozen=True):
-    """The runs of one day, model or agent version."""
-
-    name: str
-    runs: int
-    hits: dict[str, int]  # runs with each kind of finding, and with ANY_ROT
-
-    def count(self, kind: str) -> tuple[int, int]:
-        return self.hits.get(kind, 0), self.runs
-
-
-class Change(Struct, frozen=True):
-    """A difference in a rate that chance does not explain."""
-
-    dimension: Dimension
-    kind: str
-    before: Group
-    after: Group
-    difference: Interval
 
 
 class OnsetPoint(Struct, frozen=True):
@@ -71,7 +51,7 @@ class RunLoop(Struct, frozen=True):
 
 
 class FleetView(Struct, kw_only=True):
-    """Side calls are left out of everything, and runs with no verdict out of the rates."""
+    """Side calls count only in money and tokens, and runs with no verdict not in the rates."""
 
     overall: Group
     verdicts: dict[Verdict, int]
@@ -90,18 +70,47 @@ class FleetView(Struct, kw_only=True):
     open_episodes: int
     tools: list[ToolWaste] = field(default_factory=list)
     loops: list[RunLoop] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)  # of versions and of models
+    side_calls: int = 0
+    left_out: int = 0  # older runs, when there are too many
 
 
-def fleet(summaries: Iterable[RunSummary]) -> FleetView:
-    runs = sorted(
-        (run for run in summaries if run.kind != "side"), key=lambda r: (r.started_at or 0, r.id)
-    )
-    judged = [run for run in runs if run.verdict != "unknown"]
+# What a figure counts, written NAME or NAME:VALUE. A run must meet all the terms of a figure.
+FIGURE_TERMS: dict[str, Callable[[RunSummary, str], bool]] = {
+    "runs": lambda run, _: run.kind != "side",
+    "side": lambda run, _: run.kind == "side",
+    "judged": lambda run, _: run.kind != "side" and run.verdict != "unknown",
+    "finding": lambda run, kind: run.verdict in ROTTEN if kind == ANY_ROT else run.has(kind),
+    "day": lambda run, days: days[:10] <= (_day(run) or "") <= days[-10:],
+    "model": lambda run, name: run.model == name,
+    "version": lambda run, name: _version(run) == name,
+    "recovery": lambda run, bucket: (
+        run.open_episodes > 0 if bucket == STILL_OPEN else bucket in map(_bucket, run.recoveries)
+    ),
+    "tool": lambda run, name: any(waster.tool == name for waster in run.wasters),
+    "wasted": lambda run, _: run.totals.wasted_tokens > 0,
+    "unpriced": lambda run, _: run.totals.cost_usd is None,
+}
+
+
+def counted(summaries: Iterable[RunSummary], terms: Iterable[str]) -> list[RunSummary]:
+    """The runs behind a figure. Raises KeyError for a term that is not known."""
+    tests = [(FIGURE_TERMS[name], value) for name, _, value in (t.partition(":") for t in terms)]
+    return [run for run in summaries if all(test(run, value) for test, value in tests)]
+
+
+def fleet(summaries: Iterable[RunSummary], left_out: int = 0) -> FleetView:
+    billed = sorted(summaries, key=lambda run: (run.started_at or 0, run.id))
+    runs = counted(billed, ["runs"])
+    judged = counted(runs, ["judged"])
     days = _groups(judged, _day)[-MAX_DAYS:]
     models = sorted(_groups(judged, lambda run: run.model), key=lambda g: -g.runs)[:MAX_GROUPS]
-    latest = _groups(judged, _version)[-MAX_GROUPS:]
-    versions = sorted(latest, key=lambda group: group.name.rpartition(" ")[0])  # by agent
-    pairs = _comparable(judged, days, models)
+    lines = _versions_by_agent(judged)
+    pairs = [Comparison("model", models[0], other) for other in models[1:]]
+    for line in lines:
+        tried = [version for version in line if version.runs >= MIN_RUNS][-MAX_GROUPS:]
+        pairs += (Comparison("version", old, new) for old, new in pairwise(tried))
+    pairs = [pair for pair in (*pairs, *drift.steps(days)) if pair.has_enough_runs]
     onsets = [
         OnsetPoint(run.id, run.task, run.verdict, run.onset_turn, run.onset_tokens)
         for run in judged
@@ -112,21 +121,24 @@ def fleet(summaries: Iterable[RunSummary]) -> FleetView:
     return FleetView(
         overall=_group("all runs", judged),
         verdicts=dict(Counter(run.verdict for run in runs)),
-        cost_usd=_known_sum(run.totals.cost_usd for run in runs),
-        wasted_usd=_known_sum(run.totals.wasted_usd for run in runs),
-        wasted_tokens=sum(run.totals.wasted_tokens for run in runs),
-        tokens_estimated=any(run.totals.tokens_estimated for run in runs),
-        unpriced_runs=sum(run.totals.cost_usd is None for run in runs),
-        groups={"day": days, "model": models, "version": versions},
-        compared=list(dict.fromkeys(dimension for dimension, _, _ in pairs)),
-        changes=_changes(pairs),
+        cost_usd=_known_sum(run.totals.cost_usd for run in billed),
+        wasted_usd=_known_sum(run.totals.wasted_usd for run in billed),
+        wasted_tokens=sum(run.totals.wasted_tokens for run in billed),
+        tokens_estimated=any(run.totals.tokens_estimated for run in billed),
+        unpriced_runs=sum(run.totals.cost_usd is None for run in billed),
+        groups={"day": days, "model": models, "version": _newest(lines)},
+        compared=list(dict.fromkeys(pair.dimension for pair in pairs)),
+        changes=drift.changes(pairs),
         onsets=onsets[:: max(1, -(-len(onsets) // MAX_POINTS))],
         median_onset_tokens=median_low(point.tokens for point in onsets) if onsets else None,
-        recoveries=_buckets(recoveries),
+        recoveries=dict.fromkeys(_BUCKETS, 0) | Counter(map(_bucket, recoveries)),
         median_recovery=median_low(recoveries) if recoveries else None,
         open_episodes=sum(run.open_episodes for run in judged),
-        tools=_tool_waste(runs),
+        tools=_tool_waste(billed),
         loops=sorted(loops, key=lambda row: -row.loop.tokens)[:MAX_ROWS],
+        comparisons=[pair for pair in pairs if pair.dimension != "day"],
+        side_calls=len(billed) - len(runs),
+        left_out=left_out,
     )
 
 
@@ -154,54 +166,36 @@ def _groups(runs: list[RunSummary], key: Callable[[RunSummary], str | None]) -> 
     return [_group(name, group) for name, group in members.items()]
 
 
-def _pooled(groups: list[Group]) -> Group:
-    name = " to ".join(dict.fromkeys((groups[0].name, groups[-1].name)))
-    hits = sum((Counter(group.hits) for group in groups), Counter[str]())
-    return Group(name, sum(group.runs for group in groups), dict(hits))
-
-
-def _comparable(
-    runs: list[RunSummary], days: list[Group], models: list[Group]
-) -> list[tuple[Dimension, Group, Group]]:
-    """A version with the one before, a model with the commonest, the last day with a week."""
-    by_agent: dict[str | None, list[RunSummary]] = defaultdict(list)
+def _versions_by_agent(runs: list[RunSummary]) -> list[list[Group]]:
+    """Each agent's versions, oldest first. The agent with most runs comes first."""
+    agents: dict[str | None, dict[str, list[RunSummary]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        by_agent[run.agent].append(run)
-    pairs: list[tuple[Dimension, Group, Group]] = []
-    for own in by_agent.values():
-        versions = [group for group in _groups(own, _version) if group.runs >= MIN_RUNS]
-        pairs += [("version", old, new) for old, new in pairwise(versions[-MAX_GROUPS:])]
-    pairs += [("model", models[0], other) for other in models[1:]]
-    # A day that has only just begun is too thin to stand for the present.
-    latest = max((i for i, day in enumerate(days) if day.runs >= MIN_RUNS), default=0)
-    if latest:
-        pairs.append(("day", _pooled(days[:latest][-BASELINE_DAYS:]), _pooled(days[latest:])))
-    return [pair for pair in pairs if min(pair[1].runs, pair[2].runs) >= MIN_RUNS]
-
-
-def _changes(pairs: list[tuple[Dimension, Group, Group]]) -> list[Change]:
-    tests = [(*pair, kind) for pair in pairs for kind in sorted(pair[1].hits | pair[2].hits)]
-    # Dozens of rates are compared at once; at 95% each, one would nearly always seem to move.
-    confidence = statistics.shared_confidence(len(tests))
-    changes = [
-        Change(dimension, kind, before, after, difference)
-        for dimension, before, after, kind in tests
-        if (
-            difference := statistics.rate_difference(
-                before.count(kind), after.count(kind), confidence
-            )
-        ).excludes_zero
+        if run.agent_version:
+            agents[run.agent][run.agent_version].append(run)
+    lines = [
+        [_group(_version(own[name][0]) or name, own[name]) for name in _in_order(own)]
+        for own in agents.values()
     ]
-    return sorted(changes, key=lambda change: -abs(change.difference.estimate))[:MAX_ROWS]
+    return sorted(lines, key=lambda line: -sum(version.runs for version in line))
 
 
-def _buckets(recoveries: list[int]) -> dict[str, int]:
-    buckets = {
-        f"{low}–{high - 1}": sum(low <= turns < high for turns in recoveries)
-        for low, high in pairwise(RECOVERY_STEPS)
-    }
-    last = RECOVERY_STEPS[-1]
-    return buckets | {f"{last}+": sum(turns >= last for turns in recoveries)}
+def _in_order(versions: dict[str, list[RunSummary]]) -> list[str]:
+    """As version numbers. Other names, such as commits, go by the time of their middle run."""
+    try:
+        return sorted(versions, key=Version)
+    except ValueError:
+        return sorted(versions, key=lambda v: median_low(r.started_at or 0 for r in versions[v]))
+
+
+def _newest(lines: list[list[Group]]) -> list[Group]:
+    """The rows are shared out among the agents, and each shows its latest versions."""
+    ages = sorted((age, n) for n, line in enumerate(lines) for age in range(len(line)))
+    rows = Counter(n for _, n in ages[:MAX_GROUPS])
+    return [version for n, count in rows.items() for version in lines[n][-count:]]
+
+
+def _bucket(turns: int) -> str:
+    return _BUCKETS[max(bisect(RECOVERY_STEPS, turns) - 1, 0)]
 
 
 def _tool_waste(runs: list[RunSummary]) -> list[ToolWaste]:

@@ -20,10 +20,12 @@ from rotscope_analyzers.report import (
     Verdict,
 )
 from rotscope_analyzers.views.attempts import AttemptDiff, previous_attempt
+from rotscope_analyzers.views.reading import calls_by_result, subject
 
 PAGE = 20
 MAX_PAGE = 100
 MAX_ROWS = 8
+MAX_WHOLE_ROWS = 5000
 MAX_RULES = 20
 MAX_SEGMENTS = 300
 MESSAGE_CHARS = 6000
@@ -42,6 +44,7 @@ class BlockView(Struct, frozen=True):
     is_error: bool
     injected: bool
     hidden: bool
+    subject: str = ""  # of a call or its result: the command, the file or the arguments
 
 
 class Blocks(Struct, frozen=True):
@@ -62,6 +65,7 @@ class Segment(Struct, frozen=True):
     state: BlockState
     tokens: int
     blocks: int
+    subject: str = ""
 
 
 class RulePlace(Struct, frozen=True):
@@ -95,16 +99,17 @@ class TurnView(Struct, kw_only=True):
 
 
 def turn_view(
-    run: Run, report: RunReport, number: int, offset: int = 0, limit: int = PAGE
+    run: Run, report: RunReport, number: int, offset: int = 0, limit: int = PAGE, whole: str | None = None
 ) -> TurnView:
-    """Raises IndexError if the run has no such turn."""
+    """`whole` names a list of blocks to give in full. Raises IndexError for no such turn."""
     count = min(len(run.turns), len(report.turns))
     if not 1 <= number <= count:
         raise IndexError(f"there is no turn {number}: the run has {count}")
-    turn, window, lens = run.turns[number - 1], run.window(number), _Lens(report, number)
+    turn, window, lens = run.turns[number - 1], run.window(number), _Lens(run, report, number)
     moved = {block.id for block in turn.removed} & {block.id for _, block in turn.added}
     messages = [*window, *turn.output, *_results(run, number)][::-1]
-    offset = max(0, min(offset, len(messages) - 1))
+    if offset >= len(messages):
+        offset = max(len(messages) - 1, 0) // max(limit, 1) * limit
     page = messages[offset : offset + max(0, min(limit, MAX_PAGE))]
     return TurnView(
         run_id=report.id,
@@ -117,21 +122,22 @@ def turn_view(
         events=[event for event in report.events if event.turn == number][:MAX_ROWS],
         strip=_strip(window, lens),
         rules=_rule_places(report, number, window, lens),
-        largest=lens.top(window),
-        dead=lens.top(block for block in window if lens.state(block) != "live"),
-        entered=lens.top(block for _, block in turn.added if block.id not in moved),
-        left=lens.top(block for block in turn.removed if block.id not in moved),
+        largest=lens.top(window, whole == "largest"),
+        dead=lens.top((b for b in window if lens.state(b) != "live"), whole == "dead"),
+        entered=lens.top((b for _, b in turn.added if b.id not in moved), whole == "entered"),
+        left=lens.top((b for b in turn.removed if b.id not in moved), whole == "left"),
         messages=[lens.view(block, MESSAGE_CHARS) for block in page],
         message_count=len(messages),
         offset=offset,
-        attempt=previous_attempt(run, number),
+        attempt=previous_attempt(run, report, number),
     )
 
 
 class _Lens:
     """The sizes and states of blocks as of one turn."""
 
-    def __init__(self, report: RunReport, number: int) -> None:
+    def __init__(self, run: Run, report: RunReport, number: int) -> None:
+        self._calls = calls_by_result(run.blocks())
         self._tokens = report.block_tokens
         self._states = {d.block_id: d.state for d in report.dead_blocks if d.since_turn <= number}
 
@@ -140,6 +146,10 @@ class _Lens:
 
     def state(self, block: Block) -> BlockState:
         return self._states.get(block.id, "live")
+
+    def subject(self, block: Block) -> str:
+        call = block if block.part.category == "tool_calls" else self._calls.get(block.id)
+        return subject(call) if call else ""
 
     def view(self, block: Block, chars: int) -> BlockView:
         part = block.part
@@ -155,11 +165,12 @@ class _Lens:
             is_error=bool(part.is_error),
             injected=part.injected,
             hidden=part.hidden,
+            subject=self.subject(block),
         )
 
-    def top(self, blocks: Iterable[Block]) -> Blocks:
+    def top(self, blocks: Iterable[Block], whole: bool) -> Blocks:
         ranked = sorted(blocks, key=self.tokens, reverse=True)
-        views = [self.view(block, PREVIEW_CHARS) for block in ranked[:MAX_ROWS]]
+        views = [self.view(b, PREVIEW_CHARS) for b in ranked[: MAX_WHOLE_ROWS if whole else MAX_ROWS]]
         return Blocks(views, len(ranked), sum(map(self.tokens, ranked)))
 
 
@@ -207,7 +218,7 @@ def _segment(blocks: list[Block], lens: _Lens) -> Segment:
         (b for b in blocks if (b.part.category, lens.state(b)) == (category, state)),
         key=lens.tokens,
     )
-    return Segment(lead.id, lead.turn, category, _name(lead), state, shares.total(), len(blocks))
+    return Segment(lead.id, lead.turn, category, _name(lead), state, shares.total(), len(blocks), lens.subject(lead))
 
 
 def _rule_places(

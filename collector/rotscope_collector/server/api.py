@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.report import VERDICTS
+from rotscope_analyzers.views.conversation import Sought, conversation
 from rotscope_analyzers.views.turn import PAGE
 from rotscope_collector.dismissal_files import DismissalList
 from rotscope_collector.errors import InputError
@@ -38,6 +39,8 @@ _RUN_PARAMETERS = (
     "agent",
     "parent",
     "problem",
+    "figure",
+    "upload",
     "sort",
     "offset",
     "limit",
@@ -55,6 +58,9 @@ class Call:
     def text(self, name: str) -> str | None:
         return self._values.get(name) or None
 
+    def texts(self, name: str) -> tuple[str, ...]:
+        return tuple(filter(None, self._query.getlist(name)))
+
     def filters(self, *others: str) -> Filters:
         """Raises for a parameter that is neither a filter nor one of `others`."""
         known = ("since", "until", "where", *others)
@@ -63,8 +69,7 @@ class Call:
                 f"there is no parameter {unknown[:40]!r}: this takes {', '.join(known)}."
                 " Filter by an attribute with where=KEY=VALUE"
             )
-        where = tuple(filter(None, self._query.getlist("where")))
-        return Filters(self.text("since"), self.text("until"), where)
+        return Filters(self.text("since"), self.text("until"), self.texts("where"))
 
     def optional_number(self, name: str) -> int | None:
         return self.number(name) if self.text(name) else None
@@ -96,8 +101,9 @@ def routes(service: Service) -> list[Route]:
         "/runs/{id}/summary": lambda c: queries.summary(c.id),
         "/runs/{id}/revision": lambda c: Revision(queries.revision(c.id)),
         "/runs/{id}/turns/{turn}": lambda c: service.turn(
-            c.id, c.number("turn"), c.number("offset", 0), c.number("limit", PAGE)
+            c.id, c.number("turn"), c.number("offset", 0), c.number("limit", PAGE), c.text("all")
         ),
+        "/runs/{id}/conversation": lambda c: conversation(*queries.open(c.id), _sought(c)),
         "/runs/{id}/blocks/{block}": lambda c: service.block(
             c.id, c.number("block"), c.number("offset", 0)
         ),
@@ -150,6 +156,17 @@ def routes(service: Service) -> list[Route]:
     ]
 
 
+def _sought(call: Call) -> Sought:
+    return Sought(
+        turn=call.optional_number("turn"),
+        phrase=call.text("q") or "",
+        belief=call.optional_number("belief"),
+        stop=call.optional_number("stop"),
+        block=call.optional_number("block"),
+        quote=call.text("quote") or "",
+    )
+
+
 def _list_runs(service: Service, call: Call) -> RunPage:
     verdicts = [verdict for verdict in (call.text("verdict") or "").split(",") if verdict]
     if not set(verdicts) <= set(VERDICTS):
@@ -165,6 +182,8 @@ def _list_runs(service: Service, call: Call) -> RunPage:
         agent=call.text("agent"),
         parent=call.text("parent"),
         problems=[each for each in (call.text("problem") or "").split(",") if each],
+        figure=call.texts("figure"),
+        upload=call.text("upload"),
         scope=call.filters(*_RUN_PARAMETERS),
         sort=sort,
         offset=call.number("offset", 0),

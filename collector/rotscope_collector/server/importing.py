@@ -45,6 +45,7 @@ def import_file(
         return known
     stored: list[bytes] = []
     imported = _import(store.archive, redactor, data, name, stored_run, stored)
+    imported.upload = key.hex()
     imports.remember(store, key, stored, imported)
     return imported
 

@@ -26,8 +26,8 @@ _TABLES = {
     "links": "link UBIGINT, bundle BIGINT",
     "runs": """
         id VARCHAR, bundle BIGINT, locator VARCHAR, parent_id VARCHAR, verdict VARCHAR,
-        rank INTEGER, wasted_tokens BIGINT, cost_usd DOUBLE, turn_count INTEGER, updated_at DOUBLE,
-        model VARCHAR, agent VARCHAR, kinds VARCHAR[], warnings VARCHAR[],
+        rank INTEGER, wasted_tokens BIGINT, wasted_usd DOUBLE, cost_usd DOUBLE, turn_count INTEGER,
+        updated_at DOUBLE, model VARCHAR, agent VARCHAR, kinds VARCHAR[], warnings VARCHAR[],
         search VARCHAR USING COMPRESSION uncompressed, summary BLOB USING COMPRESSION uncompressed,
         conversation_id VARCHAR, kind VARCHAR, source VARCHAR, started_at DOUBLE, labels VARCHAR[],
         fingerprints VARCHAR[], problems VARCHAR[], occurrences BLOB USING COMPRESSION uncompressed,

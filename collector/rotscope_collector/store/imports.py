@@ -29,3 +29,10 @@ def remember(store: Store, key: bytes, digests: list[bytes], imported: Imported)
     if seqs := store.archive.seqs_of(digests):
         with suppress(Busy), store.frozen(), store.database.transaction() as cursor:
             append(cursor, "imports", [(key, seqs[0], pack_ids(seqs), answer)])
+
+
+def runs_condition(store: Store, upload: str) -> str:
+    """SQL for the runs that an imported file is now part of, whatever has joined it since."""
+    rows = store.database.query("SELECT seqs FROM imports WHERE lower(hex(key)) = ?", upload)
+    seqs = [seq for (packed,) in rows for seq in unpack_ids(packed)]
+    return f"bundle IN (SELECT bundle FROM members WHERE {among('seq', seqs)})" if seqs else "false"

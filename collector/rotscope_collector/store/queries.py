@@ -12,10 +12,11 @@ import msgspec
 
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import RunReport
-from rotscope_analyzers.views.fleet import FleetView, fleet
+from rotscope_analyzers.views.fleet import FIGURE_TERMS, FleetView, counted, fleet
 from rotscope_analyzers.views.summary import RunSummary
+from rotscope_collector.errors import InputError
 from rotscope_collector.responses import Facets, Lack, NotFound, RunPage, Sort
-from rotscope_collector.store import outcomes
+from rotscope_collector.store import imports, outcomes
 from rotscope_collector.store.overviews import NO_FILTERS, Filters, Overviews
 from rotscope_collector.store.results import REPORT_PART, report_json, unpack_run
 from rotscope_collector.store.store import Store
@@ -26,6 +27,7 @@ MOST_FACETS = 100
 MOST_LACKS = 50
 _AT_TURNS = " at turns? [0-9]+(, [0-9]+)*( and [0-9]+ more)?"
 MOST_SEARCH_WORDS = 16
+_QUOTE_MARKS = "\"'“”‘’「」…"
 FLEET_RUNS = 20_000  # the newest
 # Making the fleet's view competes with ingest, so a caller who asks again at once waits a little.
 FLEET_REST_FACTOR, LONGEST_FLEET_REST = 10, 1.0
@@ -34,7 +36,7 @@ ORDERS: dict[Sort, str] = {
     "worst": "rank, wasted_tokens DESC, updated_at DESC",
     "newest": "coalesce(updated_at, revision / 1e6) DESC",
     "cost": "cost_usd DESC",
-    "waste": "wasted_tokens DESC",
+    "waste": "wasted_usd DESC, wasted_tokens DESC",
     "turns": "turn_count DESC",
 }
 
@@ -71,13 +73,16 @@ class Queries:
         agent: str | None = None,
         parent: str | None = None,
         problems: Sequence[str] = (),
+        figure: Sequence[str] = (),
+        upload: str | None = None,
         scope: Filters = NO_FILTERS,
         sort: Sort = "worst",
         offset: int = 0,
         limit: int = DEFAULT_RUNS,
     ) -> RunPage:
+        words = q.casefold().split()[:MOST_SEARCH_WORDS]
         filters = [
-            *(("contains(search, ?)", word) for word in q.casefold().split()[:MOST_SEARCH_WORDS]),
+            *(("contains(search, ?)", word.strip(_QUOTE_MARKS)) for word in words),
             ("list_contains(kinds, ?)", kind),
             ("model = ?", model),
             ("agent = ?", agent),
@@ -88,6 +93,11 @@ class Queries:
         for number, (condition, value) in enumerate(each for each in filters if each[1]):
             where += " AND " + condition.replace("?", f"$value{number}")
             values[f"value{number}"] = value
+        if figure:
+            where += " AND id IN (SELECT unnest($counted::VARCHAR[]))"
+            values["counted"] = self._counted(scope, figure)
+        if upload:
+            where += f" AND {imports.runs_condition(self._store, upload)}"
         with self._database.transaction() as cursor:
             counting = f"SELECT verdict, count(*) FROM runs WHERE {where} GROUP BY verdict"
             counts = dict(cursor.execute(counting, values).fetchall())
@@ -153,17 +163,29 @@ class Queries:
     def _make_fleet(self, _version: object, scope: Filters) -> FleetView:
         time.sleep(max(0.0, self._fleet_rested_at - time.monotonic()))
         began = time.thread_time()
+        view = fleet(*self._newest(scope))
+        rest = min(FLEET_REST_FACTOR * (time.thread_time() - began), LONGEST_FLEET_REST)
+        self._fleet_rested_at = time.monotonic() + rest
+        return view
+
+    def _counted(self, scope: Filters, figure: Sequence[str]) -> list[str]:
+        if any(term.partition(":")[0] not in FIGURE_TERMS for term in figure):
+            raise InputError(f"figure must begin with one of {', '.join(FIGURE_TERMS)}")
+        return [run.id for run in counted(self._newest(scope)[0], figure)]
+
+    def _newest(self, scope: Filters) -> tuple[list[RunSummary], int]:
+        """The runs that the fleet's view is made of, and how many older ones it leaves out."""
         where, values = self.overviews.condition(scope)
-        newest = f"WHERE {where} ORDER BY {ORDERS['newest']} LIMIT {FLEET_RUNS}"
+        newest = f"WHERE {where} ORDER BY {ORDERS['newest']}, id LIMIT {FLEET_RUNS}"
         with self._database.cursor() as cursor:
             cursor.execute(f"SELECT summary FROM runs {newest}", values)
             # In batches, because ingest cannot run while one is being fetched.
             batches = iter(lambda: cursor.fetchmany(500), [])
             summaries = [self._summary(row[0]) for batch in batches for row in batch]
-        view = fleet(summaries)
-        rest = min(FLEET_REST_FACTOR * (time.thread_time() - began), LONGEST_FLEET_REST)
-        self._fleet_rested_at = time.monotonic() + rest
-        return view
+            if len(summaries) < FLEET_RUNS:
+                return summaries, 0
+            counting = cursor.execute(f"SELECT count(*) FROM runs WHERE {where}", values)
+            return summaries, max(counting.fetchall()[0][0] - FLEET_RUNS, 0)
 
     def _counts(self, expression: str) -> dict[Any, int]:
         query = (

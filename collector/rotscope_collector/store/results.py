@@ -46,6 +46,7 @@ class RunRow(NamedTuple):
     verdict: str
     rank: int
     wasted_tokens: int
+    wasted_usd: float | None
     cost_usd: float | None
     turn_count: int
     updated_at: float | None
@@ -172,6 +173,7 @@ def _row(run: Run, report: RunReport, bundle: int) -> RunRow:
         verdict=report.verdict,
         rank=summary.rank,
         wasted_tokens=min(report.totals.wasted_tokens, 2**63 - 1),
+        wasted_usd=report.totals.wasted_usd,
         cost_usd=report.totals.cost_usd,
         turn_count=summary.turn_count,
         updated_at=summary.updated_at,
@@ -206,6 +208,7 @@ def _searched(run: Run, report: RunReport) -> str:
     names = (report.id, report.conversation_id, report.source, report.model, report.agent)
     found = [f"{f.kind} {f.detector} {f.fingerprint} {f.summary}" for f in report.findings]
     found += (f"{each.fingerprint} {each.evidence.quote}" for each in report.incidents)
+    found += (each.quote for finding in report.findings for each in finding.evidence)
     about = (report.agent_version, *report.attributes.values(), report.task, report.headline)
     problems = "\n".join(dict.fromkeys(found))[:SEARCHED_FINDING_CHARS]
-    return "\n".join(filter(None, (*names, *about, said, problems))).casefold()
+    return "\n".join(filter(None, (*names, report.verdict, *about, said, problems))).casefold()

@@ -30,5 +30,5 @@ def plotly_url() -> str:
 def styles(standalone: bool) -> str:
     """For a page of our own, or for one of Streamlit's."""
     frame = "standalone" if standalone else "streamlit"
-    sheets = ("theme", "parts", "run", "pages", "problems", frame)
+    sheets = ("theme", "parts", "run", "pages", "conversation", "problems", "narrow", frame)
     return "".join(read(f"{name}.css") for name in sheets)

@@ -1,22 +1,25 @@
-// The Streamlit component that shows panels. It is appended to view.js.
+// The Streamlit component that shows panels. It is appended to view.js and navigation.js.
 
 const MAX_PHRASE = 200;
 // What the reader or view.js did to an element, which new HTML from the server must not undo.
 const READERS_OWN = ["open", "data-zoomed", "data-copied"];
-// Streamlit may load this module more than once.
-const shared = (window.rotscope ??= {});
-shared.onMouseUp ??= () => setTimeout(offerBlame);
-document.addEventListener("mouseup", shared.onMouseUp);
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const panel = (parentElement.panel ??= mount(parentElement, data.plotly));
   panel.trigger = setTriggerValue;
-  if (panel.html === data.html) return;
-  const fresh = document.createElement("template");
-  fresh.innerHTML = panel.html = data.html;
-  patch(panel.content, fresh.content);
-  panel.refresh();
-  requestAnimationFrame(() => arrive(panel));
+  panel.address = address(...data.address);
+  if (panel.html !== data.html) {
+    const fresh = document.createElement("template");
+    fresh.innerHTML = panel.html = data.html;
+    patch(panel.content, fresh.content);
+    panel.refresh();
+  }
+  if (panel.address !== address()) return; // the reader has moved on, and so will this panel
+  for (const field of panel.content.querySelectorAll("[data-search]")) {
+    if (!field.typing && field.value.trim() !== field.defaultValue.trim()) field.value = field.defaultValue;
+  }
+  for (const option of panel.content.querySelectorAll("option[selected]")) option.selected = true;
+  requestAnimationFrame(() => (arrive(panel), trackReading()));
 }
 
 function mount(parent, plotlyUrl) {
@@ -24,33 +27,40 @@ function mount(parent, plotlyUrl) {
   root.className = "rs-panel";
   const panel = { content: root.appendChild(document.createElement("div")) };
   const library = () => (shared.plotly ??= loadPlotly(plotlyUrl));
-
-  function follow(href, paging = false) {
-    const { pathname, search, hash } = new URL(href, location);
-    if (href.startsWith("#")) return reveal(document.getElementById(decodeURIComponent(hash.slice(1))));
-    shared.arrival = { paging, anchor: hash.slice(1) };
-    // Streamlit follows the browser's history. st.switch_page would add two entries to it,
-    // and Back would stop at an address that is half of each page.
-    if (pathname + search !== location.pathname + location.search) history.pushState({}, "", pathname + search);
-    dispatchEvent(new PopStateEvent("popstate"));
-  }
-
   panel.refresh = activate(root, follow, library);
   root.addEventListener("click", (event) => {
-    const pressed = event.target.closest("button[data-action]");
+    const [pressed, stepper, map, link] = ["button[data-action]", "[data-step]", ".map", "a[href]"].map(
+      (kind) => event.target.closest(kind),
+    );
     if (pressed) return panel.trigger("action", pressed.dataset.action);
-    const link = event.target.closest("a[href]");
+    if (stepper) return step(stepper);
+    if (map) return follow(turnLink(map, turnOnMap(map, event.clientX)));
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    follow(link.getAttribute("href"), Boolean(link.closest(".pager")));
+    follow(link.getAttribute("href"), { paging: Boolean(link.closest(".pager")) });
   });
   root.addEventListener("input", ({ target }) => {
-    root.querySelector(".scrubbed").textContent = Number(target.value).toLocaleString("en");
+    if (target.dataset.search) search(target);
+    if (target.type === "range") root.querySelector(".scrubbed").textContent = Number(target.value).toLocaleString("en");
   });
-  root.addEventListener("change", ({ target }) => follow(turnLink(target, target.value)));
+  root.addEventListener("change", ({ target }) => {
+    if (target.type === "range") follow(turnLink(target, target.value));
+    if (target.nodeName === "SELECT") (follow(target.value), target.blur()); // frees the keys
+  });
   // Fetch Plotly while the reader looks at the list, so that the first run opens quickly.
-  setTimeout(library, 1200);
+  if (location.pathname === "/") setTimeout(library, 1200);
   return panel;
+}
+
+// That of a mark under the pointer, or else the one at that place.
+function turnOnMap(map, x) {
+  const { left, width } = map.getBoundingClientRect();
+  const count = Number(map.dataset.turns);
+  const distance = (turn) => Math.abs(left + (width * (turn - 0.5)) / count - x);
+  const marked = [...map.querySelectorAll("[data-turn]")].map((mark) => Number(mark.dataset.turn));
+  const [nearest] = marked.sort((a, b) => distance(a) - distance(b));
+  if (distance(nearest) <= SNAP_PIXELS) return nearest;
+  return Math.min(Math.max(Math.ceil((count * (x - left)) / width), 1), count);
 }
 
 function loadPlotly(src) {
@@ -95,34 +105,9 @@ function update(present, node) {
     if (value === present.getAttribute(name)) continue;
     if (value === null) present.removeAttribute(name);
     else present.setAttribute(name, value);
-    if (name === "value") present.value = value;
+    if (name === "value" && !present.dataset.search) present.value = value;
   }
   if (!figure) patch(present, node);
-}
-
-// After a link, show what it led to. A live update has no arrival, so nothing moves.
-function arrive(panel) {
-  const focus = panel.content.querySelector(".focus");
-  const { paging, anchor } = shared.arrival ?? {};
-  const subject = location.pathname + new URLSearchParams(location.search).get("id");
-  const leaving = subject !== shared.subject;
-  shared.subject = subject;
-  const target = anchor ? document.getElementById(anchor) : null;
-  shared.arrival = null;
-  if (target) reveal(target);
-  else if (leaving) document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
-  else if (paging) pagedList(panel)?.scrollIntoView();
-  if (focus && panel.focusedAt !== location.href) reveal(focus, "nearest");
-  panel.focusedAt = location.href;
-}
-
-function pagedList({ content }) {
-  return content.querySelector(".heading") ?? content.querySelector(".pager")?.closest(".card, .rs");
-}
-
-function reveal(element, block = "start") {
-  if (element?.nodeName === "DETAILS") element.open = true;
-  element?.scrollIntoView({ block, behavior: "smooth" });
 }
 
 // A button beside selected words, which asks where they came from.

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import date
 
 import plotly.graph_objects as go
 
 from rotscope_analyzers import statistics
 from rotscope_analyzers.report import Verdict
-from rotscope_analyzers.views.fleet import Group, OnsetPoint
+from rotscope_analyzers.views.drift import Group
+from rotscope_analyzers.views.fleet import STILL_OPEN, OnsetPoint
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.figures.base import CARD, GRID, LINE, MUTED, colour, figure, plain
 
 HEIGHT = 250
-MAX_DAY_LABELS = 9
+MAX_DAY_LABELS = 7
 AXIS = {"showgrid": False, "zeroline": False, "showline": True, "linecolor": LINE}
 # Shapes as well as colours tell the verdicts apart.
 VERDICT_SYMBOLS: dict[Verdict, tuple[str, str]] = {
@@ -24,7 +26,8 @@ VERDICT_SYMBOLS: dict[Verdict, tuple[str, str]] = {
 }
 
 
-def rate_by_day(days: list[Group], kind: str) -> go.Figure:
+def rate_by_day(days: list[Group], kind: str, runs: Callable[..., str], steps: list[str]) -> go.Figure:
+    """`runs` gives the link to a figure's runs. A line stands before each day of `steps`."""
     dates = [day.name for day in days]
     rates = [statistics.rate(*day.count(kind)) for day in days]
     hovers = [
@@ -52,7 +55,10 @@ def rate_by_day(days: list[Group], kind: str) -> go.Figure:
         },
         hovertext=hovers,
         hoverinfo="text",
+        customdata=[runs("judged", f"day:{day}", f"finding:{kind}") for day in dates],
     )
+    dashed = {"color": MUTED, "width": 1, "dash": "dash"}
+    places = [dates.index(day) - 0.5 for day in steps]
     # Days stand side by side, since an old import would squeeze the recent ones together.
     named = dates[:: -1 - len(dates) // MAX_DAY_LABELS]
     pattern = "%b" if dates[0][:4] == dates[-1][:4] else "%b<br>%Y"
@@ -63,6 +69,8 @@ def rate_by_day(days: list[Group], kind: str) -> go.Figure:
         HEIGHT + 20,
         [points],
         margin={"l": 44, "r": 16, "t": 10, "b": 44},
+        hovermode="x",
+        shapes=[{"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": dashed} for x in places],
         xaxis=AXIS | ticks | {"fixedrange": True, "showline": False, "ticklabelstandoff": 4},
         yaxis=GRID | {"tickformat": ".0%", "range": [-top / 30, top], "nticks": 5},
     )
@@ -103,7 +111,7 @@ def onset_against_window(onsets: list[OnsetPoint]) -> go.Figure:
     )
 
 
-def turns_to_recover(buckets: dict[str, int], still_open: int) -> go.Figure:
+def turns_to_recover(buckets: dict[str, int], still_open: int, runs: Callable[..., str]) -> go.Figure:
     counts = [*buckets.values(), still_open]
     bars = go.Bar(
         x=[*buckets, "Still open"],
@@ -112,7 +120,8 @@ def turns_to_recover(buckets: dict[str, int], still_open: int) -> go.Figure:
         textposition="outside",
         cliponaxis=False,
         marker={"color": [colour("recovered")] * len(buckets) + [colour("poisoned")]},
-        hoverinfo="skip",
+        hoverinfo="none",
+        customdata=[runs("judged", f"recovery:{name}") for name in (*buckets, STILL_OPEN)],
     )
     return figure(
         HEIGHT,

@@ -60,7 +60,7 @@ def shapes(report: RunReport) -> list[dict[str, Any]]:
     compactions = [event.turn for event in report.events if event.kind == "compaction"]
     if len(compactions) <= MAX_COMPACTION_LINES:
         dotted = {"color": MUTED, "width": 1, "dash": "dot"}
-        drawn += [_upright(turn - 0.5, "y domain", dotted) for turn in compactions]
+        drawn += [_upright(turn - 0.5, "y domain", dotted) | {"name": "compaction"} for turn in compactions]
     return drawn
 
 
@@ -122,7 +122,7 @@ def band_labels(report: RunReport) -> list[dict[str, Any]]:
         if wide and all(abs(middle - other) >= room for other in middles):
             middles.append(middle)
     place = {"yref": "y domain", "y": 0.985, "yanchor": "top"}
-    return [_label("<b>Loop</b>", colour("loop-ink"), x=middle, **place) for middle in middles]
+    return [_label("<b>Loop</b>", colour("loop-ink"), x=middle, name="wide", **place) for middle in middles]
 
 
 def onset_label(report: RunReport) -> list[dict[str, Any]]:
@@ -136,11 +136,14 @@ def onset_label(report: RunReport) -> list[dict[str, Any]]:
     side = "left" if onset.turn - 0.5 < 0.7 * len(report.turns) else "right"
     place = {"x": onset.turn - 0.5, "xanchor": side, "xshift": 5 if side == "left" else -5}
     top = {"yref": "y4 domain", "y": 1, "yanchor": "top"}
-    return [_label(text, colour(report.verdict), 13, **place, **top)]
+    return [_label(text, colour(report.verdict), 13, name="onset", **place, **top)]
 
 
 def finding_labels(report: RunReport) -> list[dict[str, Any]]:
-    """Each finding's kind, after its dot, where no other mark or label is in the way."""
+    """Each finding's kind, after its dot, where no other mark or label is in the way.
+
+    view.js leaves labels named "wide" out of a narrow figure.
+    """
     findings, count = shown_findings(report), len(report.turns)
     grave = [finding for finding in findings if finding.severity != "info"]
     dots = [turn for finding in grave for turn in _ends(report, finding)]
@@ -156,7 +159,7 @@ def finding_labels(report: RunReport) -> list[dict[str, Any]]:
         if not blocked and end <= count + 0.5 and finding not in told:
             taken.append((start, end))
             place = {"x": start, "xanchor": "left", "xshift": 7, "yref": "y4", "y": 0}
-            labels.append(_label(name, _tone(report, finding), **place))
+            labels.append(_label(name, _tone(report, finding), name="wide", **place))
     return labels
 
 
@@ -180,7 +183,7 @@ def arcs(report: RunReport, links: RunLinks) -> list[go.Scatter]:
         tone = _tone(report, finding)
         size = 10 if leading else 2 if finding.severity == "info" else 7
         origin, symptom = _ends(report, finding)
-        target = links.turn(symptom) or links.jump(f"finding-{report.findings.index(finding)}")
+        target = links.read(symptom) or links.jump(f"finding-{report.findings.index(finding)}")
         hover = (
             f"<b>{wording.term(finding.kind)}</b>, "
             f"{wording.turn_span(finding.origin_turn, finding.last_turn)}"
@@ -188,7 +191,7 @@ def arcs(report: RunReport, links: RunLinks) -> list[go.Scatter]:
         )
         if origin < symptom and finding.severity != "info":
             lines.append(_arc(origin, symptom, len(report.turns), tone, leading))
-            points.append((origin, CARD, tone, size, hover, links.turn(origin) or target))
+            points.append((origin, CARD, tone, size, hover, links.read(origin) or target))
         points.append((symptom, tone, tone, size, hover, target))
     turns, fills, rims, sizes, hovers, targets = map(list, zip(*points, strict=True))
     ends = go.Scatter(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import streamlit as st
 from htpy import p
 
+from rotscope_analyzers.views.summary import summarize
 from rotscope_dashboard import links, session, wording
 from rotscope_dashboard.panels import beliefs, parts, verdict
 from rotscope_dashboard.panels.turn_bar import turn_bar
@@ -26,7 +27,7 @@ def page() -> None:
         "beliefs",
         verdict.run_header(
             wording.title(report.task, report.source),
-            verdict.reminder(report.id, report.verdict, onset, report.headline),
+            verdict.reminder(summarize(report)),
             verdict.run_tabs(report.id, "Beliefs", number),
         ),
         [

@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 import streamlit as st
+from htpy import Element
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from rotscope_collector import access
 from rotscope_collector.client import CollectorDown
 from rotscope_collector.errors import RotscopeError
 from rotscope_dashboard import session
-from rotscope_dashboard.panels import connect
+from rotscope_dashboard.panels import connect, parts
 from rotscope_dashboard.recipes import recipes
 
 SETTLE_SECONDS = 15
-JUST_UPLOADED = "just_uploaded"
+
+
+@dataclass(slots=True)
+class _Uploads:
+    """A session's uploads. A redraw can cut the script short at any call to Streamlit, even one
+    that sets its state, so they are changed in place."""
+
+    round: int = 0
+    outcomes: list[connect.Upload] = field(default_factory=list)
+    page: str | None = None  # the path on which they were made
 
 
 def page() -> None:
-    st.session_state.pop(JUST_UPLOADED, None)
     session.follow_changes(seconds=3)
     content()
 
@@ -41,6 +51,24 @@ def content() -> None:
         session.show("endpoints", connect.endpoints_card(addresses))
 
 
+def unread_outcomes() -> None:
+    """The first page gives way to the list once it has a run. What became of each file stays."""
+    uploads = _uploads()
+    if uploads.outcomes and uploads.page == "":
+        close = parts.action("Close", "close", "")
+        card = parts.card("Uploaded", _outcomes(uploads), aside=close)
+        session.show("uploaded", card, on_action=lambda *_: uploads.outcomes.clear())
+
+
+def _uploads() -> _Uploads:
+    uploads: _Uploads = st.session_state.setdefault("uploads", _Uploads())
+    return uploads
+
+
+def _outcomes(uploads: _Uploads) -> Element:
+    return connect.upload_results(uploads.outcomes, lambda key: session.client().runs(upload=key, limit=1))
+
+
 def _addresses() -> dict[str, str]:
     """The collector as the reader reaches it: on the host that serves them this page."""
     options = session.options()
@@ -53,15 +81,17 @@ def _addresses() -> dict[str, str]:
 
 
 def _upload() -> None:
+    uploads, path = _uploads(), st.session_state[session.PATH]
     # A new key empties the uploader, so that it holds no file in memory once that is stored.
-    key = f"files-{st.session_state.setdefault('upload_round', 0)}"
+    key = f"files-{uploads.round}"
 
     def store() -> None:
-        st.session_state["uploads"] = [_store(file) for file in st.session_state[key]]
-        with suppress(RotscopeError):  # the page will say that the collector is down
-            session.client().settle(SETTLE_SECONDS)
-        st.session_state["upload_round"] += 1
-        st.session_state[JUST_UPLOADED] = True
+        # It is also called with no files, as an uploader goes.
+        if files := st.session_state.get(key):
+            uploads.outcomes, uploads.page = [_store(file) for file in files], path
+            uploads.round += 1
+            with suppress(RotscopeError):  # the page will say that the collector is down
+                session.client().settle(SETTLE_SECONDS)
 
     session.show("upload-title", connect.upload_heading())
     st.file_uploader(
@@ -71,8 +101,8 @@ def _upload() -> None:
         on_change=store,
         label_visibility="collapsed",
     )
-    if uploads := st.session_state.get("uploads"):
-        session.show("upload-results", connect.upload_results(uploads))
+    if uploads.outcomes:
+        session.show("upload-results", _outcomes(uploads))
 
 
 def _store(file: UploadedFile) -> connect.Upload:

@@ -8,7 +8,7 @@ from htpy import a
 from rotscope_analyzers.views.fleet import ANY_ROT
 from rotscope_dashboard import links, session
 from rotscope_dashboard.pages import scope
-from rotscope_dashboard.panels import fleet, parts, problems, progress
+from rotscope_dashboard.panels import drift, fleet, parts, problems, progress
 
 POLL_SECONDS = 10  # each redraw reads the summary of every run
 
@@ -27,13 +27,23 @@ def page() -> None:
         return
     asked = st.query_params.get("kind", "")
     kind = asked if asked in view.overall.hits else ANY_ROT
+
+    def runs(*figure: str, **others: object) -> str:
+        return links.page("", figure=list(figure) or None, **filters, **others)
+
+    is_judged = view.overall.runs > 0
     session.show(
         "fleet",
         behind,
-        fleet.overview(view),
+        fleet.partial(view),
+        fleet.overview(view, runs),
         by and problems.split(session.client().split(by, **filters), filters),
-        fleet.changes(view),
-        view.overall.runs > 0 and fleet.rates(view, kind, filters | {"by": by}),
-        fleet.onsets_and_recovery(view),
-        fleet.waste(view),
+        [
+            drift.card(view, runs),
+            fleet.rates(view, kind, filters | {"by": by}, runs),
+            fleet.onsets_and_recovery(view, runs),
+            fleet.waste(view, runs),
+        ]
+        if is_judged
+        else fleet.nothing_judged(),
     )

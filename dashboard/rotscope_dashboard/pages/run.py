@@ -11,7 +11,7 @@ from rotscope_dashboard.pages.triage import act
 from rotscope_dashboard.panels import triage, verdict
 from rotscope_dashboard.panels.run import run_body
 
-MAX_CHILDREN = 50
+MAX_CHILDREN = 1000
 
 
 def page() -> None:
@@ -26,7 +26,7 @@ def page() -> None:
         "run",
         verdict.run_header(
             wording.title(report.task, report.source),
-            verdict.run_facts(report, report.parent_id and run.run(report.parent_id)),
+            verdict.run_facts(report, report.parent_id and RunLinks(report.parent_id).read(report.parent_turn)),
             verdict.run_tabs(report.id, "Run", telling),
         ),
         triage.outcome_bar(report),

@@ -10,9 +10,9 @@ from htpy import a, div
 
 from rotscope_analyzers.report import VERDICTS
 from rotscope_collector.responses import Facets, Sort
-from rotscope_dashboard import session, wording
+from rotscope_dashboard import links, session, wording
 from rotscope_dashboard.links import RunLinks
-from rotscope_dashboard.pages import connect, scope
+from rotscope_dashboard.pages import attention, connect, scope
 from rotscope_dashboard.panels import parts, progress, run_list
 
 PAGE_SIZE = 25
@@ -26,26 +26,40 @@ SORTS: dict[Sort, str] = {
 
 
 def page() -> None:
-    if st.session_state.pop(connect.JUST_UPLOADED, False):
-        # It came from the empty state, which is about to go. Connect has each file's outcome.
-        st.switch_page(st.Page(connect.page, url_path="connect"))
     session.follow_changes()
-    facets = session.client().facets()
+    client, address = session.client(), st.query_params
+    facets = client.facets()
     if not any(facets.verdicts.values()):
         connect.content()
         return
-    verdicts = [name for name in VERDICTS if name in st.query_params.get_all("verdict")]
-    filters = _filters(facets) | scope.filters()
-    filters["problem"] = st.query_params.get("problem")
-    filters["verdict"] = verdicts
+    # Each has a place of its own, so that the search field outlives its coming and going.
+    with st.container(key="outcomes"):
+        connect.unread_outcomes()
+    with st.container(key="attention"):
+        if not set(address) - {"q", "sort", "verdict"}:
+            attention.leads()
+    verdicts = [name for name in VERDICTS if name in address.get_all("verdict")]
+    sort = address["sort"] if address.get("sort") in SORTS else None
+    filters: dict[str, Any] = {
+        **{name: address.get(name) for name in ("q", "kind", "model", "agent", "problem", "upload")},
+        "figure": address.get_all("figure"),
+        "verdict": verdicts,
+        "sort": sort or "worst",
+    }
+    controls = st.container(horizontal=True, key="controls")
+    filters |= scope.filters()
+    query = filters | {"sort": sort}
+    with controls:
+        _controls(facets, query)
     offset = session.number("offset") or 0
-    found = session.client().runs(**filters, offset=offset, limit=PAGE_SIZE)
-    query = filters | {"sort": None if filters["sort"] == "worst" else filters["sort"]}
+    found = client.runs(**filters, offset=offset, limit=PAGE_SIZE)
+    if offset and not found.runs:
+        offset = parts.within(offset, PAGE_SIZE, found.total)
+        found = client.runs(**filters, offset=offset, limit=PAGE_SIZE)
     session.show(
         "runs",
-        progress.notice(session.client().stats()),
-        filters["problem"]
-        and parts.facts("Only the runs with one problem", a(href="/")["Show all"]),
+        progress.notice(client.stats()),
+        run_list.narrowing(filters),
         run_list.verdict_filter(found.verdicts, verdicts, query),
         div(".card.flush")[run_list.run_table(found.runs, RunLinks(""))]
         if found.runs
@@ -54,31 +68,19 @@ def page() -> None:
     )
 
 
-def _filters(facets: Facets) -> dict[str, Any]:
-    """The widgets mirror the address, so that a filtered list can be shared."""
-    address = st.query_params
-    filters: dict[str, Any] = {
-        "q": address.get("q", ""),
-        **{name: address.get(name) for name in ("kind", "model", "agent")},
-        "sort": address["sort"] if address.get("sort") in SORTS else "worst",
-    }
-    for name, value in filters.items():
-        session.mirror(name, value)
-    with st.container(horizontal=True):
-        st.text_input(
-            "Search",
-            placeholder="Search tasks, findings and file names",
-            type="search",
-            live=True,
-            **session.bound("q"),
-        )
-        _choice("kind", "Any finding", facets.kinds, wording.term)
-        _choice("model", "Any model", facets.models)
-        _choice("agent", "Any agent", facets.agents)
-        st.selectbox(
-            "Order", SORTS, format_func=SORTS.__getitem__, width=150, **session.bound("sort")
-        )
-    return filters
+def _controls(facets: Facets, query: dict[str, Any]) -> None:
+    """They mirror the address, so that a filtered list can be shared."""
+    for name in ("kind", "model", "agent"):
+        session.mirror(name, query[name])
+    session.mirror("sort", query["sort"] or "worst")
+    unsearched = links.page("", **query | {"q": None})
+    with st.container(key="search"):
+        hint = "Search tasks, findings, errors and versions"
+        session.show("search-field", parts.search_field(query["q"] or "", unsearched, hint))
+    _choice("kind", "Any finding", facets.kinds, wording.term)
+    _choice("model", "Any model", facets.models)
+    _choice("agent", "Any agent", facets.agents)
+    st.selectbox("Order", SORTS, format_func=SORTS.__getitem__, width=150, **session.bound("sort"))
 
 
 def _choice(

@@ -11,6 +11,7 @@ from rotscope_dashboard.panels import messages, parts, verdict, window
 from rotscope_dashboard.panels.turn_bar import turn_bar
 
 MAX_PHRASE = 500
+MAX_CHILDREN = 1000
 
 
 def page() -> None:
@@ -18,13 +19,13 @@ def page() -> None:
     session.follow_changes(run_id)
     summary = client.summary(run_id)
     number = session.number("turn") or summary.symptom_turn or summary.turn_count
-    view = client.turn(run_id, number, session.number("offset") or 0)
+    view = client.turn(run_id, number, session.number("offset") or 0, whole=st.query_params.get("all"))
     run = RunLinks(view.run_id)
     session.show(
         "turn",
         verdict.run_header(
             wording.title(view.task, summary.source),
-            verdict.reminder(view.run_id, view.verdict, view.onset, summary.headline),
+            verdict.reminder(summary),
             verdict.run_tabs(view.run_id, "Turn", number),
         ),
         turn_bar(
@@ -35,7 +36,7 @@ def page() -> None:
             run.turn,
             window.turn_facts(view.turn),
         ),
-        messages.happenings(view, run),
+        messages.happenings(view, run, client.runs(parent=view.run_id, limit=MAX_CHILDREN).runs),
         window.window_card(view, run),
     )
     if not view.message_count:  # "nothing entered" and the like would be guesses
@@ -83,4 +84,4 @@ def _blame(view: TurnView, run: RunLinks) -> None:
             st.form_submit_button("This is wrong", on_click=ask)
         if phrase or "blame" in st.query_params:
             candidates = session.client().blame(view.run_id, view.turn.number, phrase or None)
-            session.show("candidates", messages.blame_answer(candidates, run))
+            session.show("candidates", messages.blame_answer(candidates, run, phrase))

@@ -35,7 +35,7 @@ _MOODS: dict[str, tuple[str, tuple[str, ...], int]] = {
     "loop": ("Unchecked or failing", ("assumed", "hardened", "tried", "tried again"), 2),
     "critical": ("Refuted or broken", ("refuted", "broken"), 4),
     "diluted": ("Out of the window", ("evicted",), 3),
-    "unknown": ("Let go", ("superseded", "lifted", "retracted", "invalidated"), 1),
+    "unknown": ("Let go", ("superseded", "lifted", "retracted", "invalidated", "overcome"), 1),
 }
 TROUBLE = 3
 _COLOURS = {state: colour for colour, (_, states, _) in _MOODS.items() for state in states}
@@ -73,10 +73,12 @@ def lanes_card(report: RunReport, number: int, kind: str | None, offset: int) ->
         (name, f"{label}s {counts[name]:,}") for name, label in KINDS.items() if counts[name]
     ]
     beliefs = sorted(
-        (b for b in report.beliefs if b.history and kind in (None, b.kind)), key=_interest
+        ((n, b) for n, b in enumerate(report.beliefs) if b.history and kind in (None, b.kind)),
+        key=lambda pair: _interest(pair[1]),
     )
+    offset = parts.within(offset, LANES_PER_PAGE, len(beliefs))
     shown = beliefs[offset : offset + LANES_PER_PAGE]
-    used = {_colour(change.state) for belief in shown for change in belief.history}
+    used = {_colour(change.state) for _, belief in shown for change in belief.history}
     cuts = [audit.turn for audit in report.compactions][:MAX_MARKS]
     query: dict[str, object] = {"id": report.id, "turn": number, "kind": kind}
     return parts.card(
@@ -96,7 +98,7 @@ def lanes_card(report: RunReport, number: int, kind: str | None, offset: int) ->
                 ],
                 span(".quiet")[f"At turn {number:,}"],
             ],
-            (_lane(belief, number, count, cuts, run) for belief in shown),
+            (_lane(*pair, number, count, cuts, run) for pair in shown),
         ],
         div(".legend")[
             div[
@@ -112,7 +114,7 @@ def lanes_card(report: RunReport, number: int, kind: str | None, offset: int) ->
             ],
             parts.pager(offset, LANES_PER_PAGE, len(beliefs), "beliefs", query, "beliefs"),
         ],
-        aside="Those in trouble first. Click a dot to read its turn",
+        aside="Those in trouble first. Click one to follow it through the conversation",
     )
 
 
@@ -138,14 +140,15 @@ def _at(turn: float, count: int) -> str:
     return f"left:{(min(max(turn, 0.5), count + 0.5) - 0.5) / count:.2%}"
 
 
-def _lane(belief: Belief, number: int, count: int, cuts: list[int], run: RunLinks) -> Element:
+def _lane(index: int, belief: Belief, number: int, count: int, cuts: list[int], run: RunLinks) -> Element:
     history = belief.history
+    stops = {change: stop for stop, change in enumerate(history, 1)}
     if len(history) > MAX_MARKS:  # keep where the state changes, not each repeat of it
         history = [next(same) for _, same in groupby(history, lambda c: c.state)][:MAX_MARKS]
     ends = [*(change.turn for change in history[1:]), count + 0.5]
     return div(".lane")[
         div(".row", title=belief.text)[
-            span(".kind")[KINDS[belief.kind]], span(".line")[belief.text]
+            span(".kind")[KINDS[belief.kind]], a(".line", href=run.follow(index))[belief.text]
         ],
         div(".track")[
             (span(".cut", style=_at(turn - 0.5, count)) for turn in cuts),
@@ -161,7 +164,7 @@ def _lane(belief: Belief, number: int, count: int, cuts: list[int], run: RunLink
             (
                 a(
                     class_=["dot", {"wrong": _colour(change.state) == "critical"}],
-                    href=run.turn(min(max(change.turn, 1), count)),
+                    href=run.follow(index, stops[change]),
                     style=f"{parts.tone(_colour(change.state))};{_at(change.turn, count)}",
                     title=f"{change.state.capitalize()} at turn {change.turn:,}",
                 )
@@ -177,8 +180,8 @@ def state_card(report: RunReport, number: int) -> Element:
     sections = []
     for title, kinds in _SECTIONS.items():
         held = [
-            (belief, change)
-            for belief in report.beliefs
+            (belief, change, index)
+            for index, belief in enumerate(report.beliefs)
             if belief.kind in kinds
             and (change := next((c for c in reversed(belief.history) if c.turn <= number), None))
         ]
@@ -187,7 +190,7 @@ def state_card(report: RunReport, number: int) -> Element:
         )
         rows = [
             li(class_={"let-go": _colour(change.state) == "unknown"})[
-                parts.link(run.turn(max(change.turn, 1)), belief.text, class_="two-lines"),
+                parts.link(run.follow(index, belief.history.index(change) + 1), belief.text, class_="two-lines"),
                 div(".quiet")[
                     belief.speaker and f"{wording.clip(belief.speaker, 40)} · ",
                     belief.by_judge and "in the judge's words · ",
@@ -195,7 +198,7 @@ def state_card(report: RunReport, number: int) -> Element:
                     f" at turn {change.turn:,}" if change.turn else " from the start",
                 ],
             ]
-            for belief, change in held[:MAX_ITEMS]
+            for belief, change, index in held[:MAX_ITEMS]
         ]
         if rows:
             sections.append(_list(title, rows, len(held)))
@@ -235,25 +238,34 @@ def compactions_card(report: RunReport, number: int) -> Element | None:
 
 def _audit(audit: CompactionAudit, report: RunReport, unfolded: bool) -> Element:
     def listed(title: str, indexes: list[int], colour: str) -> Element:
-        beliefs = sorted(
-            (report.beliefs[index] for index in indexes), key=lambda b: list(KINDS).index(b.kind)
-        )
-        rows = [
-            li[div(".two-lines")[belief.text], div(".quiet")[KINDS[belief.kind]]]
-            for belief in beliefs[:MAX_ITEMS]
-        ]
-        return _list(title, rows, len(indexes), colour)
+        ranked = sorted(indexes, key=lambda index: list(KINDS).index(report.beliefs[index].kind))
+        return _list(title, list(map(row, ranked[:MAX_ITEMS])), len(indexes), colour)
 
+    def row(index: int) -> Element:
+        belief, quote = report.beliefs[index], quotes.get(index)
+        return li[
+            a(".two-lines", href=run.follow(index))[belief.text],
+            div(".quiet")[
+                KINDS[belief.kind],
+                quote and [" · the summary says ", a(".kept", href=run.read(audit.turn, quote=quote))[f"“{quote}”"]],
+            ],
+        ]
+
+    run, quotes = RunLinks(report.id), dict(zip(audit.kept, audit.quotes, strict=False))
+    counts = {"lost": audit.dropped, "kept": audit.kept, "unknown": audit.unknown}
+    tally = ", ".join(f"{len(items):,} {name}" for name, items in counts.items() if items)
+    is_judged = bool(audit.dropped or audit.kept)
     before, after = wording.tokens(audit.tokens_before), wording.tokens(audit.tokens_after)
     return details(".fold", open=unfolded)[
         summary[
             span(".name")[f"Turn {audit.turn:,}"],
             span(".line")[f"The window went from {before} to {after} tokens"],
-            span(".quiet")[f"{len(audit.dropped):,} lost, {len(audit.kept):,} kept"],
+            span(".quiet")[tally or "nothing to check"],
         ],
         div(".columns")[
-            listed("Lost", audit.dropped, "critical"),
-            listed("Kept", audit.kept, "clean"),
+            is_judged and listed("Lost", audit.dropped, "critical"),
+            is_judged and listed("Kept", audit.kept, "clean"),
+            audit.unknown and listed("The trace does not tell", audit.unknown, "unknown"),
             audit.hardened and listed("Turned from a guess into a fact", audit.hardened, "warning"),
         ],
     ]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
+
 from htpy import (
     Element,
     Node,
     article,
     blockquote,
+    code,
     details,
     div,
     h3,
@@ -14,6 +17,7 @@ from htpy import (
     li,
     ol,
     p,
+    pre,
     section,
     span,
     summary,
@@ -22,7 +26,7 @@ from htpy import (
 from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.report import Episode, Evidence, Finding, RunReport
 from rotscope_analyzers.views.naming import turn_time
-from rotscope_dashboard import wording
+from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import parts
 
@@ -87,25 +91,47 @@ def finding_chain(
     return article(".finding", id=id, style=parts.tone(finding.severity))[
         div(".story")[
             h3[
-                parts.link(run.turn(finding.turn), wording.term(finding.kind)),
+                parts.link(run.read(finding.turn), wording.term(finding.kind)),
                 parts.chip(finding.severity.capitalize(), finding.severity),
                 finding.by_judge and parts.chip("Judge", hint="Found by the model that you set"),
             ],
             p[finding.summary],
+            _belief(finding, run),
             None if moot else p(".advice")[finding.advice],
             parts.facts(
                 finding.wasted_tokens and f"{wasted} wasted",
                 finding.closed_turn and f"closed at turn {finding.closed_turn:,}",
             ),
+            _detector(finding),
         ],
         ol(".chain")[(_step(evidence, run, here) for evidence in finding.evidence)],
+    ]
+
+
+def _belief(finding: Finding, run: RunLinks) -> Element | None:
+    if not finding.belief:
+        return None
+    # The judge words a belief in a sentence of its own, which no search would find.
+    is_findable = not (run.standalone or finding.by_judge)
+    phrase = max(finding.belief.split("…"), key=len).strip()
+    href = links.page("conversation", id=run.run_id, q=phrase) if is_findable else None
+    return p(".believed")[span(".label")["Believed"], parts.link(href, finding.belief)]
+
+
+def _detector(finding: Finding) -> Element | None:
+    if not finding.detector:
+        return None
+    return details(".detector")[
+        summary["Found by ", code[finding.detector]],
+        p["To switch it off in every run, put this in rotscope.toml and start rotscope again:"],
+        pre(".text")[f"[detectors]\noff = [{json.dumps(finding.detector)}]"],
     ]
 
 
 def _step(evidence: Evidence, run: RunLinks, here: int | None) -> Element:
     return li(class_={"here": evidence.turn == here})[
         div(".step")[
-            parts.turn_link(run, evidence.turn, evidence.block_id),
+            parts.turn_link(run, evidence.turn, evidence.block_id, evidence.quote),
             span(".role")[evidence.label],
         ],
         quotation(evidence.speaker, evidence.quote, evidence.note),

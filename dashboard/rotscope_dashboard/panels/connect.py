@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from htpy import Element, Node, a, code, div, h1, header, li, p, pre, span, ul
 
 from rotscope_collector.dialects.advice import NEEDS_CALLS
-from rotscope_collector.responses import Imported, Lack, Stats
+from rotscope_collector.responses import Imported, Lack, RunPage, Stats
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.panels import parts
 from rotscope_dashboard.recipes import Recipe
@@ -92,20 +92,22 @@ def upload_heading() -> Node:
     ]
 
 
-def upload_results(uploads: Sequence[Upload]) -> Element:
-    return ul(".plain")[(li[_upload_result(upload)] for upload in uploads)]
+def upload_results(uploads: Sequence[Upload], runs_of: Callable[[str], RunPage]) -> Element:
+    """`runs_of` gives an upload's runs as they are now: files of one trace make one run."""
+    return ul(".plain.uploads")[[li[_upload_result(upload, runs_of)] for upload in uploads]]
 
 
-def _upload_result(upload: Upload) -> Node:
+def _upload_result(upload: Upload, runs_of: Callable[[str], RunPage]) -> Node:
     result = upload.result
     if isinstance(result, str):
         return [
             div(".row")[parts.chip("Not read", "critical"), span(".line")[upload.name]],
             p(".quiet")[result],
         ]
-    single = len(result.runs) == 1
-    href = links.page("run", id=result.runs[0]) if single else links.page("", q=upload.name)
-    if not result.runs:
+    found = runs_of(result.upload)
+    single = found.total == 1
+    href = links.page("run", id=found.runs[0].id) if single else links.page("", upload=result.upload)
+    if not result.runs and not found.total:
         return [
             div(".row")[parts.chip("No model call", "warning"), span(".line")[upload.name]],
             (p(".quiet")[warning] for warning in result.warnings[-MAX_NOTES:]),

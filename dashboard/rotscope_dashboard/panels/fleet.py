@@ -4,30 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from htpy import Element, Node, a, div, li, p, section, span, strong, ul
+from htpy import Element, Node, a, div, p, section, span, strong
 
 from rotscope_analyzers import statistics
 from rotscope_analyzers.report import VERDICTS
 from rotscope_analyzers.statistics import MIN_RUNS
-from rotscope_analyzers.views.fleet import ANY_ROT, MAX_GROUPS, Change, Dimension, FleetView, Group
+from rotscope_analyzers.views.drift import Dimension, Group
+from rotscope_analyzers.views.fleet import ANY_ROT, MAX_GROUPS, FleetView
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.figures import fleet as figures
 from rotscope_dashboard.figures.base import colour, embed
 from rotscope_dashboard.panels import parts
+from rotscope_dashboard.panels.drift import RunsLink
 
-_DIMENSIONS: dict[Dimension, str] = {"day": "days", "model": "models", "version": "agent versions"}
 _NO_VERSIONS = "Set service.version on the agent's telemetry to compare versions."
 
 
-def overview(view: FleetView) -> Element:
-    total = sum(view.verdicts.values())
-    rot = statistics.rate(*view.overall.count(ANY_ROT))
-    unpriced = view.unpriced_runs and f"{wording.counted(view.unpriced_runs, 'run')} unpriced"
-    wasted = f"{wording.tokens(view.wasted_tokens, estimated=True)} tokens"
+def overview(view: FleetView, runs: RunsLink) -> Element:
+    total, unjudged = sum(view.verdicts.values()), view.verdicts.get("unknown", 0)
     present = [name for name in VERDICTS if view.verdicts.get(name)]
+    side_calls = a(href=runs("side"))[wording.counted(view.side_calls, "side call")]
+    unpriced = a(href=runs("unpriced"))[f"{wording.counted(view.unpriced_runs, 'run')} unpriced"]
+    cost = "Unknown" if view.cost_usd is None else wording.dollars(view.cost_usd, view.tokens_estimated)
     return section(".card.overview")[
         div[
-            parts.stat("Runs", f"{total:,}"),
+            parts.stat("Runs", a(href=runs("runs"))[f"{total:,}"]),
             div(".strip.thin")[
                 (
                     span(style=f"{parts.tone(name)};flex:{view.verdicts[name]}", title=name)
@@ -37,7 +38,7 @@ def overview(view: FleetView) -> Element:
             div(".legend")[
                 div[
                     (
-                        a(".key", href=links.page("", verdict=name))[
+                        a(".key", href=runs("runs", verdict=name))[
                             span(".swatch", style=parts.tone(name)),
                             f"{view.verdicts[name]:,} {name}",
                         ]
@@ -46,68 +47,59 @@ def overview(view: FleetView) -> Element:
                 ]
             ],
         ],
+        _rot(view, unjudged, runs),
         parts.stat(
-            "Ended in rot",
-            wording.percent(rot.estimate) if view.overall.runs else "–",
-            f"95% interval {rot.low:.0%} to {rot.high:.0%}" if view.overall.runs else None,
+            "Cost",
+            a(href=runs(sort="cost"))[cost],
+            [view.side_calls > 0 and div["with ", side_calls], view.unpriced_runs > 0 and unpriced],
         ),
-        parts.stat("Cost", wording.dollars(view.cost_usd, view.tokens_estimated), unpriced or None),
-        parts.stat("Wasted", wasted)
-        if view.wasted_usd is None
-        else parts.stat("Wasted", wording.dollars(view.wasted_usd, estimated=True), wasted),
+        _wasted(view, runs),
     ]
 
 
-def changes(view: FleetView) -> Element:
-    moved = {change.dimension for change in view.changes}
-    steady = [
-        name for key, name in _DIMENSIONS.items() if key in view.compared and key not in moved
-    ]
-    thin = [name for key, name in _DIMENSIONS.items() if key not in view.compared]
-    return parts.card(
-        "What changed",
-        ul(".changes")[
-            (_change(change) for change in view.changes),
-            "model" in moved
-            and li(".quiet")["Models that had different tasks can differ for that reason alone."],
-            steady
-            and li[f"Between {_listed(steady)}, no rate differs by more than chance allows."],
-            thin
-            and li(".quiet" if view.compared else ".plain")[
-                f"There is too little data to tell for {_listed(thin)}: "
-                f"a comparison needs at least {MIN_RUNS} runs on each side."
-            ],
+def _rot(view: FleetView, unjudged: int, runs: RunsLink) -> Element:
+    hits, judged = view.overall.count(ANY_ROT)
+    if not judged:
+        return parts.stat("Ended in rot", "Unknown", "No run could be judged")
+    rot = statistics.rate(hits, judged)
+    return parts.stat(
+        "Ended in rot",
+        a(href=runs("judged", f"finding:{ANY_ROT}"))[wording.percent(rot.estimate)],
+        [
+            div[f"95% interval {rot.low:.0%} to {rot.high:.0%}"],
+            unjudged > 0 and a(href=runs("runs", verdict="unknown"))[f"{unjudged:,} could not be judged"],
         ],
-        aside="At 95% confidence, taking all the comparisons together",
     )
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+def _wasted(view: FleetView, runs: RunsLink) -> Element:
+    if not view.overall.runs and not view.wasted_tokens:
+        return parts.stat("Wasted", "Unknown", "No run could be judged")
+    link = a(href=runs("wasted", sort="waste"))
+    tokens = wording.spend(view.wasted_tokens, None, estimated=True)
+    if view.wasted_usd is None:
+        return parts.stat("Wasted", link[tokens])
+    return parts.stat("Wasted", link[wording.dollars(view.wasted_usd, estimated=True)], tokens)
 
 
-def _change(change: Change) -> Element:
-    def side(group: Group) -> Node:
-        hits, runs = group.count(change.kind)
-        word = "on" if change.dimension == "day" else "with"
-        return [
-            strong[wording.percent(hits / runs)],
-            f" {word} {group.name} ({hits:,} of {runs:,})",
-        ]
+def partial(view: FleetView) -> Element | None:
+    if not view.left_out:
+        return None
+    shown = sum(view.verdicts.values()) + view.side_calls
+    return parts.notice(
+        f"This page counts the newest {shown:,} runs",
+        p[f"It leaves out {view.left_out:,} older ones. Choose a period or a filter to see others."],
+    )
 
-    worse = change.difference.estimate > 0
-    low, high = sorted(abs(100 * end) for end in (change.difference.low, change.difference.high))
-    return li[
-        parts.chip("Worse" if worse else "Better", "critical" if worse else "clean"),
-        span[
-            strong[wording.term(change.kind)],
-            ": ",
-            side(change.after),
-            ", against ",
-            side(change.before),
-            span(".quiet")[f". {'Up' if worse else 'Down'} by {low:.0f} to {high:.0f} points."],
+
+def nothing_judged() -> Element:
+    return parts.notice(
+        "None of these runs could be judged",
+        p[
+            "Their traces hold too little, so nothing here says that they went well. ",
+            a(href=links.page("connect"))["See what they lack"],
         ],
-    ]
+    )
 
 
 def kinds(view: FleetView) -> list[str]:
@@ -116,18 +108,19 @@ def kinds(view: FleetView) -> list[str]:
     return sorted(hits, key=lambda kind: (kind != ANY_ROT, -hits[kind]))
 
 
-def rates(view: FleetView, kind: str, filters: dict[str, object]) -> Node:
+def rates(view: FleetView, kind: str, filters: dict[str, object], runs: RunsLink) -> Node:
     name, days = wording.term(kind), view.groups["day"]
+    steps = [change.day for change in view.changes if change.day and change.kind == kind]
     by_kind = [
-        (wording.term(k), view.overall.count(k), links.page("fleet", kind=k, **filters), k == kind)
+        _interval(wording.term(k), view.overall, k, ["judged"], runs, links.page("fleet", kind=k, **filters), k == kind)
         for k in kinds(view)
     ]
 
     def by(dimension: Dimension, label: str, which: str, missing: str) -> Element:
-        rows = [(group.name, group.count(kind), None, False) for group in view.groups[dimension]]
+        rows = [_interval(group.name, group, kind, ["judged", f"{dimension}:{group.name}"], runs) for group in view.groups[dimension]]
         return parts.card(
             f"{name} by {label}",
-            _intervals(rows) if rows else parts.empty(missing),
+            div(".intervals")[rows] if rows else parts.empty(missing),
             aside=parts.facts(
                 len(rows) == MAX_GROUPS and f"The {MAX_GROUPS} {which}",
                 _faint(view.groups[dimension]),
@@ -138,12 +131,12 @@ def rates(view: FleetView, kind: str, filters: dict[str, object]) -> Node:
         div(".pair")[
             parts.card(
                 "Runs with each finding",
-                _intervals(by_kind),
-                aside="Pick one. Bars are 95% intervals",
+                div(".intervals")[by_kind],
+                aside="Pick a name to chart it. Bars are 95% intervals",
             ),
             parts.card(
                 f"{name} by day",
-                embed(figures.rate_by_day(days, kind), f"{name} by day")
+                embed(figures.rate_by_day(days, kind, runs, steps), f"{name} by day")
                 if days
                 else parts.empty("These traces hold no times."),
                 aside=parts.facts("Days with runs, in UTC", _faint(days)) if days else None,
@@ -160,29 +153,31 @@ def _faint(groups: list[Group]) -> str | None:
     return f"Faint: under {MIN_RUNS} runs" if any(g.runs < MIN_RUNS for g in groups) else None
 
 
-def _intervals(rows: Sequence[tuple[str, tuple[int, int], str | None, bool]]) -> Element:
-    """A row for each (name, (hits, runs), link, chosen), all on a scale of 0 to 100%."""
-    lines = []
-    for name, (hits, runs), href, chosen in rows:
-        rate = statistics.rate(hits, runs)
-        lines.append(
-            (a if href else div)(
-                href=href, aria_current=chosen and "true", class_={"few": runs < MIN_RUNS}
-            )[
-                span(".line", title=name)[name],
-                span(".track", title=f"95% interval {rate.low:.0%} to {rate.high:.0%}")[
-                    span(".range", style=f"left:{rate.low:.1%};right:{1 - rate.high:.1%}"),
-                    span(".dot", style=f"left:{rate.estimate:.1%}"),
-                ],
-                strong[wording.percent(rate.estimate)],
-                span(".quiet")[f"{hits:,} of {runs:,}"],
-            ]
-        )
-    return div(".intervals")[lines]
+def _interval(
+    name: str,
+    group: Group,
+    kind: str,
+    terms: Sequence[str],
+    runs: RunsLink,
+    href: str | None = None,
+    chosen: bool = False,
+) -> Element:
+    """A row on a scale of 0 to 100%. Without `href`, its name opens all the group's runs."""
+    hits, total = group.count(kind)
+    rate, with_it = statistics.rate(hits, total), runs(*terms, f"finding:{kind}")
+    return div(aria_current=chosen and "true", class_={"few": total < MIN_RUNS})[
+        a(".line", href=href or runs(*terms), title=name)[name],
+        a(".track", href=with_it, tabindex=-1, title=f"95% interval {rate.low:.0%} to {rate.high:.0%}")[
+            span(".range", style=f"left:{rate.low:.1%};right:{1 - rate.high:.1%}"),
+            span(".dot", style=f"left:{rate.estimate:.1%}"),
+        ],
+        strong[wording.percent(rate.estimate)],
+        span(".quiet")[a(href=with_it)[f"{hits:,}"], " of ", a(href=runs(*terms))[f"{total:,}"]],
+    ]
 
 
-def onsets_and_recovery(view: FleetView) -> Element:
-    onsets: Node = parts.empty("No run has gone wrong.")
+def onsets_and_recovery(view: FleetView, runs: RunsLink) -> Element:
+    onsets: Node = parts.empty("None of the runs that could be judged went wrong.")
     if view.median_onset_tokens is not None:
         seen = {point.verdict for point in view.onsets}
         onsets = [
@@ -198,14 +193,14 @@ def onsets_and_recovery(view: FleetView) -> Element:
             ],
         ]
     closed = sum(view.recoveries.values())
-    recovery: Node = parts.empty("No run has had anything to recover from.")
+    recovery: Node = parts.empty("None of the runs that could be judged had anything to recover from.")
     if closed or view.open_episodes:
         recovery = [
             embed(
-                figures.turns_to_recover(view.recoveries, view.open_episodes), "Turns to recover"
+                figures.turns_to_recover(view.recoveries, view.open_episodes, runs), "Turns to recover"
             ),
             p(".legend")[
-                f"The agent got past {closed:,} of {closed + view.open_episodes:,} episodes."
+                f"The agent got past {closed:,} of {closed + view.open_episodes:,} episodes. A bar opens the runs that had its episodes."
             ],
         ]
     median_tokens, median_turns = view.median_onset_tokens, view.median_recovery
@@ -223,10 +218,10 @@ def onsets_and_recovery(view: FleetView) -> Element:
     ]
 
 
-def waste(view: FleetView) -> Element:
+def waste(view: FleetView, runs: RunsLink) -> Element:
     most = max((tool.tokens for tool in view.tools), default=0) or 1
     tools = [
-        div(".waster")[
+        a(".waster", href=runs(f"tool:{tool.tool}", sort="waste"))[
             div(".row")[
                 span(".line.name")[tool.tool],
                 span(".quiet")[
@@ -239,7 +234,7 @@ def waste(view: FleetView) -> Element:
         for tool in view.tools
     ]
     loops = [
-        a(href=links.page("turn", id=row.run_id, turn=row.loop.turn))[
+        a(href=links.page("conversation", id=row.run_id, turn=row.loop.turn))[
             div(".row")[
                 span(".name")[row.loop.summary],
                 span(".quiet")[wording.spend(row.loop.tokens, row.loop.usd, estimated=True)],
@@ -252,6 +247,6 @@ def waste(view: FleetView) -> Element:
         parts.card("Tools that waste most", tools or parts.empty("No finding blames a tool.")),
         parts.card(
             "Loops that waste most",
-            div(".blocks.loops")[loops] if loops else parts.empty("No run has looped."),
+            div(".blocks.loops")[loops] if loops else parts.empty("No loop was found."),
         ),
     ]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 
-from htpy import Element, Node, a, del_, details, div, ins, li, mark, ol, p, pre, span, summary
+from htpy import Element, Node, a, del_, details, div, ins, li, ol, p, pre, span, summary
 
 from rotscope_analyzers.report import Candidate
-from rotscope_analyzers.views.attempts import AttemptDiff
+from rotscope_analyzers.views.attempts import AttemptDiff, Change
+from rotscope_analyzers.views.reading import find_quote, unpacked
+from rotscope_analyzers.views.summary import RunSummary
 from rotscope_analyzers.views.turn import PAGE, BlockView, TurnView
 from rotscope_collector.responses import BlockPage
 from rotscope_dashboard import links, wording
@@ -20,8 +21,8 @@ FOLD_LINES = 12
 MIN_MARK = 8  # a shorter piece of a quote would match by chance
 
 
-def happenings(view: TurnView, run: RunLinks) -> Element | None:
-    """The findings and events of this turn, a line each until opened."""
+def happenings(view: TurnView, run: RunLinks, children: Sequence[RunSummary]) -> Element | None:
+    """The findings, events and sub-agents of this turn, a line each until opened."""
     number = view.turn.number
     rows = [
         details(".fold")[
@@ -49,13 +50,21 @@ def happenings(view: TurnView, run: RunLinks) -> Element | None:
                 and chains.quotation(
                     event.trigger.speaker,
                     event.trigger.quote,
-                    ["Brought about in ", parts.turn_link(run, event.trigger.turn)],
+                    ["Brought about in ", parts.turn_link(run, event.trigger.turn, event.trigger.block_id, event.trigger.quote)],
                 ),
                 event.kind == "compaction"
                 and parts.link(f"{run.beliefs(number)}#compactions", "What it kept and lost"),
             ],
         ]
         for event in view.events
+    ]
+    rows += [
+        div(".fold.row.child")[
+            parts.chip(f"{wording.RUN_KINDS.get(child.kind, 'Part')}: {child.verdict}", child.verdict),
+            a(".line", href=run.run(child.id))[wording.title(child.task)],
+        ]
+        for child in children
+        if child.parent_turn == number
     ]
     return div(".card.flush")[rows] if rows else None
 
@@ -85,7 +94,7 @@ def _message(
     block: BlockView, view: TurnView, run: RunLinks, quotes: list[str], focused: bool
 ) -> Element:
     own = block.turn == view.turn.number
-    text = _unpacked(block.text) if block.category == "tool_calls" else block.text
+    text = unpacked(block.text) if block.category == "tool_calls" else block.text
     content = _marked(text, quotes)
     long = len(text) > FOLD_CHARS or text.count("\n") > FOLD_LINES
     blame = links.page("turn", id=view.run_id, turn=max(block.turn, view.turn.number))
@@ -97,7 +106,7 @@ def _message(
     )[
         summary[
             div(".row")[
-                span(".line.name")[window.block_name(block.category, block.name)],
+                span(".line.name")[window.block_name(block.category, block.name, block.subject)],
                 block.is_error and parts.chip("Error", "critical"),
                 block.injected and parts.chip("Injected", hint="Written by the framework"),
                 window.state_chip(block.state),
@@ -116,35 +125,11 @@ def _message(
     ]
 
 
-def _unpacked(arguments: str) -> str:
-    """A call's arguments one to a line, so that code in them has its line breaks back."""
-    try:
-        values = json.loads(arguments)
-    except (ValueError, RecursionError):
-        return arguments
-    if not isinstance(values, dict) or not values:
-        return arguments
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for name, value in values.items()
-    )
-
-
 def _marked(text: str, quotes: Sequence[str]) -> list[Node]:
     """The text, with the words that findings quote highlighted."""
     pieces = {piece.strip() for quote in quotes for piece in quote.split("…")}
-    spans = sorted(
-        (start, start + len(piece))
-        for piece in pieces
-        if len(piece) >= MIN_MARK and (start := text.find(piece)) >= 0
-    )
-    nodes: list[Node] = []
-    done = 0
-    for start, end in spans:
-        if end > done:
-            nodes += [text[done:start], mark[text[max(start, done) : end]]]
-            done = end
-    return [*nodes, text[done:]]
+    spans = (span for p in pieces if len(p) >= MIN_MARK for span in find_quote(text, p))
+    return parts.marked(text, spans)
 
 
 def block_card(block: BlockPage, view: TurnView) -> Element:
@@ -183,7 +168,6 @@ def attempt_card(attempt: AttemptDiff | None, run: RunLinks) -> Element:
         return parts.card(title, aside="No earlier turn tried anything like this.")
     what = f"call to {attempt.tool}" if attempt.tool else "reply"
     result = {True: " The result was the same.", False: " The result differed.", None: ""}
-    tags = {"same": span, "removed": del_, "added": ins}
     return parts.card(
         title,
         div[
@@ -191,20 +175,27 @@ def attempt_card(attempt: AttemptDiff | None, run: RunLinks) -> Element:
             result[attempt.same_result],
             attempt.clipped and " Only the beginnings are compared.",
         ],
-        not attempt.identical
-        and pre(".text.diff")[(tags[change][text] for change, text in attempt.pieces)],
-        aside=parts.turn_link(run, attempt.previous_turn),
+        not attempt.identical and _diff(attempt.pieces),
+        attempt.result_pieces and [div(".label.diff")["Result"], _diff(attempt.result_pieces)],
+        aside=parts.link(run.turn(attempt.previous_turn), f"Turn {attempt.previous_turn:,}", class_="turn"),
     )
 
 
-def blame_answer(candidates: Sequence[Candidate], run: RunLinks) -> Element:
+def _diff(pieces: Sequence[tuple[Change, str]]) -> Element:
+    tags = {"same": span, "removed": del_, "added": ins}
+    return pre(".text.diff")[(tags[change][text] for change, text in pieces)]
+
+
+def blame_answer(candidates: Sequence[Candidate], run: RunLinks, phrase: str) -> Element:
+    if not candidates and phrase:
+        return parts.empty("These words do not occur up to this turn. Try a value or a name.")
     if not candidates:
         return parts.empty("Nothing earlier in the run leads to this. Try a value or a name in it.")
     return ol(".chain.candidates.focus", style=parts.tone("accent"))[
         (
             li[
                 div(".step")[
-                    parts.turn_link(run, candidate.turn, candidate.block_id),
+                    parts.turn_link(run, candidate.turn, candidate.block_id, candidate.quote),
                     span(".role")["most likely" if index == 0 else None],
                 ],
                 chains.quotation(candidate.speaker, candidate.quote, candidate.reason),

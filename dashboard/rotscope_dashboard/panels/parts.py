@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from htpy import Element, Node, a, button, div, h2, header, nav, p, section, span
+from htpy import Element, Node, a, button, code, div, h2, header, input, mark, nav, p, section, span
 
 from rotscope_analyzers.model import Category
 from rotscope_analyzers.report import Verdict
@@ -26,8 +26,29 @@ def link(href: str | None, *content: Node, class_: str | None = None) -> Element
     return (a(href=href, class_=class_) if href else span(class_=class_))[content]
 
 
-def turn_link(run: RunLinks, number: int, block: int | None = None) -> Element:
-    return link(run.turn(number, block), f"Turn {number:,}", class_="turn")
+def turn_link(run: RunLinks, number: int, block: int | None = None, quote: str = "") -> Element:
+    return link(run.read(number, block, quote), f"Turn {number:,}", class_="turn")
+
+
+def marked(text: str, spans: Iterable[tuple[int, int]]) -> list[Node]:
+    nodes: list[Node] = []
+    done = 0
+    for start, end in sorted(spans):
+        if end > done:
+            nodes += [text[done:start], mark[text[max(start, done) : end]]]
+            done = end
+    return [*nodes, text[done:]]
+
+
+def with_code(text: str) -> list[Node]:
+    """Our own sentence, with what stands between backticks set as code."""
+    return [code[piece] if n % 2 else piece for n, piece in enumerate(text.split("`"))]
+
+
+def search_field(phrase: str, href: str, placeholder: str) -> Element:
+    """Typing leads to `href`, with the words as its `q`."""
+    labels = {"placeholder": placeholder, "aria_label": placeholder}
+    return input(".field", type="search", value=phrase, data_search=href, data_key="/", **labels)
 
 
 def chip(text: str, colour: str = "muted", hint: str | None = None) -> Element:
@@ -93,6 +114,11 @@ def action(label: str, name: str, subject: str, pressed: bool | None = None) -> 
     return button(
         ".button.small", type="button", data_action=f"{name} {subject}", aria_pressed=state
     )[label]
+
+
+def within(offset: int, size: int, total: int) -> int:
+    """The offset, or that of the last page if it lies past the end."""
+    return offset if offset < total else max(total - 1, 0) // size * size
 
 
 def pager(

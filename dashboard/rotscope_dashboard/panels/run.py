@@ -5,7 +5,7 @@ from __future__ import annotations
 from htpy import Element, Node, button, details, div, h2, li, p, pre, span, summary, ul
 
 from rotscope_analyzers.remedies.wording import BRIEF_OR_REWIND
-from rotscope_analyzers.report import RunReport
+from rotscope_analyzers.report import Episode, RunReport
 from rotscope_collector.responses import RunPage
 from rotscope_dashboard import wording
 from rotscope_dashboard.figures import marks, timeline
@@ -15,6 +15,7 @@ from rotscope_dashboard.panels import chains, parts, run_list, spend, verdict
 
 EPISODES_PER_PAGE = 12
 MAX_NOTES = 30
+MAX_CHILDREN = 50
 ZOOM_MARGIN = 15  # turns on each side of the onset's episode
 
 
@@ -27,10 +28,12 @@ def run_body(
 ) -> list[Node]:
     episodes = chains.ordered_episodes(report)
     size = len(episodes) if run.standalone else EPISODES_PER_PAGE
+    offset = parts.within(offset, EPISODES_PER_PAGE, len(episodes))
     return [
-        verdict.answer(report, run, children.runs),
+        verdict.answer(report, run, children),
         _timeline_card(report, run) if report.turns else None,
         h2(".heading")["The evidence"] if episodes else None,
+        _overlap(report, episodes),
         [chains.episode_card(report, e, run) for e in episodes[offset : offset + size]],
         parts.pager(offset, size, len(episodes), "run", {"id": report.id}, "episodes"),
         spend.run_cards(report, run),
@@ -39,6 +42,20 @@ def run_body(
         _children(children, run) if children.runs else None,
         report.warnings
         and parts.card("What this trace lacks", ul(".plain")[(li[w] for w in report.warnings)]),
+    ]
+
+
+def _overlap(report: RunReport, episodes: list[Episode]) -> Element | None:
+    """Says why the cards add up to more than the run's waste, if they do."""
+    totals = report.totals
+    told = [report.findings[index] for episode in episodes for index in episode.findings]
+    tokens, usd = sum(f.wasted_tokens for f in told), sum(f.wasted_usd or 0 for f in told)
+    if tokens <= totals.wasted_tokens and usd <= (totals.wasted_usd or 0) + 0.005:
+        return None
+    whole = wording.spend(totals.wasted_tokens, totals.wasted_usd, estimated=True)
+    return p(".quiet.overlap")[
+        "These findings blame some of the same tokens, so their figures overlap. "
+        f"With each token counted once, the run wasted {whole}."
     ]
 
 
@@ -55,7 +72,7 @@ def _timeline_card(report: RunReport, run: RunLinks) -> Element:
         embed(
             timeline.timeline(report, run),
             "Tokens in the window on each turn, by category",
-            run.turn("TURN"),
+            run.read("TURN"),
         ),
         _legend(report),
         aside=[
@@ -131,11 +148,12 @@ def _notes(report: RunReport, run: RunLinks) -> Element | None:
 
 
 def _children(children: RunPage, run: RunLinks) -> Element:
-    shown = len(children.runs)
+    shown = len(children.runs) if run.standalone else min(len(children.runs), MAX_CHILDREN)
     return parts.card(
         "Sub-agents and side calls",
-        run_list.run_table(children.runs, run),
+        run_list.run_table(children.runs[:shown], run),
         aside=shown < children.total and f"The worst {shown} of {children.total:,}",
+        id=run.anchor("children"),
     )
 
 

@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from htpy import Element, Node, a, div, span, table, tbody, td, th, thead, tr
 
 from rotscope_analyzers.report import VERDICTS, Verdict
 from rotscope_analyzers.selection import outcome_name
+from rotscope_analyzers.views.fleet import ANY_ROT, STILL_OPEN
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_dashboard import wording
 from rotscope_dashboard.links import RunLinks, page
 from rotscope_dashboard.panels import parts
+
+_TERMS = {
+    "runs": "that are no side calls",
+    "side": "that are side calls",
+    "judged": "that could be judged",
+    "day": "of {} (UTC)",
+    "model": "of {}",
+    "version": "of {}",
+    "recovery": "that got past an episode in {} turns",
+    "tool": "in which {} wasted tokens",
+    "wasted": "that wasted tokens",
+    "unpriced": "with no price",
+}
 
 
 def verdict_filter(
@@ -31,6 +46,30 @@ def verdict_filter(
             label = parts.key(dot, f"{name.capitalize()} {counts.get(name, 0):,}")
             entries.append((label, address({name} ^ set(chosen)), name in chosen))
     return parts.choices(entries)
+
+
+def narrowing(filters: dict[str, Any]) -> Element | None:
+    """Names the filters that came with a link, and so have no control of their own."""
+    names = [
+        filters["problem"] and "with one problem",
+        filters["upload"] and "of one file",
+        filters["until"] and f"until {filters['until']}",
+        *map(_term, filters["figure"]),
+    ]
+    if not any(names):
+        return None
+    return div(".narrowing")[
+        f"Only the runs {', '.join(filter(None, names))}. ", a(href="/")["Show all"]
+    ]
+
+
+def _term(term: str) -> str:
+    name, _, value = term.partition(":")
+    if name == "finding":
+        return "that ended in rot" if value == ANY_ROT else f"with the finding “{wording.term(value)}”"
+    if name == "recovery" and value == STILL_OPEN:
+        return "with an episode still open"
+    return _TERMS.get(name, "").format(value)
 
 
 def run_table(runs: Iterable[RunSummary], links: RunLinks) -> Element:
@@ -72,7 +111,7 @@ def _row(run: RunSummary, links: RunLinks) -> Element:
             div(".quiet")[f"of {run.turn_count:,}" if run.onset_turn else _turns(run)],
         ],
         td[
-            _sparkline(run),
+            sparkline(run),
             div(".quiet")[
                 f"peak {wording.tokens(totals.peak_input_tokens, totals.tokens_estimated)}"
             ],
@@ -102,7 +141,7 @@ def _amount(tokens: int, usd: float | None, estimated: bool) -> Node:
     ]
 
 
-def _sparkline(run: RunSummary) -> Element:
+def sparkline(run: RunSummary) -> Element:
     """The window's size, in the verdict's colour from the onset on."""
     peak, count = max(run.sparkline, default=0) or 1, len(run.sparkline)
     start = (run.onset_turn - 1) * count // run.turn_count if run.onset_turn else count

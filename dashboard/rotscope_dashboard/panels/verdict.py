@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
 
 from htpy import Element, Node, a, div, h1, h2, header, p, section, span, strong
 
 from rotscope_analyzers.outlook import ACTION_NAMES
-from rotscope_analyzers.report import Onset, Remedy, RunReport, Totals, Verdict
+from rotscope_analyzers.report import Onset, Remedy, RunReport, Totals
 from rotscope_analyzers.views.summary import ROTTEN, RunSummary
+from rotscope_collector.responses import RunPage
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import parts, review
@@ -32,8 +33,10 @@ def run_header(title: str, details: Node, tabs: Node = None) -> Element:
 
 
 def run_tabs(run_id: str, current: str, turn: int) -> Element:
+    read_from = None if current == "Run" or turn == 1 else turn
     entries = [
         ("Run", links.page("run", id=run_id)),
+        ("Conversation", links.page("conversation", id=run_id, turn=read_from)),
         ("Turn", links.page("turn", id=run_id, turn=turn)),
         ("Beliefs", links.page("beliefs", id=run_id, turn=turn)),
     ]
@@ -47,8 +50,7 @@ def run_facts(report: RunReport, parent_link: str | None) -> Element:
         parent = parts.link(
             parent_link, f"{wording.RUN_KINDS.get(report.kind, 'Part')} of another run{at}"
         )
-    count = report.totals.input_tokens
-    size = wording.tokens(count, estimated=True) if report.totals.tokens_estimated else f"{count:,}"
+    size = wording.tokens(report.totals.input_tokens, report.totals.tokens_estimated)
     return parts.facts(
         parent,
         wording.counted(len(report.turns), "turn"),
@@ -61,24 +63,26 @@ def run_facts(report: RunReport, parent_link: str | None) -> Element:
     )
 
 
-def reminder(run_id: str, verdict: Verdict, onset: Onset | None, headline: str) -> Element:
+def reminder(run: RunSummary) -> Element:
     """The answer in one line, for the pages beneath a run."""
-    return a(".row.reminder", href=links.page("run", id=run_id))[
-        parts.chip(wording.verdict_line(verdict, onset)[0], verdict), span(".line")[headline]
+    onset = Onset(turn=run.onset_turn, symptom_turn=run.onset_turn) if run.onset_turn else None
+    return a(".row.reminder", href=links.page("run", id=run.id))[
+        parts.chip(wording.verdict_line(run.verdict, onset)[0], run.verdict), span(".line")[run.headline]
     ]
 
 
-def answer(report: RunReport, run: RunLinks, children: Sequence[RunSummary]) -> Element:
+def answer(report: RunReport, run: RunLinks, children: RunPage) -> Element:
     verdict, shown = wording.verdict_line(report.verdict, report.onset)
     onset = report.onset
     # A parent can look clean while the work that it handed out went wrong.
-    child = next((child for child in children if child.verdict in ROTTEN), None)
+    child = next((child for child in children.runs if child.verdict in ROTTEN), None)
     later = onset and (onset.symptom_turn if report.verdict in ROTTEN else onset.turn)
     return section(".answer", style=parts.tone(report.verdict))[
         div(".why")[
             h2[
-                parts.link(run.turn(onset.turn) if onset else None, verdict, class_="verdict"),
-                parts.link(run.turn(later), shown) if later and shown else None,
+                parts.link(run.read(onset.turn) if onset else None, verdict, class_="verdict"),
+                parts.link(run.read(later), shown) if later and shown else None,
+                span[f", but a sub-agent is {child.verdict}"] if child and report.verdict not in ROTTEN else None,
             ],
             p[report.headline],
             report.verdict == "unknown" and [p(".quiet")[line] for line in report.warnings[:1]],
@@ -86,7 +90,7 @@ def answer(report: RunReport, run: RunLinks, children: Sequence[RunSummary]) -> 
             _other_origins(report, run),
             _child_note(child, run) if child else None,
         ],
-        _cost(report.totals),
+        _cost(report.totals, _with_children(report, children, run)),
         _see_child(child, run) if child and not onset else _remedy(report, run),
     ]
 
@@ -103,7 +107,9 @@ def _other_origins(report: RunReport, run: RunLinks) -> Element | None:
 
 def _child_note(child: RunSummary, run: RunLinks) -> Element:
     return p(".quiet")[
-        a(href=run.run(child.id))[f"One of its sub-agents is {child.verdict}"], ". ", child.headline
+        a(href=run.run(child.id))["The sub-agent"],
+        child.parent_turn and [" that it started at ", parts.turn_link(run, child.parent_turn)],
+        f" is {child.verdict}. {child.headline}",
     ]
 
 
@@ -115,14 +121,29 @@ def _see_child(child: RunSummary, run: RunLinks) -> Element:
     ]
 
 
-def _cost(totals: Totals) -> Element:
+def _with_children(report: RunReport, children: RunPage, run: RunLinks) -> Element | None:
+    """The cost of the run together with the work that it handed out."""
+    if not children.runs:
+        return None
+    family = [report.totals, *(child.totals for child in children.runs)]
+    guess = any(totals.tokens_estimated for totals in family)
+    if any(totals.cost_usd is None for totals in family):
+        whole = wording.spend(sum(t.input_tokens + t.output_tokens for t in family), None, guess)
+    else:
+        whole = wording.dollars(sum(totals.cost_usd or 0 for totals in family), guess)
+    kinds = Counter(wording.RUN_KINDS.get(child.kind, "Part").lower() for child in children.runs)
+    others = " and ".join(wording.counted(count, kind) for kind, count in kinds.items())
+    return div(".family")[strong[whole], " with ", a(href=run.jump("children"))[others]]
+
+
+def _cost(totals: Totals, family: Node) -> Element:
     guess = totals.tokens_estimated
     used = totals.input_tokens + totals.output_tokens
     used_text = f"{wording.tokens(used, guess)} tokens"
     if not totals.wasted_tokens:
         if totals.cost_usd is None:
-            return parts.stat("Used", used_text, "The model's price is unknown")
-        return parts.stat("Cost", wording.dollars(totals.cost_usd, guess), used_text)
+            return parts.stat("Used", used_text, ["The model's price is unknown", family])
+        return parts.stat("Cost", wording.dollars(totals.cost_usd, guess), [used_text, family])
     # What a finding wasted rests on the sizes of blocks, which are always estimates.
     wasted = f"{wording.tokens(totals.wasted_tokens, estimated=True)} tokens"
     if totals.cost_usd and totals.wasted_usd is not None:
@@ -135,30 +156,31 @@ def _cost(totals: Totals) -> Element:
     return parts.stat(
         "Wasted",
         value,
-        [parts.meter(share), div[f"{wording.percent(share)} of {whole}"], div[note]],
+        [parts.meter(share), div[f"{wording.percent(share)} of {whole}"], div[note], family],
     )
 
 
 def _remedy(report: RunReport, run: RunLinks) -> Element:
     remedy, action = report.remedy, _action(report)
+    restart = remedy.restart_turn if remedy.action == "restart" else None
     actions: list[Node] = []
     if has_brief(report):
         actions.append(parts.copy_button("Copy the brief", run.anchor("brief-text"), primary=True))
         actions.append(a(".button", href=run.jump("brief"))["Read it"])
+    if remedy.action == "fix_agent" and not run.standalone:
+        actions.append(a(".button", href=links.page("problems"))["See how often it happens"])
     if remedy.action == "enable_content" and not run.standalone:
         actions.append(a(".button.primary", href=links.page("connect"))["See how"])
     return div(".remedy")[
         div(".label")["What to do"],
-        div(".value")[
-            parts.link(run.turn(remedy.restart_turn) if remedy.restart_turn else None, action)
-        ],
-        p[_advice(remedy.advice, action), None if _about_rules(report) else _savings(remedy)],
+        div(".value")[parts.link(run.read(restart) if restart else None, action)],
+        p[parts.with_code(_advice(remedy.advice, action)), _savings(remedy)],
         div(".actions")[actions] if actions else None,
     ]
 
 
 def has_brief(report: RunReport) -> bool:
-    return report.remedy.action in ("restart", "break_loop", "compact")
+    return report.remedy.action in ("restart", "break_loop", "compact", "restate")
 
 
 def _action(report: RunReport) -> str:
@@ -168,16 +190,7 @@ def _action(report: RunReport) -> str:
     if remedy.action == "restart":
         turn = remedy.restart_turn
         return f"Restart from turn {turn:,}" if turn else "Start afresh"
-    if _about_rules(report):
-        return "Restate what matters"
     return "Nothing" if report.verdict == "recovered" else _ACTIONS[remedy.action]
-
-
-def _about_rules(report: RunReport) -> bool:
-    """Diluted by what was dropped or ignored, which a smaller window would not have cured."""
-    remedy = report.remedy
-    cause = next((f.kind for f in report.findings if f.advice == remedy.advice), None)
-    return remedy.action == "compact" and cause in ("broken_constraint", "lost_context")
 
 
 def _advice(advice: str, action: str) -> str:

@@ -7,7 +7,7 @@ from htpy import Element, Node, a, button, details, div, li, ol, span, summary
 from rotscope_analyzers.model import Category
 from rotscope_analyzers.report import BlockState, TurnReport
 from rotscope_analyzers.views.turn import Blocks, BlockView, RulePlace, Segment, TurnView
-from rotscope_dashboard import wording
+from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import parts
 
@@ -85,7 +85,9 @@ def window_card(view: TurnView, run: RunLinks) -> Element:
     )
 
 
-def block_name(category: Category, name: str | None) -> str:
+def block_name(category: Category, name: str | None, subject: str = "") -> str:
+    if subject:
+        return f"{block_name(category, name)}: {subject}"
     if name and category in ("tool_calls", "tool_results"):
         return f"{'Call to' if category == 'tool_calls' else 'Result of'} {name}"
     return f"{wording.CATEGORIES[category]}: {name}" if name else wording.CATEGORIES[category]
@@ -100,7 +102,7 @@ def state_chip(state: BlockState) -> Element | None:
 
 def _segment(segment: Segment, share: float, view: TurnView, run: RunLinks) -> Element:
     hint = [
-        block_name(segment.category, segment.name),
+        block_name(segment.category, segment.name, segment.subject),
         f"turn {segment.turn:,}",
         f"{wording.tokens(segment.tokens, estimated=True)} tokens",
         *([f"with {segment.blocks - 1:,} smaller blocks"] if segment.blocks > 1 else []),
@@ -154,7 +156,7 @@ def _rules(view: TurnView, run: RunLinks) -> Node:
     rows = [
         li(style=_rule_tone(rule))[
             span(".number")[f"Rule {number}"],
-            parts.link(run.turn(view.turn.number, rule.block_id), rule.text, class_="line"),
+            parts.link(run.read(rule.stated_turn, rule.block_id, rule.text), rule.text, class_="line"),
             rule.state != "stated" and parts.chip(rule.state.capitalize(), "critical"),
             span(".quiet")[_rule_place(rule)],
         ]
@@ -177,22 +179,25 @@ def _rule_place(rule: RulePlace) -> str:
 def block_lists(view: TurnView, run: RunLinks) -> list[Element]:
     since = " since the last turn" if view.turn.number > 1 else ""
     lists = [
-        (f"Entered{since}", view.entered, "Nothing entered."),
-        ("Left the window", view.left, "Nothing left."),
-        ("Dead blocks", view.dead, "No duplicate, superseded, junk or refuted block."),
-        ("Largest blocks", view.largest, "The trace holds none of this window."),
+        ("entered", f"Entered{since}", view.entered, "Nothing entered."),
+        ("left", "Left the window", view.left, "Nothing left."),
+        ("dead", "Dead blocks", view.dead, "No duplicate, superseded, junk or refuted block."),
+        ("largest", "Largest blocks", view.largest, "The trace holds none of this window."),
     ]
-    return [_block_list(title, blocks, none, view, run) for title, blocks, none in lists]
+    return [_block_list(*each, view, run) for each in lists]
 
 
-def _block_list(title: str, blocks: Blocks, none: str, view: TurnView, run: RunLinks) -> Element:
+def _block_list(name: str, title: str, blocks: Blocks, none: str, view: TurnView, run: RunLinks) -> Element:
     if not blocks.count:
         return parts.card(title, aside=none)
     size = wording.tokens(blocks.tokens, estimated=True)
+    whole = links.page("turn", id=view.run_id, turn=view.turn.number, all=name)
     return parts.card(
         title,
         div(".blocks")[(_block_row(block, view, run) for block in blocks.top)],
+        len(blocks.top) < blocks.count and a(".show-all", href=f"{whole}#{name}")[f"Show all {blocks.count:,}"],
         aside=f"{wording.counted(blocks.count, 'block')}, {size} tokens",
+        id=name,
     )
 
 
@@ -200,7 +205,7 @@ def _block_row(block: BlockView, view: TurnView, run: RunLinks) -> Element:
     return a(href=run.turn(view.turn.number, block.id))[
         div(".row")[
             parts.swatch(block.category),
-            span(".line.name")[block_name(block.category, block.name)],
+            span(".line.name")[block_name(block.category, block.name, block.subject)],
             state_chip(block.state),
             span(".quiet")[f"turn {block.turn:,} · {wording.tokens(block.tokens, True)}"],
         ],

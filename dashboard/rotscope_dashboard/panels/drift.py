@@ -1,0 +1,102 @@
+"""The Fleet page's card of what changed, and of what was compared to find out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import groupby
+
+from htpy import Element, Node, a, div, li, span, strong, ul
+
+from rotscope_analyzers.statistics import MIN_RUNS
+from rotscope_analyzers.views.drift import SIDE_DAYS, Change, Dimension, Group
+from rotscope_analyzers.views.fleet import FleetView
+from rotscope_dashboard import wording
+from rotscope_dashboard.panels import parts
+
+RunsLink = Callable[..., str]  # from the terms of a figure to the list of its runs
+
+_DIMENSIONS: dict[Dimension, str] = {"version": "Versions", "day": "Days", "model": "Models"}
+
+
+def card(view: FleetView, runs: RunsLink) -> Element:
+    order = list(dict.fromkeys(map(_sides, view.changes)))
+    ranked = sorted(view.changes, key=lambda change: order.index(_sides(change)))
+    return parts.card(
+        "What changed",
+        ul(".changes")[(_changes(list(same), runs) for _, same in groupby(ranked, _sides))],
+        div(".compared")[
+            (
+                [span(".label")[name], span[_compared(view, dimension)]]
+                for dimension, name in _DIMENSIONS.items()
+            )
+        ],
+        aside="At 95% confidence, taking all the comparisons together",
+    )
+
+
+def headline(change: Change) -> str:
+    way = "rose" if change.difference.estimate > 0 else "fell"
+    return f"{wording.term(change.kind)} {way} {_where(change)}"
+
+
+def _where(change: Change) -> str:
+    return f"on {wording.days(change.day)}" if change.day else f"with {change.after.name}"
+
+
+def _sides(change: Change) -> tuple[object, ...]:
+    return change.dimension, change.before.name, change.after.name, change.difference.estimate > 0
+
+
+def _changes(same: list[Change], runs: RunsLink) -> Element:
+    """Those between the same two groups, in the same direction."""
+    first = same[0]
+    worse = first.difference.estimate > 0
+    after, before = first.after.name, first.before.name
+    if first.day:
+        title = f"A step {_where(first)}: {wording.days(after)} against {wording.days(before)}"
+    else:
+        title = f"{after} against {before}"
+    return li[
+        parts.chip("Worse" if worse else "Better", "critical" if worse else "clean"),
+        div[strong[title], (_rates(change, runs) for change in same)],
+    ]
+
+
+def _rates(change: Change, runs: RunsLink) -> Element:
+    def side(group: Group) -> Node:
+        hits, total = group.count(change.kind)
+        terms = "judged", f"{change.dimension}:{group.name}"
+        return [
+            strong[wording.percent(hits / total)],
+            " (",
+            a(href=runs(*terms, f"finding:{change.kind}"))[f"{hits:,}"],
+            " of ",
+            a(href=runs(*terms))[wording.counted(total, "run")],
+            ")",
+        ]
+
+    low, high = sorted(abs(100 * end) for end in (change.difference.low, change.difference.high))
+    way = "Up" if change.difference.estimate > 0 else "Down"
+    return div[
+        f"{wording.term(change.kind)}: ",
+        side(change.after),
+        " against ",
+        side(change.before),
+        span(".quiet")[f". {way} by {low:.0f} to {high:.0f} points."],
+    ]
+
+
+def _compared(view: FleetView, dimension: Dimension) -> str:
+    if dimension not in view.compared:
+        return f"Not compared: too little data. It takes {MIN_RUNS} runs on each side."
+    if dimension == "day":
+        days = view.groups["day"]
+        span_text = wording.days(f"{days[0].name} to {days[-1].name}")
+        what = f"Each day of {span_text} as a step, with up to {SIDE_DAYS} days on each side"
+    else:
+        pairs = [pair for pair in view.comparisons if pair.dimension == dimension]
+        what = "; ".join(f"{pair.after.name} against {pair.before.name}" for pair in pairs)
+    if not any(change.dimension == dimension for change in view.changes):
+        return f"{what}. No rate differs by more than chance allows."
+    caveat = " Runs that had different tasks can differ for that reason alone."
+    return f"{what}.{caveat * (dimension != 'version')}"
