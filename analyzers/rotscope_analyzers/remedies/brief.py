@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.actions.todos import open_todos
@@ -14,6 +14,7 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.dialogue import Dialogue
 from rotscope_analyzers.remedies.excerpts import passage, reply_line, without
 from rotscope_analyzers.remedies.exchanges import Exchange, exchanges_of
+from rotscope_analyzers.remedies.overview import overview
 from rotscope_analyzers.remedies.standing import refuted_beliefs, standing_rules
 from rotscope_analyzers.remedies.wording import wording
 from rotscope_analyzers.remedies.workspace import Workspace
@@ -58,7 +59,7 @@ class _Brief:
         is_settled = self._current.answer and self._report.verdict not in ("poisoned", "stuck")
         lists = {
             "open": self._bullets(self._open(), 500),
-            "rules": self._bullets((rule.in_context for rule in rules), 1000),
+            "rules": self._bullets((rule.in_context for rule in rules), 1400, first=4),
             "lifted": self._bullets((rule.text for rule in lifted), 200),
             "workspace": self._bullets(self._working_copy(), 1300) if self._has_code else "",
             "facts": "" if self._has_code else self._bullets(self._facts(), 900),
@@ -67,8 +68,11 @@ class _Brief:
             "refuted": self._bullets(map(self._refutation, self._wrong), 600),
             "now": words["wait" if is_settled else "carry_on"],
         }
+        goal = passage(without(overview(self._run, self._turn), self._wrong_sentences), 850)
+        opening = {"overview": goal + self._warning(goal)}
         is_short = len(self._report.turns) <= _SHORT_TURNS
-        room = (_LONGEST_IF_SHORT if is_short else LONGEST) - len(self._join(lists)) - _HEADINGS
+        taken = len(self._join(opening | lists)) + _HEADINGS
+        room = (_LONGEST_IF_SHORT if is_short else LONGEST) - taken
         dialogue = Dialogue(self._exchanges, words, self._wrong_sentences, self._warning)
         has_earlier = len(self._exchanges) > 1
         progress = self._progress(min(room * 2 // 5, 2_500))
@@ -76,7 +80,12 @@ class _Brief:
         if len(task) > room - len(progress):
             task = passage(task, room - len(progress))
         earlier = dialogue.earlier(room - len(progress) - len(task))
-        return self._join({"earlier": earlier, "task": task, "progress": progress} | lists)
+        spare = room - len(progress) - len(earlier)
+        if len(task) < len(fuller := dialogue.task(spare - 150)) <= spare:
+            task = fuller
+        return self._join(
+            opening | {"earlier": earlier, "task": task, "progress": progress} | lists
+        )
 
     def _join(self, sections: dict[str, str]) -> str:
         parts = (f"## {self._words[name]}\n{text}" for name, text in sections.items() if text)
@@ -140,7 +149,9 @@ class _Brief:
             result = words[
                 ("passed" if test.check.line else "ended") if test.check.passed else "failed"
             ]
-            line = f"({shorten(test.check.line, 90)})" if test.check.line else ""
+            # A pass with no count is the line of whichever package came last.
+            is_telling = test.check.line and (test.check.count or not test.check.passed)
+            line = f"({shorten(test.check.line, 90)})" if is_telling else ""
             outdated = words["outdated"] if test.is_outdated else ""
             yield " ".join(filter(None, (result.format(test.action.describe()), line, outdated)))
         else:
@@ -204,15 +215,15 @@ class _Brief:
         is_tainted = any(mentions(value, normalize(text)) for value in self._wrong_values)
         return self._words["tainted"] if is_tainted else ""
 
-    def _bullets(self, lines: Iterable[str], length: int) -> str:
-        """The latest that fit, and how many do not."""
-        bullets: Sequence[str] = [
-            f"- {shorten(line, length - 30)}" for line in dict.fromkeys(lines)
-        ]
+    def _bullets(self, lines: Iterable[str], length: int, first: int = 0) -> str:
+        """The `first` few and the latest that fit, and how many do not."""
+        bullets = [f"- {shorten(line, length - 30)}" for line in dict.fromkeys(lines)]
+        opening, rest = bullets[:first], bullets[first:]
+        length -= sum(len(bullet) + 1 for bullet in opening)
         kept: list[str] = []
-        for bullet in reversed(bullets):
+        for bullet in reversed(rest):
             if (length := length - len(bullet) - 1) < 0:
-                kept.append(f"- {self._words['left_out'].format(len(bullets) - len(kept))}")
+                kept.append(f"- {self._words['left_out'].format(len(rest) - len(kept))}")
                 break
             kept.append(bullet)
-        return "\n".join(reversed(kept))
+        return "\n".join([*opening, *reversed(kept)])
