@@ -149,7 +149,9 @@ class Client:
     def run(self, run_id: str) -> RunReport:
         return self._get(_run_path(run_id), RunReport)
 
-    def turn(self, run_id: str, number: int, offset: int = 0, limit: int = PAGE, whole: str | None = None) -> TurnView:
+    def turn(
+        self, run_id: str, number: int, offset: int = 0, limit: int = PAGE, whole: str | None = None
+    ) -> TurnView:
         """`whole` names a list of blocks to give in full."""
         path = f"{_run_path(run_id)}/turns/{number}"
         return self._get(path, TurnView, offset=offset, limit=limit, all=whole)

@@ -9,7 +9,17 @@ from rotscope_collector.client import CollectorDown
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.responses import NotFound
 from rotscope_dashboard import assets, gate, session
-from rotscope_dashboard.pages import beliefs, connect, conversation, fleet, problems, run, runs, spend, turn
+from rotscope_dashboard.pages import (
+    beliefs,
+    connect,
+    conversation,
+    fleet,
+    problems,
+    run,
+    runs,
+    spend,
+    turn,
+)
 from rotscope_dashboard.panels import parts
 
 
@@ -19,7 +29,9 @@ def main() -> None:
     pages = [
         st.Page(runs.page, title="Runs", default=True),
         st.Page(run.page, title="Run", url_path="run", visibility="hidden"),
-        st.Page(conversation.page, title="Conversation", url_path="conversation", visibility="hidden"),
+        st.Page(
+            conversation.page, title="Conversation", url_path="conversation", visibility="hidden"
+        ),
         st.Page(turn.page, title="Turn", url_path="turn", visibility="hidden"),
         st.Page(beliefs.page, title="Beliefs", url_path="beliefs", visibility="hidden"),
         st.Page(problems.page, title="Problems", url_path="problems"),

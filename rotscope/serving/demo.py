@@ -20,6 +20,7 @@ from rotscope_collector.settings import RedactSettings, ServerSettings
 
 PATIENCE_SECONDS = 60
 REVIEWED_SAMPLE = "misread-return-policy.pb.gz"
+FLEET = Path(__file__).with_name("returns-desk.pb.gz")  # many short chats, over days
 
 
 def samples() -> list[Path]:
@@ -37,7 +38,7 @@ def send_samples(server: ServerSettings) -> int:
     headers = {"Content-Type": "application/x-protobuf", "Content-Encoding": "gzip"}
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
     with httpx.Client(headers=headers, timeout=PATIENCE_SECONDS, trust_env=False) as http:
-        for sample in samples():
+        for sample in (*samples(), FLEET):
             try:
                 http.post(f"{url}/v1/traces", content=sample.read_bytes()).raise_for_status()
             except httpx.HTTPError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from random import Random
 
 from opentelemetry.context import Context
@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider, sampling
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.id_generator import IdGenerator
-from opentelemetry.trace import Span, SpanKind, set_span_in_context
+from opentelemetry.trace import NonRecordingSpan, Span, SpanKind, set_span_in_context
 
 from samples.dialects import Attributes
 
@@ -52,6 +52,18 @@ class Recording(IdGenerator):
         self._open.append(span)
         yield span
         self._open.pop().end(self._tick())
+
+    def clock(self) -> str:
+        return f"{datetime.fromtimestamp(self.now, UTC):%Y-%m-%d %H:%M:%S}"
+
+    def evaluate(self, name: str, passed: bool) -> None:
+        """Grade the latest trace, as an evaluator does after the fact."""
+        graded = NonRecordingSpan(self._exporter.get_finished_spans()[-1].context)
+        span = self._tracer.start_span("evaluate", set_span_in_context(graded), start_time=self._tick())
+        label = "pass" if passed else "fail"
+        result = {"gen_ai.evaluation.name": name, "gen_ai.evaluation.score.label": label}
+        span.add_event("gen_ai.evaluation.result", result, self._tick())
+        span.end(self._tick())
 
     def export(self) -> bytes:
         """The body that the SDK's OTLP exporter would post."""

@@ -44,7 +44,9 @@ def previous_attempt(run: Run, report: RunReport, number: int) -> AttemptDiff | 
     output = [block for block in run.turns[number - 1].output if block.part.text.strip()]
     calls = [block for block in output if block.part.category == "tool_calls"]
     attempts = calls or [block for block in output if block.part.category == "assistant"]
-    loops = (f for f in report.findings if f.kind == "loop" and f.origin_turn < number <= f.last_turn)
+    loops = (
+        f for f in report.findings if f.kind == "loop" and f.origin_turn < number <= f.last_turn
+    )
     start = max((loop.origin_turn for loop in loops), default=None)
     looped = [m for b in attempts[:5] if start and (m := _last_in_loop(run, start, number, b))]
     matches = looped or [m for block in attempts[:5] if (m := _closest(run, number, block))]
@@ -59,11 +61,15 @@ def previous_attempt(run: Run, report: RunReport, number: int) -> AttemptDiff | 
         identical=old.part.text == new.part.text,
         same_result=None if before is None or after is None else before == after,
         clipped=max(len(old.part.text), len(new.part.text)) > MAX_CHARS,
-        result_pieces=_diff(_words(before), _words(after)) if before and after and before != after else [],
+        result_pieces=_diff(_words(before), _words(after))
+        if before and after and before != after
+        else [],
     )
 
 
-def _last_in_loop(run: Run, start: int, number: int, block: Block) -> tuple[float, Block, Block] | None:
+def _last_in_loop(
+    run: Run, start: int, number: int, block: Block
+) -> tuple[float, Block, Block] | None:
     """The latest of the loop's calls that is much like this one, or that failed as it did."""
     failure = _result(run, block, failed=True)
     for score, other, _ in _scored(run.turns[start - 1 : number - 1], block):

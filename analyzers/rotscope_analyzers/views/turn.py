@@ -99,7 +99,12 @@ class TurnView(Struct, kw_only=True):
 
 
 def turn_view(
-    run: Run, report: RunReport, number: int, offset: int = 0, limit: int = PAGE, whole: str | None = None
+    run: Run,
+    report: RunReport,
+    number: int,
+    offset: int = 0,
+    limit: int = PAGE,
+    whole: str | None = None,
 ) -> TurnView:
     """`whole` names a list of blocks to give in full. Raises IndexError for no such turn."""
     count = min(len(run.turns), len(report.turns))
@@ -170,7 +175,9 @@ class _Lens:
 
     def top(self, blocks: Iterable[Block], whole: bool) -> Blocks:
         ranked = sorted(blocks, key=self.tokens, reverse=True)
-        views = [self.view(b, PREVIEW_CHARS) for b in ranked[: MAX_WHOLE_ROWS if whole else MAX_ROWS]]
+        views = [
+            self.view(b, PREVIEW_CHARS) for b in ranked[: MAX_WHOLE_ROWS if whole else MAX_ROWS]
+        ]
         return Blocks(views, len(ranked), sum(map(self.tokens, ranked)))
 
 
@@ -218,7 +225,16 @@ def _segment(blocks: list[Block], lens: _Lens) -> Segment:
         (b for b in blocks if (b.part.category, lens.state(b)) == (category, state)),
         key=lens.tokens,
     )
-    return Segment(lead.id, lead.turn, category, _name(lead), state, shares.total(), len(blocks), lens.subject(lead))
+    return Segment(
+        lead.id,
+        lead.turn,
+        category,
+        _name(lead),
+        state,
+        shares.total(),
+        len(blocks),
+        lens.subject(lead),
+    )
 
 
 def _rule_places(

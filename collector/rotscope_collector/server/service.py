@@ -91,7 +91,9 @@ class Service(Triage):
     def run(self, run_id: str) -> RunReport:
         return msgspec.json.decode(self.queries.report_json(run_id), type=RunReport)
 
-    def turn(self, run_id: str, number: int, offset: int, limit: int, whole: str | None = None) -> TurnView:
+    def turn(
+        self, run_id: str, number: int, offset: int, limit: int, whole: str | None = None
+    ) -> TurnView:
         return turn_view(*self._open(run_id, number), number, offset, limit, whole)
 
     def block(self, run_id: str, block_id: int, offset: int) -> BlockPage:

@@ -26,7 +26,9 @@ VERDICT_SYMBOLS: dict[Verdict, tuple[str, str]] = {
 }
 
 
-def rate_by_day(days: list[Group], kind: str, runs: Callable[..., str], steps: list[str]) -> go.Figure:
+def rate_by_day(
+    days: list[Group], kind: str, runs: Callable[..., str], steps: list[str]
+) -> go.Figure:
     """`runs` gives the link to a figure's runs. A line stands before each day of `steps`."""
     dates = [day.name for day in days]
     rates = [statistics.rate(*day.count(kind)) for day in days]
@@ -70,7 +72,10 @@ def rate_by_day(days: list[Group], kind: str, runs: Callable[..., str], steps: l
         [points],
         margin={"l": 44, "r": 16, "t": 10, "b": 44},
         hovermode="x",
-        shapes=[{"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": dashed} for x in places],
+        shapes=[
+            {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": dashed}
+            for x in places
+        ],
         xaxis=AXIS | ticks | {"fixedrange": True, "showline": False, "ticklabelstandoff": 4},
         yaxis=GRID | {"tickformat": ".0%", "range": [-top / 30, top], "nticks": 5},
     )
@@ -111,7 +116,9 @@ def onset_against_window(onsets: list[OnsetPoint]) -> go.Figure:
     )
 
 
-def turns_to_recover(buckets: dict[str, int], still_open: int, runs: Callable[..., str]) -> go.Figure:
+def turns_to_recover(
+    buckets: dict[str, int], still_open: int, runs: Callable[..., str]
+) -> go.Figure:
     counts = [*buckets.values(), still_open]
     bars = go.Bar(
         x=[*buckets, "Still open"],

@@ -60,7 +60,10 @@ def shapes(report: RunReport) -> list[dict[str, Any]]:
     compactions = [event.turn for event in report.events if event.kind == "compaction"]
     if len(compactions) <= MAX_COMPACTION_LINES:
         dotted = {"color": MUTED, "width": 1, "dash": "dot"}
-        drawn += [_upright(turn - 0.5, "y domain", dotted) | {"name": "compaction"} for turn in compactions]
+        drawn += [
+            _upright(turn - 0.5, "y domain", dotted) | {"name": "compaction"}
+            for turn in compactions
+        ]
     return drawn
 
 
@@ -122,7 +125,10 @@ def band_labels(report: RunReport) -> list[dict[str, Any]]:
         if wide and all(abs(middle - other) >= room for other in middles):
             middles.append(middle)
     place = {"yref": "y domain", "y": 0.985, "yanchor": "top"}
-    return [_label("<b>Loop</b>", colour("loop-ink"), x=middle, name="wide", **place) for middle in middles]
+    return [
+        _label("<b>Loop</b>", colour("loop-ink"), x=middle, name="wide", **place)
+        for middle in middles
+    ]
 
 
 def onset_label(report: RunReport) -> list[dict[str, Any]]:

@@ -32,7 +32,9 @@ def leads() -> None:
     try:
         revision = client.revision()
         if revision != _latest.revision and began >= _latest.rested_at:
-            _latest.leads = attention.leads(client.problems(limit=1), client.fleet(), client.spend())
+            _latest.leads = attention.leads(
+                client.problems(limit=1), client.fleet(), client.spend()
+            )
             _latest.revision = revision
             _latest.rested_at = began + REST_FACTOR * (time.monotonic() - began)
     except RotscopeError:

@@ -66,7 +66,9 @@ def _uploads() -> _Uploads:
 
 
 def _outcomes(uploads: _Uploads) -> Element:
-    return connect.upload_results(uploads.outcomes, lambda key: session.client().runs(upload=key, limit=1))
+    return connect.upload_results(
+        uploads.outcomes, lambda key: session.client().runs(upload=key, limit=1)
+    )
 
 
 def _addresses() -> dict[str, str]:

@@ -26,7 +26,9 @@ def page() -> None:
         "run",
         verdict.run_header(
             wording.title(report.task, report.source),
-            verdict.run_facts(report, report.parent_id and RunLinks(report.parent_id).read(report.parent_turn)),
+            verdict.run_facts(
+                report, report.parent_id and RunLinks(report.parent_id).read(report.parent_turn)
+            ),
             verdict.run_tabs(report.id, "Run", telling),
         ),
         triage.outcome_bar(report),

@@ -41,7 +41,9 @@ def page() -> None:
     verdicts = [name for name in VERDICTS if name in address.get_all("verdict")]
     sort = address["sort"] if address.get("sort") in SORTS else None
     filters: dict[str, Any] = {
-        **{name: address.get(name) for name in ("q", "kind", "model", "agent", "problem", "upload")},
+        **{
+            name: address.get(name) for name in ("q", "kind", "model", "agent", "problem", "upload")
+        },
         "figure": address.get_all("figure"),
         "verdict": verdicts,
         "sort": sort or "worst",

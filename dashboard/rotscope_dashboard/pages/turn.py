@@ -19,7 +19,9 @@ def page() -> None:
     session.follow_changes(run_id)
     summary = client.summary(run_id)
     number = session.number("turn") or summary.symptom_turn or summary.turn_count
-    view = client.turn(run_id, number, session.number("offset") or 0, whole=st.query_params.get("all"))
+    view = client.turn(
+        run_id, number, session.number("offset") or 0, whole=st.query_params.get("all")
+    )
     run = RunLinks(view.run_id)
     session.show(
         "turn",

@@ -140,7 +140,9 @@ def _at(turn: float, count: int) -> str:
     return f"left:{(min(max(turn, 0.5), count + 0.5) - 0.5) / count:.2%}"
 
 
-def _lane(index: int, belief: Belief, number: int, count: int, cuts: list[int], run: RunLinks) -> Element:
+def _lane(
+    index: int, belief: Belief, number: int, count: int, cuts: list[int], run: RunLinks
+) -> Element:
     history = belief.history
     stops = {change: stop for stop, change in enumerate(history, 1)}
     if len(history) > MAX_MARKS:  # keep where the state changes, not each repeat of it
@@ -190,7 +192,11 @@ def state_card(report: RunReport, number: int) -> Element:
         )
         rows = [
             li(class_={"let-go": _colour(change.state) == "unknown"})[
-                parts.link(run.follow(index, belief.history.index(change) + 1), belief.text, class_="two-lines"),
+                parts.link(
+                    run.follow(index, belief.history.index(change) + 1),
+                    belief.text,
+                    class_="two-lines",
+                ),
                 div(".quiet")[
                     belief.speaker and f"{wording.clip(belief.speaker, 40)} · ",
                     belief.by_judge and "in the judge's words · ",
@@ -247,7 +253,11 @@ def _audit(audit: CompactionAudit, report: RunReport, unfolded: bool) -> Element
             a(".two-lines", href=run.follow(index))[belief.text],
             div(".quiet")[
                 KINDS[belief.kind],
-                quote and [" · the summary says ", a(".kept", href=run.read(audit.turn, quote=quote))[f"“{quote}”"]],
+                quote
+                and [
+                    " · the summary says ",
+                    a(".kept", href=run.read(audit.turn, quote=quote))[f"“{quote}”"],
+                ],
             ],
         ]
 

@@ -106,7 +106,9 @@ def _upload_result(upload: Upload, runs_of: Callable[[str], RunPage]) -> Node:
         ]
     found = runs_of(result.upload)
     single = found.total == 1
-    href = links.page("run", id=found.runs[0].id) if single else links.page("", upload=result.upload)
+    href = (
+        links.page("run", id=found.runs[0].id) if single else links.page("", upload=result.upload)
+    )
     if not result.runs and not found.total:
         return [
             div(".row")[parts.chip("No model call", "warning"), span(".line")[upload.name]],

@@ -110,7 +110,9 @@ def _entries(entries: list[Entry], run: RunLinks, focus: int | None) -> Iterator
         elif kind == "call":
             yield from (_call(call, results[call.id], run, focus) for call in group)
         else:
-            yield from (_speech(entry, run, focus) for entry in group if entry.chars or entry.hidden)
+            yield from (
+                _speech(entry, run, focus) for entry in group if entry.chars or entry.hidden
+            )
 
 
 def _kind(entry: Entry) -> str:

@@ -25,7 +25,11 @@ def overview(view: FleetView, runs: RunsLink) -> Element:
     present = [name for name in VERDICTS if view.verdicts.get(name)]
     side_calls = a(href=runs("side"))[wording.counted(view.side_calls, "side call")]
     unpriced = a(href=runs("unpriced"))[f"{wording.counted(view.unpriced_runs, 'run')} unpriced"]
-    cost = "Unknown" if view.cost_usd is None else wording.dollars(view.cost_usd, view.tokens_estimated)
+    cost = (
+        "Unknown"
+        if view.cost_usd is None
+        else wording.dollars(view.cost_usd, view.tokens_estimated)
+    )
     return section(".card.overview")[
         div[
             parts.stat("Runs", a(href=runs("runs"))[f"{total:,}"]),
@@ -67,7 +71,8 @@ def _rot(view: FleetView, unjudged: int, runs: RunsLink) -> Element:
         a(href=runs("judged", f"finding:{ANY_ROT}"))[wording.percent(rot.estimate)],
         [
             div[f"95% interval {rot.low:.0%} to {rot.high:.0%}"],
-            unjudged > 0 and a(href=runs("runs", verdict="unknown"))[f"{unjudged:,} could not be judged"],
+            unjudged > 0
+            and a(href=runs("runs", verdict="unknown"))[f"{unjudged:,} could not be judged"],
         ],
     )
 
@@ -88,7 +93,9 @@ def partial(view: FleetView) -> Element | None:
     shown = sum(view.verdicts.values()) + view.side_calls
     return parts.notice(
         f"This page counts the newest {shown:,} runs",
-        p[f"It leaves out {view.left_out:,} older ones. Choose a period or a filter to see others."],
+        p[
+            f"It leaves out {view.left_out:,} older ones. Choose a period or a filter for those."
+        ],
     )
 
 
@@ -112,12 +119,23 @@ def rates(view: FleetView, kind: str, filters: dict[str, object], runs: RunsLink
     name, days = wording.term(kind), view.groups["day"]
     steps = [change.day for change in view.changes if change.day and change.kind == kind]
     by_kind = [
-        _interval(wording.term(k), view.overall, k, ["judged"], runs, links.page("fleet", kind=k, **filters), k == kind)
+        _interval(
+            wording.term(k),
+            view.overall,
+            k,
+            ["judged"],
+            runs,
+            links.page("fleet", kind=k, **filters),
+            k == kind,
+        )
         for k in kinds(view)
     ]
 
     def by(dimension: Dimension, label: str, which: str, missing: str) -> Element:
-        rows = [_interval(group.name, group, kind, ["judged", f"{dimension}:{group.name}"], runs) for group in view.groups[dimension]]
+        rows = [
+            _interval(group.name, group, kind, ["judged", f"{dimension}:{group.name}"], runs)
+            for group in view.groups[dimension]
+        ]
         return parts.card(
             f"{name} by {label}",
             div(".intervals")[rows] if rows else parts.empty(missing),
@@ -167,7 +185,12 @@ def _interval(
     rate, with_it = statistics.rate(hits, total), runs(*terms, f"finding:{kind}")
     return div(aria_current=chosen and "true", class_={"few": total < MIN_RUNS})[
         a(".line", href=href or runs(*terms), title=name)[name],
-        a(".track", href=with_it, tabindex=-1, title=f"95% interval {rate.low:.0%} to {rate.high:.0%}")[
+        a(
+            ".track",
+            href=with_it,
+            tabindex=-1,
+            title=f"95% interval {rate.low:.0%} to {rate.high:.0%}",
+        )[
             span(".range", style=f"left:{rate.low:.1%};right:{1 - rate.high:.1%}"),
             span(".dot", style=f"left:{rate.estimate:.1%}"),
         ],
@@ -193,14 +216,18 @@ def onsets_and_recovery(view: FleetView, runs: RunsLink) -> Element:
             ],
         ]
     closed = sum(view.recoveries.values())
-    recovery: Node = parts.empty("None of the runs that could be judged had anything to recover from.")
+    recovery: Node = parts.empty(
+        "None of the runs that could be judged had anything to recover from."
+    )
     if closed or view.open_episodes:
         recovery = [
             embed(
-                figures.turns_to_recover(view.recoveries, view.open_episodes, runs), "Turns to recover"
+                figures.turns_to_recover(view.recoveries, view.open_episodes, runs),
+                "Turns to recover",
             ),
             p(".legend")[
-                f"The agent got past {closed:,} of {closed + view.open_episodes:,} episodes. A bar opens the runs that had its episodes."
+                f"The agent got past {closed:,} of {closed + view.open_episodes:,} episodes."
+                " Click a bar for the runs that had them."
             ],
         ]
     median_tokens, median_turns = view.median_onset_tokens, view.median_recovery

@@ -50,7 +50,12 @@ def happenings(view: TurnView, run: RunLinks, children: Sequence[RunSummary]) ->
                 and chains.quotation(
                     event.trigger.speaker,
                     event.trigger.quote,
-                    ["Brought about in ", parts.turn_link(run, event.trigger.turn, event.trigger.block_id, event.trigger.quote)],
+                    [
+                        "Brought about in ",
+                        parts.turn_link(
+                            run, event.trigger.turn, event.trigger.block_id, event.trigger.quote
+                        ),
+                    ],
                 ),
                 event.kind == "compaction"
                 and parts.link(f"{run.beliefs(number)}#compactions", "What it kept and lost"),
@@ -60,7 +65,9 @@ def happenings(view: TurnView, run: RunLinks, children: Sequence[RunSummary]) ->
     ]
     rows += [
         div(".fold.row.child")[
-            parts.chip(f"{wording.RUN_KINDS.get(child.kind, 'Part')}: {child.verdict}", child.verdict),
+            parts.chip(
+                f"{wording.RUN_KINDS.get(child.kind, 'Part')}: {child.verdict}", child.verdict
+            ),
             a(".line", href=run.run(child.id))[wording.title(child.task)],
         ]
         for child in children
@@ -177,7 +184,9 @@ def attempt_card(attempt: AttemptDiff | None, run: RunLinks) -> Element:
         ],
         not attempt.identical and _diff(attempt.pieces),
         attempt.result_pieces and [div(".label.diff")["Result"], _diff(attempt.result_pieces)],
-        aside=parts.link(run.turn(attempt.previous_turn), f"Turn {attempt.previous_turn:,}", class_="turn"),
+        aside=parts.link(
+            run.turn(attempt.previous_turn), f"Turn {attempt.previous_turn:,}", class_="turn"
+        ),
     )
 
 

@@ -45,7 +45,9 @@ def _steps(view: ConversationView, query: dict[str, object], is_search: bool) ->
     if not count:
         return div(".steps")[span(".status", role="status")["No turn has these words"]]
     place: float = view.stop or 0
-    status = f"{wording.counted(count, 'turn')} with these words" if is_search else f"{count:,} steps"
+    status = (
+        f"{wording.counted(count, 'turn')} with these words" if is_search else f"{count:,} steps"
+    )
     if view.stop:
         stop = view.stops[view.stop - 1]
         where = f"{stop.label} at turn {stop.turn:,}" if stop.label else f"turn {stop.turn:,}"
@@ -77,7 +79,7 @@ def _map(view: ConversationView, run: RunSummary, query: dict[str, object]) -> E
             ".map",
             data_turns=count,
             data_turn_link=links.page("conversation", **query, turn="TURN"),
-            title="The window's size on each turn, with findings and compactions. Click to go there",
+            title="The window's size, findings and compactions. Click to go to a turn",
         )[
             len(view.turns) < count and span(".shown", style=shown),
             run_list.sparkline(run),

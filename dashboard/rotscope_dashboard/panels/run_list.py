@@ -66,7 +66,9 @@ def narrowing(filters: dict[str, Any]) -> Element | None:
 def _term(term: str) -> str:
     name, _, value = term.partition(":")
     if name == "finding":
-        return "that ended in rot" if value == ANY_ROT else f"with the finding “{wording.term(value)}”"
+        return (
+            "that ended in rot" if value == ANY_ROT else f"with the finding “{wording.term(value)}”"
+        )
     if name == "recovery" and value == STILL_OPEN:
         return "with an episode still open"
     return _TERMS.get(name, "").format(value)

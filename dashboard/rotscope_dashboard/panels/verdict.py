@@ -67,7 +67,8 @@ def reminder(run: RunSummary) -> Element:
     """The answer in one line, for the pages beneath a run."""
     onset = Onset(turn=run.onset_turn, symptom_turn=run.onset_turn) if run.onset_turn else None
     return a(".row.reminder", href=links.page("run", id=run.id))[
-        parts.chip(wording.verdict_line(run.verdict, onset)[0], run.verdict), span(".line")[run.headline]
+        parts.chip(wording.verdict_line(run.verdict, onset)[0], run.verdict),
+        span(".line")[run.headline],
     ]
 
 
@@ -82,7 +83,9 @@ def answer(report: RunReport, run: RunLinks, children: RunPage) -> Element:
             h2[
                 parts.link(run.read(onset.turn) if onset else None, verdict, class_="verdict"),
                 parts.link(run.read(later), shown) if later and shown else None,
-                span[f", but a sub-agent is {child.verdict}"] if child and report.verdict not in ROTTEN else None,
+                span[f", but a sub-agent is {child.verdict}"]
+                if child and report.verdict not in ROTTEN
+                else None,
             ],
             p[report.headline],
             report.verdict == "unknown" and [p(".quiet")[line] for line in report.warnings[:1]],

@@ -156,7 +156,9 @@ def _rules(view: TurnView, run: RunLinks) -> Node:
     rows = [
         li(style=_rule_tone(rule))[
             span(".number")[f"Rule {number}"],
-            parts.link(run.read(rule.stated_turn, rule.block_id, rule.text), rule.text, class_="line"),
+            parts.link(
+                run.read(rule.stated_turn, rule.block_id, rule.text), rule.text, class_="line"
+            ),
             rule.state != "stated" and parts.chip(rule.state.capitalize(), "critical"),
             span(".quiet")[_rule_place(rule)],
         ]
@@ -187,7 +189,9 @@ def block_lists(view: TurnView, run: RunLinks) -> list[Element]:
     return [_block_list(*each, view, run) for each in lists]
 
 
-def _block_list(name: str, title: str, blocks: Blocks, none: str, view: TurnView, run: RunLinks) -> Element:
+def _block_list(
+    name: str, title: str, blocks: Blocks, none: str, view: TurnView, run: RunLinks
+) -> Element:
     if not blocks.count:
         return parts.card(title, aside=none)
     size = wording.tokens(blocks.tokens, estimated=True)
@@ -195,7 +199,8 @@ def _block_list(name: str, title: str, blocks: Blocks, none: str, view: TurnView
     return parts.card(
         title,
         div(".blocks")[(_block_row(block, view, run) for block in blocks.top)],
-        len(blocks.top) < blocks.count and a(".show-all", href=f"{whole}#{name}")[f"Show all {blocks.count:,}"],
+        len(blocks.top) < blocks.count
+        and a(".show-all", href=f"{whole}#{name}")[f"Show all {blocks.count:,}"],
         aside=f"{wording.counted(blocks.count, 'block')}, {size} tokens",
         id=name,
     )
