@@ -50,7 +50,7 @@ def test_runs_come_worst_first_and_every_link_stays_inside():
 def test_a_diluted_run_says_what_masking_would_have_saved():
     remedy = Remedy(action="compact", advice="Mask logs.", saved_tokens=52_000, saved_usd=0.31)
     page = Page(report(finding("dead_weight"), verdict="diluted", remedy=remedy))
-    assert "would have saved ≈52k tokens · ≈$0.31" in page.text
+    assert "would have saved ~52k tokens · ≈$0.31" in page.text
 
 
 def test_savings_are_not_offered_for_a_broken_rule():

@@ -1,29 +1,34 @@
 import pytest
 
+from rotscope.output import figures
 from rotscope_dashboard import links, wording
 
 
 @pytest.mark.parametrize(
     ("count", "text"),
-    [(0, "0"), (2210, "2,210"), (24_220, "24.2k"), (999_499, "999k"), (999_500, "1M")],
+    [(0, "0"), (2210, "~2,210"), (24_220, "~24.2k"), (999_499, "~999k"), (999_500, "~1.0M")],
 )
-def test_tokens(count, text):
-    assert wording.tokens(count) == text
+def test_tokens_are_written_as_in_the_terminal(count, text):
+    assert wording.tokens(count, estimated=True) == figures.tokens(count, estimated=True) == text
 
 
 @pytest.mark.parametrize(
-    ("amount", "text"),
-    [
-        (None, "unknown"),
-        (0, "$0.00"),
-        (0.0004, "<$0.001"),
-        (0.0542, "≈$0.054"),
-        (-1.5, "−$1.50"),
-        (1234.5, "≈$1,234"),
-    ],
+    ("amount", "text"), [(0, "$0.00"), (0.0004, "~$0.0004"), (0.0542, "~$0.05"), (1234, "~$1,234.00")]
 )
 def test_estimated_dollars(amount, text):
     assert wording.dollars(amount, estimated=True) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("2026-03-09", "9 Mar 2026"),
+        ("2026-03-09 to 2026-03-11", "9–11 Mar 2026"),
+        ("2025-12-30 to 2026-01-02", "30 Dec 2025 to 2 Jan 2026"),
+    ],
+)
+def test_days(name, text):
+    assert wording.days(name) == text
 
 
 @pytest.mark.parametrize("seconds", [None, 0, float("nan"), float("inf"), 1e30])

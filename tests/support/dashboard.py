@@ -1,5 +1,6 @@
 """Start the dashboard by itself, and a browser to read it with."""
 
+import json
 import shutil
 import subprocess
 from contextlib import contextmanager
@@ -48,12 +49,13 @@ def chromium():
 
 
 @contextmanager
-def lone_dashboard(home, token=None):
+def lone_dashboard(home, token=None, port=None):
     """Gives its address, and the free port on which it expects a collector.
 
     The test fails if the process looks up or connects to anything but 127.0.0.1.
     """
-    port, collector_port = free_ports(2)
+    any_port, collector_port = free_ports(2)
+    port = port or any_port
     argv, variables = launch.command("127.0.0.1", port, f"http://127.0.0.1:{collector_port}", token)
     (home / "sitecustomize.py").write_text(STAY_ON_LOOPBACK)
     variables |= {"HOME": str(home), "PYTHONPATH": str(home)}
@@ -73,11 +75,11 @@ def send(server, messages, name):
     server.client.settle(60)
 
 
-def point_at_turn(page, turn, lane="yaxis"):
-    """Put the pointer on a turn, in one lane of the timeline."""
+def place_of_turn(page, turn, lane="yaxis"):
+    """Where a turn is on the screen, in one lane of the timeline."""
     figure = page.locator(".figure:has(.main-svg)").first
     figure.scroll_into_view_if_needed()
-    x, y = figure.evaluate(
+    return figure.evaluate(
         """(figure, [turn, lane]) => {
             const {xaxis, [lane]: yaxis} = figure._fullLayout;
             const {left, top} = figure.getBoundingClientRect();
@@ -86,7 +88,37 @@ def point_at_turn(page, turn, lane="yaxis"):
         }""",
         [turn, lane],
     )
+
+
+def point_at_turn(page, turn, lane="yaxis"):
+    x, y = place_of_turn(page, turn, lane)
     page.mouse.move(x - 1, y)
     page.mouse.move(x, y)
     page.locator(".hoverlayer .hovertext").first.wait_for()
     return x, y
+
+
+def link(page, name):
+    return page.get_by_role("link", name=name, exact=True).first
+
+
+def drag_to_zoom(page, first, last):
+    start, end = point_at_turn(page, first), point_at_turn(page, last)
+    page.mouse.down()
+    page.mouse.move(start[0], end[1], steps=5)
+    page.mouse.up()
+    page.get_by_role("button", name="Whole run").wait_for()
+
+
+def store_chat(server, messages, name):
+    """Returns the id of the run."""
+    data = json.dumps({"model": "gpt-4o", "messages": messages}).encode()
+    [run_id] = server.client.import_bytes(data, name).runs
+    server.client.settle(60)
+    return run_id
+
+
+def throttle(page):
+    """Slow the browser down, as a busy machine does."""
+    session = page.context.new_cdp_session(page)
+    session.send("Emulation.setCPUThrottlingRate", {"rate": 4})

@@ -1,9 +1,10 @@
 import random
 
 import msgspec
+import pytest
 from msgspec.structs import replace
 
-from rotscope_analyzers.views.fleet import ANY_ROT, fleet
+from rotscope_analyzers.views.fleet import ANY_ROT, counted, fleet
 from rotscope_analyzers.views.summary import summarize
 from support.reports import finding, report
 
@@ -38,10 +39,50 @@ def test_versions_of_different_agents_are_not_compared():
     assert (view.compared, view.changes) == ([], [])
 
 
-def test_the_last_day_is_compared_with_the_week_before():
-    week = [run for day in range(9) for run in runs(1, 9, day)]
-    change = fleet(week + runs(15, 5, day=9)).changes[0]
-    assert (change.before.name, change.after.name) == ("2025-10-11 to 2025-10-17", "2025-10-18")
+def test_versions_are_in_their_own_order_whenever_they_ran():
+    stray = runs(1, 0, day=-5, agent_version="1.1")
+    view = fleet(runs(2, 38, agent_version="1.0") + runs(25, 15, agent_version="1.1") + stray)
+    assert {(c.before.name, c.after.name) for c in view.changes} == {("1.0", "1.1")}
+    names = ["v2.0", "1.10.0", "1.10.0-rc.1", "1.9.3"]
+    view = fleet(run for day, v in enumerate(names) for run in runs(0, 1, day, agent_version=v))
+    assert [group.name for group in view.groups["version"]] == names[::-1]
+
+
+def test_commits_are_in_the_order_in_which_most_of_their_runs_came():
+    old, new = runs(0, 9, 0, agent_version="f3a9c1"), runs(0, 9, 1, agent_version="07be2d")
+    view = fleet(old + new + runs(0, 1, -5, agent_version="07be2d"))
+    assert [group.name for group in view.groups["version"]] == ["f3a9c1", "07be2d"]
+
+
+@pytest.mark.parametrize(("days", "step"), [(6, 3), (30, 9), (10, 9)])
+def test_a_step_is_found_on_its_day(days, step):
+    hits = [4 if day < step else 16 for day in range(days)]
+    view = fleet(run for day, hit in enumerate(hits) for run in runs(hit, 40 - hit, day))
+    [change] = (change for change in view.changes if change.kind == "loop")
+    assert (change.day, change.difference.estimate) == (f"2025-10-{9 + step}", pytest.approx(0.3))
+
+
+def test_every_figure_counts_the_runs_that_its_terms_select():
+    held = [
+        *runs(3, 9, 0, model="a", agent_version="1"),
+        *runs(9, 3, 1, model="b", agent_version="2"),
+        *runs(2, 2, 1, model="b", kind="side"),
+        *runs(0, 2, 1, model="b", verdict="unknown"),
+    ]
+    view = fleet(held)
+    assert len(counted(held, ["runs"])) == sum(view.verdicts.values()) == 26
+    assert len(counted(held, ["tool:deploy"])) == view.tools[0].runs
+    for dimension, groups in view.groups.items():
+        for group in groups:
+            terms = ["judged", f"{dimension}:{group.name}"]
+            found = counted(held, [*terms, "finding:loop"]), counted(held, terms)
+            assert tuple(map(len, found)) == group.count("loop")
+
+
+def test_side_calls_are_paid_for():
+    paid = replace(CLEAN, totals=replace(CLEAN.totals, cost_usd=2.0))
+    view = fleet([paid, replace(paid, kind="side")])
+    assert (view.cost_usd, view.side_calls, view.verdicts) == (4.0, 1, {"clean": 1})
 
 
 def test_a_few_runs_are_too_little_to_tell():

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from rotscope.serving import demo
 from support.dashboard import LAPTOP, chromium, chromium_path
 from support.serving import serve
 
@@ -23,6 +24,18 @@ def browser():
 def server(browser, tmp_path_factory):
     with serve(tmp_path_factory.mktemp("dashboard"), dashboard=True) as started:
         yield started
+
+
+@pytest.fixture(scope="package")
+def samples(server):
+    """By its name, the report of each sample's main run."""
+    imported = {
+        path.name.partition(".")[0]: server.client.import_bytes(path.read_bytes(), path.name)
+        for path in demo.samples()
+    }
+    server.client.settle(120)
+    reports = ((name, server.client.run(id)) for name, each in imported.items() for id in each.runs)
+    return {name: report for name, report in reports if report.kind == "main"}
 
 
 @pytest.fixture

@@ -3,40 +3,19 @@
 import gzip
 import json
 import re
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from support import chats
-from support.dashboard import lone_dashboard, point_at_turn, send
+from support.dashboard import drag_to_zoom, link, lone_dashboard, point_at_turn, send
 from support.serving import serve
 
 pytestmark = pytest.mark.browser
 
-SAMPLES = Path(__file__).parents[3] / "sample_traces"
-
-
 @pytest.fixture(scope="module")
-def poisoned(server):
-    """The report of the showcase sample, with all the samples sent over OTLP."""
-    for sample in sorted(SAMPLES.glob("*.pb.gz")):
-        server.post(sample.read_bytes()).raise_for_status()
-    server.client.settle(60)
-    runs = server.client.runs(verdict="poisoned").runs
-    return server.client.run(next(run.id for run in runs if "bucket" in run.headline + run.task))
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name, exact=True).first
-
-
-def drag_to_zoom(page, first, last):
-    start, end = point_at_turn(page, first), point_at_turn(page, last)
-    page.mouse.down()
-    page.mouse.move(start[0], end[1], steps=5)
-    page.mouse.up()
-    expect(page.get_by_role("button", name="Whole run")).to_be_visible()
+def poisoned(samples):
+    return samples["poisoned-wrong-bucket"]
 
 
 def test_from_the_list_to_the_onset_its_text_its_origin_and_the_brief(page, server, poisoned):
@@ -54,6 +33,8 @@ def test_from_the_list_to_the_onset_its_text_its_origin_and_the_brief(page, serv
         expect(page.locator(answer)).to_be_in_viewport(ratio=0.99)
 
     page.mouse.click(*point_at_turn(page, onset.symptom_turn))
+    expect(page.locator(".sought .count")).to_have_text(str(onset.symptom_turn))
+    page.locator(".sought .count").click()
     expect(page.locator(".turn-bar h2")).to_contain_text(f"Turn {onset.symptom_turn} of")
     expect(page.locator(".message mark").first).to_be_visible()
 
@@ -61,7 +42,7 @@ def test_from_the_list_to_the_onset_its_text_its_origin_and_the_brief(page, serv
     expect(page.locator(".candidates")).to_contain_text(f"Turn {onset.turn}")
     page.reload()
     page.locator(".candidates").get_by_role("link", name=f"Turn {onset.turn}").first.click()
-    expect(page.locator(".turn-bar h2")).to_contain_text(f"Turn {onset.turn} of")
+    expect(page.locator(".sought .count")).to_have_text(str(onset.turn))
 
     link(page, "Run").click()
     page.get_by_role("button", name="Copy the brief").click()
@@ -69,7 +50,7 @@ def test_from_the_list_to_the_onset_its_text_its_origin_and_the_brief(page, serv
     assert page.evaluate("navigator.clipboard.readText()") == server.client.brief(poisoned.id)
 
     page.go_back()
-    expect(page.locator(".turn-bar h2")).to_contain_text(f"Turn {onset.turn} of")
+    expect(page.locator(".sought .count")).to_have_text(str(onset.turn))
 
 
 def test_selected_words_are_traced_back(page, server):
@@ -133,6 +114,11 @@ def test_sub_agents_link_both_ways(page, server, poisoned):
     page.goto(f"{server.dashboard_url}/run?id={child.id}")
     page.get_by_role("link", name="Sub-agent of").click()
     expect(page.locator("h1")).to_have_text(server.client.summary(child.parent_id).task)
+    expect(page.locator(".sought .note a")).to_have_text(child.task)
+    link(page, "Run").click()
+    expect(page.locator(".why h2")).to_have_text(f"Clean, but a sub-agent is {child.verdict}")
+    whole = child.totals.cost_usd + server.client.summary(child.parent_id).totals.cost_usd
+    expect(page.locator(".family")).to_have_text(f"${whole:.2f} with 1 sub-agent")
     drag_to_zoom(page, 3, 9)
     link(page, child.task).click()
     expect(page.locator("h1")).to_have_text(child.task)
@@ -145,7 +131,7 @@ def test_fleet_shows_the_rate_of_the_chosen_finding(page, server, poisoned):
     page.goto(f"{server.dashboard_url}/fleet")
     page.locator(".intervals a", has_text="Loop").click()
     expect(page.get_by_role("heading", name="Loop by model")).to_be_visible()
-    expect(page.locator(".changes")).to_contain_text("too little data")
+    expect(page.locator(".compared")).to_contain_text("too little data")
 
 
 def test_a_live_run_grows_and_the_reader_keeps_their_place(page, server):

@@ -59,6 +59,8 @@ def assert_plain(page):
         f"problems?by=model&where=model%3D{quote(NAME)}",
         f"turn?id={{}}&turn=4&text={quote(NAME)}",
         "beliefs?id={}",
+        f"conversation?id={{}}&q={quote(NAME)}",
+        f"?figure=tool:{quote(NAME)}",
         "fleet",
         "spend?by=run",
         "spend?by=model",
