@@ -59,7 +59,9 @@ class Recording(IdGenerator):
     def evaluate(self, name: str, passed: bool) -> None:
         """Grade the latest trace, as an evaluator does after the fact."""
         graded = NonRecordingSpan(self._exporter.get_finished_spans()[-1].context)
-        span = self._tracer.start_span("evaluate", set_span_in_context(graded), start_time=self._tick())
+        span = self._tracer.start_span(
+            "evaluate", set_span_in_context(graded), start_time=self._tick()
+        )
         label = "pass" if passed else "fail"
         result = {"gen_ai.evaluation.name": name, "gen_ai.evaluation.score.label": label}
         span.add_event("gen_ai.evaluation.result", result, self._tick())

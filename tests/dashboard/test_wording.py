@@ -13,7 +13,8 @@ def test_tokens_are_written_as_in_the_terminal(count, text):
 
 
 @pytest.mark.parametrize(
-    ("amount", "text"), [(0, "$0.00"), (0.0004, "~$0.0004"), (0.0542, "~$0.05"), (1234, "~$1,234.00")]
+    ("amount", "text"),
+    [(0, "$0.00"), (0.0004, "~$0.0004"), (0.0542, "~$0.05"), (1234, "~$1,234.00")],
 )
 def test_estimated_dollars(amount, text):
     assert wording.dollars(amount, estimated=True) == text

@@ -27,12 +27,14 @@ from rotscope_analyzers.views.reading import (
     readable,
     subject,
 )
+from rotscope_analyzers.views.summary import thinned
 
 PAGE_TURNS = 40
 MESSAGE_CHARS = 8000
 FOLDED_CHARS = 3000
 PAGE_CHARS = 400_000  # shared out, when a page has very many blocks
 LEAD_CHARS = 600  # shown before a mark that lies deep in a block
+MAP_POINTS = 250
 MAX_BELIEFS = 60
 MAX_FINDINGS = 200
 SPOKEN: tuple[Category, ...] = ("user", "assistant", "summary")
@@ -90,7 +92,8 @@ class ConversationView(Struct, kw_only=True):
     findings: list[Finding]  # that begin, show or close on this page
     events: list[TimelineEvent]
     compactions: list[CompactionAudit]
-    alarm_turns: list[int]  # these two cover the whole run, for its map
+    windows: list[int]  # these three cover the whole run, for its map
+    alarm_turns: list[int]
     compaction_turns: list[int]
     beliefs: list[BeliefChoice]
     stops: list[Stop]
@@ -136,6 +139,7 @@ def conversation(run: Run, report: RunReport, sought: Sought) -> ConversationVie
         findings=findings[:MAX_FINDINGS],
         events=[event for event in report.events if event.turn in page],
         compactions=[audit for audit in report.compactions if audit.turn in page],
+        windows=thinned([turn.input_tokens for turn in report.turns], MAP_POINTS),
         alarm_turns=sorted({finding.turn for finding in alarms}),
         compaction_turns=[event.turn for event in report.events if event.kind == "compaction"],
         beliefs=_choices(report, sought.belief),

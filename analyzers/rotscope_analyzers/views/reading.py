@@ -55,7 +55,8 @@ def subject(call: Block) -> str:
         for value in action.arguments.values()
         if isinstance(value, str) and value not in paths and not action.changed_paths
     ]
-    given = [*words, *names] if names else action.text[: 4 * SUBJECT_CHARS].splitlines()
+    lines = action.text[: 4 * SUBJECT_CHARS].splitlines()
+    given = [*words[:1], *names] if names else [v for v in lines if v not in ("True", "False")]
     return shorten(", ".join(filter(None, given)), SUBJECT_CHARS)
 
 

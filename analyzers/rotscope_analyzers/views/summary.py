@@ -117,7 +117,7 @@ def summarize(report: RunReport) -> RunSummary:
         symptom_turn=onset.symptom_turn if onset else None,
         onset_tokens=windows[onset.turn - 1] if onset and 0 < onset.turn <= len(windows) else None,
         totals=report.totals,
-        sparkline=_thinned(windows),
+        sparkline=thinned(windows, SPARKLINE_POINTS),
         findings=worst,
         recoveries=recoveries[:MAX_ITEMS],
         open_episodes=sum(episode.closed_turn is None for episode in episodes),
@@ -127,9 +127,9 @@ def summarize(report: RunReport) -> RunSummary:
     )
 
 
-def _thinned(values: Sequence[int]) -> list[int]:
-    """At most SPARKLINE_POINTS values, keeping each stretch's peak."""
-    count = min(len(values), SPARKLINE_POINTS)
+def thinned(values: Sequence[int], most: int) -> list[int]:
+    """At most so many values, keeping each stretch's peak."""
+    count = min(len(values), most)
     return [
         max(values[i * len(values) // count : (i + 1) * len(values) // count]) for i in range(count)
     ]

@@ -158,7 +158,10 @@ def _context(entries: list[Entry], run: RunLinks, focus: int | None) -> Element:
     """Neighbours that nobody said share a line: prompts, tools, reasoning and the like."""
     names = dict.fromkeys(_category(entry) for entry in entries)
     lone = entries[0] if len(entries) == 1 else None
-    about = wording.clip(lone.name or lone.text, 160) if lone else ""
+    last = entries[-1]
+    about = (
+        wording.clip(last.name or last.text, 160) if lone or last.category == "reasoning" else ""
+    )
     return _folded(
         entries,
         [span(".kind")[", ".join(names)], " ", span(".about")[about]],

@@ -93,9 +93,7 @@ def partial(view: FleetView) -> Element | None:
     shown = sum(view.verdicts.values()) + view.side_calls
     return parts.notice(
         f"This page counts the newest {shown:,} runs",
-        p[
-            f"It leaves out {view.left_out:,} older ones. Choose a period or a filter for those."
-        ],
+        p[f"It leaves out {view.left_out:,} older ones. Choose a period or a filter for those."],
     )
 
 

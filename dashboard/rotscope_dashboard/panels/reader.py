@@ -82,7 +82,7 @@ def _map(view: ConversationView, run: RunSummary, query: dict[str, object]) -> E
             title="The window's size, findings and compactions. Click to go to a turn",
         )[
             len(view.turns) < count and span(".shown", style=shown),
-            run_list.sparkline(run),
+            run_list.sparkline(run, view.windows),
             marks("cut", view.compaction_turns),
             marks("hit", (stop.turn for stop in view.stops)),
             marks("dot wrong", view.alarm_turns),

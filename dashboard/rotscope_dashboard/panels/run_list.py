@@ -113,7 +113,7 @@ def _row(run: RunSummary, links: RunLinks) -> Element:
             div(".quiet")[f"of {run.turn_count:,}" if run.onset_turn else _turns(run)],
         ],
         td[
-            sparkline(run),
+            sparkline(run, run.sparkline),
             div(".quiet")[
                 f"peak {wording.tokens(totals.peak_input_tokens, totals.tokens_estimated)}"
             ],
@@ -143,13 +143,13 @@ def _amount(tokens: int, usd: float | None, estimated: bool) -> Node:
     ]
 
 
-def sparkline(run: RunSummary) -> Element:
+def sparkline(run: RunSummary, sizes: list[int]) -> Element:
     """The window's size, in the verdict's colour from the onset on."""
-    peak, count = max(run.sparkline, default=0) or 1, len(run.sparkline)
+    peak, count = max(sizes, default=0) or 1, len(sizes)
     start = (run.onset_turn - 1) * count // run.turn_count if run.onset_turn else count
     return div(".sparkline", style=parts.tone(run.verdict))[
         (
             span(class_={"after": index >= start}, style=f"height:{size / peak:.0%}")
-            for index, size in enumerate(run.sparkline)
+            for index, size in enumerate(sizes)
         )
     ]

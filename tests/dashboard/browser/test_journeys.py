@@ -13,6 +13,7 @@ from support.serving import serve
 
 pytestmark = pytest.mark.browser
 
+
 @pytest.fixture(scope="module")
 def poisoned(samples):
     return samples["poisoned-wrong-bucket"]

@@ -89,7 +89,9 @@ def test_in_a_loop_the_previous_attempt_is_the_loops_last_call(page, server):
     for number, command in enumerate(commands, 6):
         messages += chats.step(number, "shell", {"command": command}, "Error: no rule for site")
     page.goto(f"{server.dashboard_url}/turn?id={store_chat(server, messages, 'site.json')}&turn=11")
-    expect(page.locator(".card", has_text="Previous attempt").locator(".turn")).to_have_text("Turn 10")
+    expect(page.locator(".card", has_text="Previous attempt").locator(".turn")).to_have_text(
+        "Turn 10"
+    )
 
 
 def test_all_of_a_windows_blocks_are_listed_on_request_by_their_file(page, server):
