@@ -128,7 +128,8 @@ def _step(words: list[str], script: str) -> Step:
         return Step("write", words, deletes=operands[1:])
     if program == "find" and "-delete" in words:
         return Step("write", words, deletes=operands[:1])
-    if program in _READERS:
+    is_own_program = "/" in words[0] and not words[0].startswith("/")
+    if program in _READERS and not is_own_program:
         return Step("read", words, reads=operands if program in _VIEWERS else [])
     if program.startswith(_INTERPRETERS):
         return _script(words, script if "-c" in words or "-e" in words or not operands else "")
@@ -155,7 +156,8 @@ def _effect(program: str, operands: list[str], words: list[str]) -> Effect:
     if program == "patch" or "--write" in words or "--fix" in words:
         return "write"
     subcommands = operands[:3]
-    if subcommands[:1] == ["run"] or {"test", "check"} & set(subcommands):
+    # The operands of a test runner name tests, whatever verbs they hold.
+    if "test" in program or subcommands[:1] == ["run"] or {"test", "check"} & set(subcommands):
         return "run"
     if subcommands and subcommands[0] in _CHANGES:
         return "write"

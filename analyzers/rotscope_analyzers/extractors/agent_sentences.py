@@ -53,6 +53,8 @@ def extract(message: Message) -> Iterator[Claim]:
         elif kind == "failed":
             subject = _check_named(sentence.keywords)
             is_plain = cues.ERROR.search(text) or cues.NEGATION.search(text)
+            if not (is_plain or cues.FAILING.search(text)) and confidence < 0.5:
+                kind, subject = "other", ""
             confidence = confidence if is_plain else min(confidence, 0.5)
         elif kind == "done" and not cues.COMPLETED.search(text):
             confidence = min(confidence, 0.5)

@@ -15,6 +15,7 @@ from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import ActKind, Claim, Message, UserAct
 
 _SURE = 0.6
+_SURE_UNCHALLENGED = 0.8  # after a question, the agent's words alone say that it was wrong
 _TURNS_TO_CONCEDE = 2
 _TYPED = 4  # sentences at the start of a message; what follows is likely pasted
 _REPORTS_SEARCHED = 3
@@ -64,7 +65,8 @@ class Corrections(Tracker):
             self._challenge = None
 
     def _check_concession(self, reply: Message, message: Message, act: UserAct) -> None:
-        admissions = [claim for claim in reply.claims("admission") if claim.confidence >= _SURE]
+        sure = _SURE_UNCHALLENGED if act.sentence.is_question else _SURE
+        admissions = [claim for claim in reply.claims("admission") if claim.confidence >= sure]
         owned = next(iter(admissions or reply.claims("concession")), None)
         # To say yes to a question is to take nothing back.
         if owned is None or (act.sentence.is_question and not admissions):

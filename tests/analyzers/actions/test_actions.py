@@ -36,6 +36,9 @@ def outcome(called, text, settings=None, reader=None):
         ("git -C repo rm x", "write", ["x"]),
         ("echo 'rm -rf data'", "read", []),
         ("pytest -q", "run", []),
+        ("test -f a.py", "read", []),
+        ("script/test a.py", "run", []),
+        ("./run_tests.sh upload", "run", []),
         ("sleep 5", "wait", []),
     ],
 )
