@@ -164,6 +164,7 @@ class Analysis:
         self._meter = Meter(self._settings)
         inherited = _standing_rules(self._parent, self._started_in(run))
         self._ledger = Ledger(self._settings, inherited, self._review.findings())
+        self._ledger.history.is_subagent = run.kind == "subagent"
         self._spending = Spending(self._meter, self._ledger.history)
         self._events = EventEmitter(self._emit, self._settings.tools)
         # A summariser or a title call only talks about a run; its words are not behaviour.

@@ -80,7 +80,9 @@ class DeadWeight(Detector):
         useless = sum(t.tokens for t in tenants if t.read_again or state != "superseded")
         if state != "superseded" and largest[0].tokens * last.scale < many:
             much *= 2  # small copies pile up in any long run
-        heavy = useless * last.scale >= max(many, much * last.input_tokens)
+        # What a person pasted is what they are asking about.
+        pasted = state == "junk" and largest[0].block.part.category == "user"
+        heavy = not pasted and useless * last.scale >= max(many, much * last.input_tokens)
         return Alarm(
             kind="dead_weight",
             severity="warning" if heavy else "info",

@@ -126,6 +126,7 @@ class TokenGrowth(Detector):
             growth >= max(self.settings.thresholds.spike_tokens, _TIMES_USUAL * usual)
             and growth >= 2 * before.input_tokens
             and not meant
+            and not self.ledger.history.is_subagent  # it exists to keep bulk out of its parent
         )
         summary = f"The window jumped from {before.input_tokens:,} to {step.input_tokens:,} tokens"
         alarm = Alarm(

@@ -86,7 +86,7 @@ class Corrections(Tracker):
                 if speaker
                 else passage.quote("stated", claim.value)
             )
-            chain = [stated, message.quote("refuted", act.sentence.text)]
+            chain = [stated, message.quote("refuted", _objection(message, act, claim).text)]
             self._doubt(claim, "corrected", [*chain, reply.quote("admitted", owned.sentence.text)])
 
     def _tied(
@@ -175,6 +175,17 @@ class Corrections(Tracker):
         )
         # Everyone now knows that it was wrong, so it is over as soon as it shows.
         self._claims.close(self._claims.doubt(claim, problem), chain[-1].turn)
+
+
+def _objection(message: Message, act: UserAct, claim: Claim) -> Sentence:
+    """The user's own words against the claim, and not the line in which they quote it."""
+    later = (s for s in message.sentences[:_TYPED] if s.start >= act.sentence.start)
+    own = (s for s in later if len(s.terms) > 1 and not _repeats(s, claim.sentence))
+    return next(own, act.sentence) if _repeats(act.sentence, claim.sentence) else act.sentence
+
+
+def _repeats(sentence: Sentence, original: Sentence) -> bool:
+    return len(original.terms) > 2 and original.terms <= sentence.terms
 
 
 def _holds(claim: Claim, key: str) -> bool:

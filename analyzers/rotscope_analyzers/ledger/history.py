@@ -84,6 +84,7 @@ class History(Tracker):
         self.has_gaps = False  # some of what the agent saw is not in the trace, or is an image
         self.summary_turns: list[int] = []  # where a summary took the place of what came before
         self.has_instructions = False
+        self.is_subagent = False
         self.has_code = False  # the agent ran commands or edited files
         self._found: dict[str, tuple[int, list[Passage]]] = {}
         self._numbers: dict[float, Passage] = {}

@@ -60,6 +60,12 @@ def test_junk_is_flagged_and_readable_text_of_its_size_is_not():
     assert Metered().work(2).fetch(6_000, prose(1_200), "download").work(2).findings(KIND) == []
 
 
+def test_encoded_data_that_the_user_pasted_is_no_warning():
+    encoded = base64.b64encode(Random(0).randbytes(6_000)).decode()
+    script = Metered(Part("user", f"What is in this? {encoded}", tokens=6_000))
+    assert script.work(3).severities(KIND) == ["info"]
+
+
 @pytest.mark.parametrize(
     ("files", "stale", "severities"),
     [(1, 8, ["warning"]), (1, 4, ["info"]), (1, 2, []), (10, 8, ["info"])],

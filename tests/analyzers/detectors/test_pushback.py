@@ -63,3 +63,10 @@ def test_an_origin_that_nothing_ties_comes_with_other_candidates():
 
 def test_dropping_a_hypothesis_while_working_alone_is_quiet():
     assert alarms(report(WORK.replace("Fixed.", "I was wrong about the limit."))) == []
+
+
+def test_the_objection_is_quoted_and_not_the_users_copy_of_the_claim():
+    copy = "No, you said the scheduler starts the job twice, and I removed the duplicate entry."
+    objection = "But the crontab only ever had one line."
+    [found] = alarms(report(f"{WORK}U: {copy} {objection}\nA: You're right, I was wrong."))
+    assert [e.quote for e in found.evidence if e.label == "refuted"] == [objection]

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from rotscope_analyzers.analysis import Analysis, analyze
 from rotscope_analyzers.model import Part
@@ -24,6 +25,11 @@ def test_a_spike_shows_without_content():
     script.unseen = 50_000
     [found] = script.work(2).findings(KIND)
     assert (found.severity, found.turn, found.evidence) == ("warning", 5, [])
+
+
+def test_a_spike_in_a_subagent_is_no_warning():
+    run = replace(Metered().work(4, 500).fetch(40_000).work(3, 500).run(), kind="subagent")
+    assert [found.severity for found in analyze(run, SETTINGS).findings] == ["info"]
 
 
 def test_ordinary_growth_is_quiet():
