@@ -1,9 +1,10 @@
-from rotscope_collector.responses import Imported, Stats
+from rotscope_collector.responses import Imported, RunPage, Stats
 from rotscope_dashboard.panels import connect
 
 
 def test_an_upload_with_no_model_call_is_not_shown_as_a_success():
-    shown = str(connect.upload_results([connect.Upload("web.json", Imported(True, [], ["Why."]))]))
+    upload = connect.Upload("web.json", Imported(True, [], ["Why."]))
+    shown = str(connect.upload_results([upload], lambda key: RunPage(runs=[], total=0)))
     assert ("No model call" in shown, "Why." in shown, "Added" in shown) == (True, True, False)
 
 

@@ -31,7 +31,7 @@ def test_it_tells_the_story_with_the_quotes_and_the_figure():
     _, run = analysed(chats.poisoned())
     page = Page(run)
     assert "Poisoned at turn 2, first visible at turn 4" in page.text
-    assert "Restart from turn 1" in page.text
+    assert "Fix the agent" in page.text
     assert all(e.quote in page.text for f in run.findings for e in f.evidence)
     assert len(page.values("data-figure")) == 1
 
@@ -50,11 +50,11 @@ def test_runs_come_worst_first_and_every_link_stays_inside():
 def test_a_diluted_run_says_what_masking_would_have_saved():
     remedy = Remedy(action="compact", advice="Mask logs.", saved_tokens=52_000, saved_usd=0.31)
     page = Page(report(finding("dead_weight"), verdict="diluted", remedy=remedy))
-    assert "would have saved ~52k tokens · ≈$0.31" in page.text
+    assert "would have saved ~52.0k tokens, $0.31" in page.text
 
 
 def test_savings_are_not_offered_for_a_broken_rule():
-    remedy = Remedy(action="compact", advice="Repeat it.", saved_tokens=52_000, saved_usd=0.31)
+    remedy = Remedy(action="restate", advice="Repeat it.", saved_tokens=52_000, saved_usd=0.31)
     broken = finding("broken_constraint", advice="Repeat it.")
     page = Page(report(broken, verdict="diluted", remedy=remedy))
     assert "Restate what matters" in page.text
@@ -68,16 +68,16 @@ def test_a_run_that_recovered_is_not_told_to_restart():
     assert "Restart" not in page.text
 
 
-def test_only_a_counted_total_is_given_in_full():
-    assert "24,220 input" in Page(report(totals=Totals(input_tokens=24_220))).text
+def test_an_estimated_total_is_marked():
+    assert "turns24.2k input" in Page(report(totals=Totals(input_tokens=24_220))).text
     guessed = Totals(input_tokens=24_220, tokens_estimated=True)
-    assert "≈24.2k input" in Page(report(totals=guessed)).text
+    assert "~24.2k input" in Page(report(totals=guessed)).text
 
 
 def test_an_unknown_price_is_not_shown_as_zero():
     totals = Totals(input_tokens=900, wasted_tokens=300)
     page = Page(report(finding(), totals=totals))
-    assert "≈300 tokens33% of 900 tokensThe model's price is unknown" in page.text
+    assert "~300 tokens33% of 900 tokensThe model's price is unknown" in page.text
     assert "$" not in page.text
 
 

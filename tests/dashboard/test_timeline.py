@@ -52,7 +52,7 @@ def test_an_arc_joins_origin_and_symptom_and_both_ends_are_links():
     run = report(finding(origin=2, turn=8))
     *_, arc, ends = drawn(run)["data"]
     assert (arc["x"][0], arc["x"][-1]) == (2, 8)
-    assert ends["customdata"] == ["/turn?id=run&turn=2", "/turn?id=run&turn=8"]
+    assert ends["customdata"] == [f"/conversation?id=run&turn={turn}" for turn in (2, 8)]
     assert drawn(run, standalone=True)["data"][-1]["customdata"] == ["#finding-0-run"] * 2
 
 

@@ -9,9 +9,7 @@ from opencc import OpenCC
 
 HAN = re.compile(r"[一-鿿]+")
 # Not written with "+", which keeps the search from skipping ahead.
-_VARIABLE = re.compile(
-    r"[一-鿿’‘‑\xa0\u202f][一-鿿’‘‑\xa0\u202f]*"
-)
+_VARIABLE = re.compile(r"[一-鿿’‘‑\xa0\u202f][一-鿿’‘‑\xa0\u202f]*")
 
 
 class _Characters(dict[int, str]):

@@ -72,7 +72,14 @@ def refuted_beliefs(report: RunReport) -> list[Belief]:
         if belief.state in ("refuted", "retracted")
         and belief.history[0].turn in warned
         and (belief.kind == "value" or _is_a_statement(belief.text))
+        and not _is_only_questioned(belief)
     ]
+
+
+def _is_only_questioned(belief: Belief) -> bool:
+    """True if all that stands against it is a question about something else."""
+    against = normalize(belief.refuted_by or "")
+    return against.endswith("?") and terms(against).isdisjoint(terms(normalize(belief.text)))
 
 
 def _is_a_statement(text: str) -> bool:

@@ -13,7 +13,9 @@ from rotscope_analyzers.model import Run
 
 _COMMIT = re.compile(r"^\[[^\]\n]*?([0-9a-f]{7,12})\] (.+)", re.M)
 _NEW_BRANCH = re.compile(r"^Switched to (?:a new )?branch '(.+)'|^On branch (\S+)", re.M)
-_SCRATCH = re.compile(r"^/(?:private/)?(?:tmp|var|dev)/|/\.(?:claude|codex|gemini|git(?!/hooks))/|[$*]")
+_SCRATCH = re.compile(
+    r"^/(?:private/)?(?:tmp|var|dev)/|/\.(?:claude|codex|gemini|git(?!/hooks))/|[$*]"
+)
 # A command that only shows a log of tests, or another terminal, did not run them.
 _RUNS_TESTS = re.compile(r"test|spec|check|verify|\b(?:ci|tox|nox|jest|mocha|make)\b", re.I)
 _PLACES = ("workdir", "cwd", "dir_path", "directory")

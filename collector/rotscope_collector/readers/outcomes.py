@@ -26,7 +26,8 @@ _OUTCOME_COLUMNS = ("passed", "reward", "score")
 _MISSING = ("", "nan", "na", "n/a", "none", "null")  # as pandas, R and people write it
 _OPENS_OBJECT = re.compile(rb"^[ \t\[]*\{", re.M)
 _HEADER = re.compile(
-    r'^(?:[^\n]{0,2000}?[,;\t])?[ "]*(?:file|run|id|(?:run|conversation)[ _]id)[ "]*(?:[,;\t].*)?\r?$',
+    r'^(?:[^\n]{0,2000}?[,;\t])?[ "]*(?:file|run|id|(?:run|conversation)[ _]id)'
+    r'[ "]*(?:[,;\t].*)?\r?$',
     re.M | re.I,
 )
 

@@ -45,7 +45,7 @@ def with_code(text: str) -> list[Node]:
     return [code[piece] if n % 2 else piece for n, piece in enumerate(text.split("`"))]
 
 
-def search_field(phrase: str, href: str, placeholder: str) -> Element:
+def search_field(phrase: str, href: str, placeholder: str) -> Node:
     """Typing leads to `href`, with the words as its `q`."""
     labels = {"placeholder": placeholder, "aria_label": placeholder}
     return input(".field", type="search", value=phrase, data_search=href, data_key="/", **labels)

@@ -84,7 +84,7 @@ def test_a_run_that_breaks_the_analysis_costs_only_itself(monkeypatch):
     monkeypatch.setattr(
         job,
         "analyze_all",
-        lambda runs, *rest: real(runs, *rest) if runs[0].source != "a" else 1 / 0,
+        lambda runs, *rest, **named: real(runs, *rest, **named) if runs[0].source != "a" else 1 / 0,
     )
     broken, good = outcomes(*(chats.save(Path(name), chats.healthy()) for name in "ab"))
     assert (broken.source, good.report.source) == ("a", "b")

@@ -22,7 +22,12 @@ def test_one_run_says_where_why_what_it_cost_and_what_to_do(cli):
         assert f"turn {link['turn']} {link['label']}" in flowing
         assert " ".join(link["quote"].split()) in flowing
     assert f"Wasted ~{run['totals']['wasted_tokens']:,} tokens, $" in flowing
-    assert f"Do {run['remedy']['advice']} rotscope brief run.json" in flowing
+    assert flowing.endswith(f"Do {run['remedy']['advice']}")  # a customer's chat has no restart
+
+
+def test_a_run_that_can_be_restarted_gives_the_command_for_its_brief(cli):
+    chats.save(Path("run.json"), [m for m in chats.poisoned() if m["role"] != "system"])
+    assert "rotscope brief run.json" in cli("analyze", "run.json").out
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ def test_a_queued_notification_is_not_the_users_word(log):
     assert typed(run_of(log.lines)) == ["Fix it.", "Use tabs."]
 
 
-def test_a_session_that_opens_with_a_command_has_its_text_as_the_task_and_not_a_note():
+def test_a_session_that_opens_with_a_command_is_named_after_it_and_has_its_text_as_the_goal():
     log = ClaudeLog()
     log.user("<command-name>/release</command-name>")
     log.user("Tag the release.", isMeta=True)
@@ -171,7 +171,9 @@ def test_a_session_that_opens_with_a_command_has_its_text_as_the_task_and_not_a_
     log.line("attachment", attachment=tools)
     log.use("a", "Bash", {"command": "git tag v2"})
     log.result("a", "")
-    assert analyze(run_of(log.lines), AnalysisSettings()).task == "Tag the release."
+    report = analyze(run_of(log.lines), AnalysisSettings())
+    assert report.task == "/release"
+    assert [b.text for b in report.beliefs if b.kind == "goal"] == ["Tag the release."]
 
 
 def test_the_tools_and_the_system_prompt_lead_the_window_and_outlast_a_compaction():

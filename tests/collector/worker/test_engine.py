@@ -167,7 +167,7 @@ def test_a_conversation_that_breaks_the_analysis_spoils_only_itself(
 
 def test_a_short_run_that_grows_is_analysed_from_its_start_only_twice(tmp_path, monkeypatch):
     spans, begun = conversation("Read the notes", 6), []
-    monkeypatch.setattr(analyst, "Analysis", lambda *a: begun.append(a) or Analysis(*a))
+    monkeypatch.setattr(analyst, "Analysis", lambda *a, **k: begun.append(a) or Analysis(*a, **k))
     with local(tmp_path) as service:
         for span in spans:
             service.send([span])

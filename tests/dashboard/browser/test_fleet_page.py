@@ -15,9 +15,10 @@ pytestmark = pytest.mark.browser
 
 @pytest.fixture(scope="module")
 def desk(browser, tmp_path_factory):
-    compacted = next(path for path in demo.samples() if "compaction" in path.name)  # a side call
+    # One has a side call, and one a saving.
+    others = [path for path in demo.samples() if re.search("compaction|log-dump", path.name)]
     with serve(tmp_path_factory.mktemp("desk"), dashboard=True) as server:
-        for path in (demo.FLEET, compacted):
+        for path in (demo.FLEET, *others):
             server.post(path.read_bytes()).raise_for_status()
         server.client.settle(300)
         yield server

@@ -222,7 +222,8 @@ def test_signing_in_to_an_empty_store_and_uploading(page, tmp_path):
 
         files = [file("notes.txt", b"shopping list"), file("部署.json.gz", chat)]
         page.locator("input[type=file]").set_input_files(files)
-        expect(page.locator(".st-key-upload li")).to_contain_text(["Not read", "Added"])
+        expect(page.locator(".uploads li")).to_contain_text(["Not read", "Added"])
+        link(page, "Connect").click()
         page.locator("input[type=file]").set_input_files(files[1:])
         expect(page.locator(".st-key-upload li")).to_contain_text(["Already here"])
         link(page, "Open the run").click()

@@ -23,14 +23,15 @@ FAULTS = """() => {
     const all = (selector) => [...document.querySelectorAll(selector)];
     const box = (element) => element.getBoundingClientRect();
     const page = document.querySelector("[data-testid=stMain]") ?? document.documentElement;
-    const lines = (element) => box(element).height / parseFloat(getComputedStyle(element).lineHeight);
+    const lines = (text) => box(text).height / parseFloat(getComputedStyle(text).lineHeight);
     const overprints = (tick) => tick.nextSibling && box(tick).right > box(tick.nextSibling).left
         && box(tick).left < box(tick.nextSibling).right;
     return [
         ...(page.scrollWidth > page.clientWidth ? ["the page scrolls sideways"] : []),
         ...all(".task").filter((task) => box(task).width < 200).map(() => "a task is squeezed"),
         ...all(".xtick").filter(overprints).map((tick) => `${tick.textContent} overprints`),
-        ...all(".stat .value").filter((value) => !value.innerText.includes(" ") && lines(value) > 1.5)
+        ...all(".stat .value")
+            .filter((value) => !value.innerText.includes(" ") && lines(value) > 1.5)
             .map((value) => `${value.innerText} is broken`),
     ];
 }"""
