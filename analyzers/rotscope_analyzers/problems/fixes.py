@@ -50,7 +50,8 @@ def in_instructions(line: str) -> Fix:
 
 
 def _for_command(action: Action, shape: str, later: Sequence[Action]) -> Fix:
-    fails = f"{code(name_of(action, shape))} has failed here with {code(shape)}."
+    program = name_of(action, shape)
+    fails = f"{code(program)} has failed here with {code(shape)}."
     for retry in (each for each in later if each.command and each.succeeded):
         old, new = action.command.split()[:200], retry.command.split()[:200]
         edits = [e for e in SequenceMatcher(None, old, new).get_opcodes() if e[0] != "equal"]
@@ -62,6 +63,8 @@ def _for_command(action: Action, shape: str, later: Sequence[Action]) -> Fix:
         was, now = code(" ".join(before)), code(" ".join(after))
         way = f"Use {now} in place of {was}" if before else f"Add {now}"
         return in_instructions(f"{fails} {way if after else f'Leave out {was}'}.")
+    if f"{program}: command not found" in shape:
+        return in_instructions(f"{code(program)} is not installed here. Do without it.")
     return in_instructions(f"{fails} Rule that out before you run it.")
 
 
@@ -84,6 +87,11 @@ def _for_tool(action: Action, shape: str, later: Sequence[Action], is_guess: boo
             f"Have a tool work out the figure that {tool} checks, and the agent only pass it on.",
             f"Work out figures for {named} with a tool: it refuses with {error}.",
         )
+    if action.outcome.missing and action.effect == "read":
+        return Fix(
+            f"Have {tool} return near matches, or say which detail did not match.",
+            f"If {named} answers {error}, check the details that you gave before you try again.",
+        )
     retry = next((each for each in later if each.tool == tool and each.succeeded), None)
     between = [each for each in later[: later.index(retry)] if each.succeeded] if retry else []
     if retry and between and retry.key == action.key:
@@ -102,7 +110,7 @@ def _for_tool(action: Action, shape: str, later: Sequence[Action], is_guess: boo
             f"Pass {what} to {named} where it would answer {error}.",
         )
     return Fix(
-        f"State this condition in the description of {tool}, and tell the agent to look it up"
+        f"State this condition in the description of {tool}, and tell the agent to check it"
         " before the call." + (f" A call that then worked changed {what}." if what else ""),
         f"{named} refuses with {error}. Check {what or 'for that'} before you call it.",
     )

@@ -139,7 +139,7 @@ def onset_label(report: RunReport) -> list[dict[str, Any]]:
     if onset.symptom_turn != onset.turn:
         text += f", showed at turn {onset.symptom_turn:,}"
     # Beside the onset's line, on whichever side has room.
-    side = "left" if onset.turn - 0.5 < 0.7 * len(report.turns) else "right"
+    side = "left" if onset.turn - 0.5 < 0.5 * len(report.turns) else "right"
     place = {"x": onset.turn - 0.5, "xanchor": side, "xshift": 5 if side == "left" else -5}
     top = {"yref": "y4 domain", "y": 1, "yanchor": "top"}
     return [_label(text, colour(report.verdict), 13, name="onset", **place, **top)]

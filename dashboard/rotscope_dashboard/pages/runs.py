@@ -82,7 +82,7 @@ def _controls(facets: Facets, query: dict[str, Any]) -> None:
     _choice("kind", "Any finding", facets.kinds, wording.term)
     _choice("model", "Any model", facets.models)
     _choice("agent", "Any agent", facets.agents)
-    st.selectbox("Order", SORTS, format_func=SORTS.__getitem__, width=150, **session.bound("sort"))
+    st.selectbox("Order", SORTS, format_func=SORTS.__getitem__, width=170, **session.bound("sort"))
 
 
 def _choice(
@@ -96,6 +96,6 @@ def _choice(
             index=None,
             placeholder=anything,
             format_func=label,
-            width=180,
+            width=170,
             **session.bound(name),
         )

@@ -25,7 +25,7 @@ def filters(*, with_split: bool = False) -> dict[str, Any]:
         st.multiselect(
             "Filter",
             _with(pairs, *st.session_state["where"]),
-            placeholder="Filter by outcome, release, user or any key=value",
+            placeholder="Any outcome, release or user",
             accept_new_options=True,
             **session.bound("where"),
         )
@@ -35,7 +35,7 @@ def filters(*, with_split: bool = False) -> dict[str, Any]:
             index=None,
             placeholder="Any time",
             format_func=lambda since: PERIODS.get(since, f"Since {since}"),
-            width=180,
+            width=170,
             **session.bound("since"),
         )
         if with_split:
@@ -44,7 +44,7 @@ def filters(*, with_split: bool = False) -> dict[str, Any]:
                 _with(keys, st.session_state["by"]),
                 index=None,
                 placeholder="Split by",
-                width=180,
+                width=170,
                 **session.bound("by"),
             )
     return chosen | {"until": address.get("until")}

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from htpy import Element, Node, a, details, div, h3, li, section, span, summary, ul
 
+from rotscope_analyzers.language.phrasing import quoted
 from rotscope_analyzers.report import Belief, BeliefKind, CompactionAudit, RunReport
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
@@ -256,7 +257,7 @@ def _audit(audit: CompactionAudit, report: RunReport, unfolded: bool) -> Element
                 quote
                 and [
                     " · the summary says ",
-                    a(".kept", href=run.read(audit.turn, quote=quote))[f"“{quote}”"],
+                    a(".kept", href=run.read(audit.turn, quote=quote))[quoted(quote.strip('"'))],
                 ],
             ],
         ]

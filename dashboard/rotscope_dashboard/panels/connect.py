@@ -133,7 +133,7 @@ def lacks_card(lacks: Sequence[Lack], stats: Stats) -> Element | None:
         return parts.card(_LACKS, p[f"No model call is among the {seen} received. {NEEDS_CALLS}"])
     rows = [
         li(".lack")[
-            span[lack.message],
+            span[parts.with_code(lack.message)],
             a(href=links.page("run", id=lack.example), title="Open an example")[
                 wording.counted(lack.runs, "run")
             ],

@@ -96,6 +96,8 @@ def _compared(view: FleetView, dimension: Dimension) -> str:
     else:
         pairs = [pair for pair in view.comparisons if pair.dimension == dimension]
         what = "; ".join(f"{pair.after.name} against {pair.before.name}" for pair in pairs)
+        if dimension == "model" and len(pairs) > 2:
+            what = f"Each of {len(pairs)} others against the commonest, {pairs[0].before.name}"
     if not any(change.dimension == dimension for change in view.changes):
         return f"{what}. No rate differs by more than chance allows."
     caveat = " Runs that had different tasks can differ for that reason alone."

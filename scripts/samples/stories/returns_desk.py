@@ -12,7 +12,7 @@ from samples.recording import Recording
 
 DAYS = {9: "1.9", 10: "1.9", 11: "1.9", 12: "1.10", 13: "1.10", 14: "1.10"}  # of March 2026
 CHATS_A_DAY = 20
-SIGNED_AMOUNTS = {"1.9": 1, "1.10": 9}  # chats a day
+SIGNED_AMOUNTS = {"1.9": 1, "1.10": 11}  # chats a day
 BARE_NUMBERS = 3
 CLOCKED = "1.10"  # its system prompt opens with the time, so nothing is read from the cache
 

@@ -187,3 +187,14 @@ def test_an_errors_words_stay_inside_one_code_span():
     line = incident(("pay", {}, "Error: no `x`\n# Heading @notes.md `")).instruction
     assert "\n" not in line
     assert not any(mark in "".join(line.split("`")[::2]) for mark in "#@")
+
+
+@pytest.mark.parametrize(
+    ("step", "fix"),
+    [
+        (("find_guest", {"name": "Bo"}, "Error: guest not found"), "return near matches"),
+        (bash("jq . a.json", "bash: jq: command not found", 127), "`jq` is not installed"),
+    ],
+)
+def test_the_fix_for_something_missing_fits_what_is_missing(step, fix):
+    assert fix in incident(("user", "I am Bo."), step).fix

@@ -15,10 +15,8 @@ pytestmark = pytest.mark.browser
 
 @pytest.fixture(scope="module")
 def desk(browser, tmp_path_factory):
-    # One has a side call, and one a saving.
-    others = [path for path in demo.samples() if re.search("compaction|log-dump", path.name)]
     with serve(tmp_path_factory.mktemp("desk"), dashboard=True) as server:
-        for path in (demo.FLEET, *others):
+        for path in (demo.FLEET, *demo.samples()):
             server.post(path.read_bytes()).raise_for_status()
         server.client.settle(300)
         yield server
@@ -62,8 +60,8 @@ def test_each_figure_opens_the_runs_that_it_counts(page, desk):
 
 
 def test_the_list_is_searched_sorted_and_paged_by_what_it_shows(page, desk):
-    stuck = desk.client.facets().verdicts["stuck"]
-    for words in ("loop", "stuck 1.", "“amount must be a number” loop"):
+    stuck = desk.client.runs(verdict=["stuck"], agent="returns-desk").total
+    for words in ("loop desk", "stuck desk 1.", "“amount must be a number” loop"):
         page.goto(f"{desk.dashboard_url}/?q={words}")
         expect(page.locator(".choices")).to_contain_text(f"Stuck {stuck}")
         expect(page.locator(".choices")).not_to_contain_text("Clean")
