@@ -88,6 +88,7 @@ class CallInfo(Struct, frozen=True, omit_defaults=True):
     server: str | None = None  # "host:port"
     message_id: str | None = None  # in a transcript, what a copy of the reply keeps
     branch: str | None = None  # that a coding agent had checked out
+    folder: str | None = None  # that it was working in
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rotscope_analyzers.actions.action import Action
@@ -19,12 +19,20 @@ class _Todo(NamedTuple):
 
 
 def open_todos(actions: Iterable[Action], since: int) -> list[str]:
-    """The unfinished items; none if the list was not touched since a turn, and so is abandoned.
+    """The unfinished items; none if the list was not touched since a turn, and so is abandoned."""
+    latest = list(_lists(actions, since))[-1:]
+    return [todo.title for todos in latest for todo in todos if todo.status in _UNFINISHED]
 
-    Some tools take the whole list each time; others add an item, or set one's status.
-    """
+
+def done_todos(actions: Iterable[Action], since: int) -> list[str]:
+    """The finished items of every list since a turn, the oldest first."""
+    done = (todo for todos in _lists(actions, since) for todo in todos)
+    return list(dict.fromkeys(todo.title for todo in done if todo.status == "completed"))
+
+
+def _lists(actions: Iterable[Action], since: int) -> Iterator[list[_Todo]]:
+    """The list after each change. Some tools take it whole; others add an item, or set a status."""
     todos: dict[object, _Todo] = {}
-    touched = 0
     for action in (action for action in actions if action.succeeded):
         arguments = action.arguments
         items = next((value for value in arguments.values() if _is_list_of_todos(value)), None)
@@ -37,10 +45,8 @@ def open_todos(actions: Iterable[Action], since: int) -> list[str]:
             todos[created[1]] = _Todo(_title(arguments), "pending")
         else:
             continue
-        touched = action.turn
-    return [
-        todo.title for todo in todos.values() if todo.status in _UNFINISHED and touched >= since
-    ]
+        if action.turn >= since:
+            yield list(todos.values())
 
 
 def _is_list_of_todos(value: object) -> bool:

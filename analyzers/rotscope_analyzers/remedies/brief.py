@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from rotscope_analyzers.actions.action import Action
-from rotscope_analyzers.actions.todos import open_todos
+from rotscope_analyzers.actions.todos import done_todos, open_todos
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.language.values import mentions, number_key
@@ -96,7 +96,12 @@ class _Brief:
         done = [] if self._has_code else [a for a in self._actions if a.effect == "write"]
         carried_out = (words["carried_out"].format(a.describe()) for a in done if a.succeeded)
         lines = [self._bullets(carried_out, length // 3)]
-        length -= len(lines[0])
+        # After long work, the last reply may cover only its last step.
+        if len(current.actions) > _RECENT_TURNS and (
+            ticked := done_todos(self._actions, current.turn)
+        ):
+            lines.append(words["ticked"].format(shorten("; ".join(ticked), length // 4)))
+        length -= sum(map(len, lines))
         if answer := current.answer:
             # A short last reply is often a footnote to the report before it.
             reports = [reply for reply in current.replies if reply.final][-2:]

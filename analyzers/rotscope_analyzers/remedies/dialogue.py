@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
+from rotscope_analyzers.extractors.requests import points_back
 from rotscope_analyzers.remedies.excerpts import (
     from_first_detail,
     passage,
@@ -18,6 +19,7 @@ from rotscope_analyzers.remedies.exchanges import Exchange, Request
 _WIDTHS = ((3000, 600), (700, 400), (400, 300), (300, 220), (220, 160), (160, 140))
 _RECENT_FACTORS = (2.5, 1.7, 1.3)  # the latest first
 _OFFER = 500
+_INTERRUPTED = 160
 _MOST_REQUESTS = 6  # of one exchange
 _LARGEST = 3  # pieces of work, whose outcome is told before any other old reply
 _GAP = 30  # characters for a line that says how many were left out
@@ -43,7 +45,11 @@ class Dialogue:
             offer = reply_ending(reply.text, _OFFER, self._wrong)
             lines.append(self._words["in_answer_to"].format(offer))
             length -= len(offer)
+        interrupted = {r: self._interrupted(r) for r in requests[-3:] if r.interrupts}
+        length -= sum(map(len, interrupted.values()))
         for request, share in zip(requests, _shares(requests, max(length, _OFFER)), strict=True):
+            if request in interrupted:
+                lines.append(self._words["agent"].format(interrupted[request]))
             text = self._words[request.kind].format(passage(request.text, share))
             lines.append(text + self._warning(request.text))
         return "\n".join(lines)
@@ -93,13 +99,21 @@ class Dialogue:
             + self._warning(request.text)
             for request, share in zip(requests, _shares(requests, round(room)), strict=True)
         ]
+        for number, request in enumerate(requests):
+            if request.interrupts and (request.takes_up_offer or points_back(request.text[:80])):
+                said[number] += self._words["answering"].format(self._interrupted(request))
         if offer := self._offer(position, request_width):
             said[0] += self._words["answering"].format(offer) + self._warning(offer)
         if reply_width and (answer := exchange.answer):
             text = from_first_detail(answer.text) if exchange.changes else answer.text
-            reply = reply_line(text, round(reply_width * factor), self._wrong)
+            # An old guess has since been settled one way or the other.
+            guesses = [claim.sentence.text for claim in answer.claims("guess") if age]
+            reply = reply_line(text, round(reply_width * factor), [*self._wrong, *guesses])
             said.append(self._words["agent"].format(reply) + self._warning(reply))
         return "- " + "\n  ".join(said) if said else ""
+
+    def _interrupted(self, request: Request) -> str:
+        return reply_line(request.interrupts, _INTERRUPTED, self._wrong)
 
     def _offer(self, position: int, width: int) -> str:
         """The end of the reply before, if the user's words take up what it offers."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.actions.calls import read_call
 from rotscope_analyzers.events import EventEmitter, Hook
 from rotscope_analyzers.extractors.requests import decides, only_thanks, takes_up_offer
 from rotscope_analyzers.language.terms import share
@@ -26,6 +27,7 @@ class Request(NamedTuple):
     text: str
     takes_up_offer: bool = False
     decides: bool = True
+    interrupts: str = ""  # what the agent had just said, if it was still at work
 
 
 @dataclass
@@ -55,6 +57,12 @@ def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list
         events.add_turn(each)
     if turn is None:
         events.add_inputs(run.tail)
+        # A log can end inside a call, before its usage is written.
+        for block in (block for block in run.tail if block.turn > len(run.turns)):
+            if block.part.category == "assistant":
+                collector.on_reply(Message(block, "agent"))
+            elif block.part.category == "tool_calls":
+                collector.on_call(read_call(block, tools))
     elif turn == 0 and run.turns:
         events.add_inputs(block for _, block in run.turns[0].added)
     return collector.exchanges
@@ -82,8 +90,11 @@ class _Collector(Tracker):
                 exchange.requests = [r for r in exchange.requests if r.text != earlier.text]
             elif len(message.text) >= _SHORTEST_COPY and _is_part(message, earlier):
                 return
-        request = Request("message", message.text, takes_up_offer(message), decides(message))
-        exchange.requests.append(request)
+        since = self._unanswered[-1].turn if self._unanswered else message.turn
+        said = [reply.text for reply in exchange.replies[-1:] if reply.turn >= since]
+        exchange.requests.append(
+            Request("message", message.text, takes_up_offer(message), decides(message), *said)
+        )
         self._unanswered = [*self._unanswered[-_MOST_COMPARED:], message]
 
     def on_handover(self, message: Message) -> None:

@@ -47,11 +47,12 @@ def _as_laid_down(rule: str, said: Sequence[str]) -> UsersRule | None:
     message = next((t for t in said if start in t and is_own_rule(rule, t, t == said[0])), None)
     if message is None:
         return None
-    if not points_back(rule):
-        return UsersRule(rule, rule)
     before = sentences(message.partition(rule)[0]) if rule in message else []
+    is_fragment = before and len(terms(normalize(rule))) <= _FEWEST_TERMS and rule[0].islower()
+    if not (points_back(rule) or is_fragment):
+        return UsersRule(rule, rule)
     named = next((s for s in reversed(before[-3:]) if not points_back(s.text)), None)
-    return UsersRule(rule, f"({shorten(named.text, 140)}) {rule}") if named else None
+    return UsersRule(rule, f"({shorten(named.text, 220)}) {rule}") if named else None
 
 
 def refuted_beliefs(report: RunReport) -> list[Belief]:

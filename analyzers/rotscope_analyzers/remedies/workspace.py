@@ -29,7 +29,7 @@ class TestRun(NamedTuple):
 
 class Workspace:
     def __init__(self, run: Run, actions: Sequence[Action], turn: int | None) -> None:
-        self.folder = run.attributes.get("folder", "")
+        self.folder = _latest_folder(run, turn)
         self._actions = actions
         self._stated_branch = next(
             filter(None, (each.info.branch for each in reversed(run.turns[:turn]))), None
@@ -114,6 +114,15 @@ class Workspace:
     @staticmethod
     def _runs_git(action: Action, command: str = "git") -> bool:
         return any(step.words[:1] == ["git"] and command in step.words for step in action.steps)
+
+
+def _latest_folder(run: Run, turn: int | None) -> str:
+    """The working copy that the agent was last in. A step into a subfolder is no move."""
+    current = run.attributes.get("folder", "")
+    for folder in filter(None, (each.info.folder for each in run.turns[:turn])):
+        if not (current and f"{folder}/".startswith(f"{current}/")):
+            current = folder if not _SCRATCH.search(f"{folder}/") else current
+    return current
 
 
 def _programs(action: Action) -> str:

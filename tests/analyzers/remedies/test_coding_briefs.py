@@ -189,3 +189,28 @@ def test_an_edited_git_hook_is_a_changed_file():
     path = "/work/other/.git/hooks/pre-push"
     talk = story().call("Write", "Saved.", file_path=path, content="exit 0")
     assert "pre-push" in sections(talk)["workspace"]
+
+
+def test_it_gives_the_working_copy_that_the_agent_moved_to():
+    talk = Conversation().ask("Fix the rounding.").edit("src/cart.py")
+    for folder in ("/work/shop-rounding", "/work/shop-rounding/src"):
+        talk.envelope["cwd"] = folder
+        talk.edit("tax.py")
+    workspace = sections(talk.say("It is rounded."))["workspace"]
+    assert "- Folder: /work/shop-rounding\n" in workspace
+    assert "../shop/src/cart.py" in workspace
+
+
+def test_words_that_interrupt_come_with_what_the_agent_had_said():
+    talk = Conversation().ask("Fix the rounding.")
+    call = {"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": "git mv a.py b.py"}}
+    talk.say([{"type": "text", "text": "I will rename the module first."}, call]).result("a", "")
+    task = sections(talk.ask("No, revert that change.").edit("a.py"))["task"]
+    assert "Agent: I will rename the module first.\nUser: No, revert that change." in task
+
+
+def test_long_work_lists_what_was_ticked_off():
+    todos = [{"content": "Add the tax interface", "status": "completed"}]
+    talk = Conversation().ask("Support taxes.").read(25, lines=2)
+    talk.call("TodoWrite", "Saved.", todos=todos).say("The typo is fixed.")
+    assert "Add the tax interface" in sections(talk)["progress"]

@@ -54,6 +54,7 @@ def _call_info(call: Call) -> CallInfo:
         other_model_name=as_name(opening.get("requestedModel")),
         message_id=as_name(messages[0].get("id")),
         branch=as_name(opening.get("gitBranch")),
+        folder=as_name(opening.get("cwd")),
     )
 
 
