@@ -58,6 +58,7 @@ _OPTIONS_REACH = 600  # characters
 _OPENING = 80  # characters in which a change of subject is announced
 _VERB_TERMS = 2  # with more before a pronoun, the sentence names its object itself
 _FEWEST_TERMS = 6
+_MOST_TYPED = 6  # sentences
 _MOST_KNOWN = 0.34  # of its terms
 
 
@@ -132,9 +133,15 @@ def _orders(text: str) -> bool:
 def decides(request: Message) -> bool:
     """True if it approves, turns down or lays down something, and so may still hold."""
     statements = [sentence for sentence in request.sentences if not sentence.is_question]
-    is_ruling = any(_orders(sentence.normalized) for sentence in statements)
     acts = (act for kind in _DECISIONS for act in request.acts(kind))
-    return is_ruling or any(act.sentence in statements for act in acts)
+    return lays_down(request) or any(act.sentence in statements for act in acts)
+
+
+def lays_down(request: Message) -> bool:
+    """True if it forbids or obliges, in the user's own words and not in what they pasted."""
+    own = typed(request.text)
+    stated = (s for s in request.sentences[:_MOST_TYPED] if not s.is_question and s.text in own)
+    return any(_orders(sentence.normalized.removeprefix("no ")) for sentence in stated)
 
 
 def points_back(sentence: str) -> bool:

@@ -25,7 +25,7 @@ LONGEST = 5_990  # characters
 # A short conversation may be little more than one long request, which must stay whole.
 _SHORT_TURNS, _LONGEST_IF_SHORT = 30, 15_000
 _RECENT_TURNS = 20  # an older guess or failure is about finished work
-_HEADINGS = 200  # characters, for those of the three parts that share what room is left
+_HEADINGS = 220  # characters, for those of the three parts that share what room is left
 
 
 def brief(run: Run, report: RunReport, tools: ToolSettings, turn: int | None = None) -> str:
@@ -59,7 +59,7 @@ class _Brief:
         is_settled = self._current.answer and self._report.verdict not in ("poisoned", "stuck")
         lists = {
             "open": self._bullets(self._open(), 500),
-            "rules": self._bullets((rule.in_context for rule in rules), 1400, first=4),
+            "rules": self._bullets((rule.in_context for rule in rules), 1800, first=4),
             "lifted": self._bullets((rule.text for rule in lifted), 200),
             "workspace": self._bullets(self._working_copy(), 1300) if self._has_code else "",
             "facts": "" if self._has_code else self._bullets(self._facts(), 900),

@@ -84,6 +84,7 @@ class Dialogue:
         by_work = sorted(latest, key=lambda position: -earlier[position].changes)
         largest = [position for position in by_work[:_LARGEST] if earlier[position].changes]
         yield from ((p, True) for p in (*latest[:1], 0, *latest[1:2], *largest))
+        yield from ((p, False) for p in latest if any(r.lays_down for r in earlier[p].requests))
         for position in latest:
             if earlier[position].changes or any(r.decides for r in earlier[position].requests):
                 yield position, False
@@ -100,7 +101,7 @@ class Dialogue:
             for request, share in zip(requests, _shares(requests, round(room)), strict=True)
         ]
         for number, request in enumerate(requests):
-            if request.interrupts and (request.takes_up_offer or points_back(request.text[:80])):
+            if request.interrupts and _needs_context(request):
                 said[number] += self._words["answering"].format(self._interrupted(request))
         if offer := self._offer(position, request_width):
             said[0] += self._words["answering"].format(offer) + self._warning(offer)
@@ -119,9 +120,13 @@ class Dialogue:
         """The end of the reply before, if the user's words take up what it offers."""
         requests = self._exchanges[position].requests
         reply = self._exchanges[position - 1].answer if position else None
-        if not (reply and requests and requests[0].takes_up_offer):
+        if not (reply and requests and _needs_context(requests[0])):
             return ""
         return reply_ending(reply.text, min(width, _OFFER // 2), self._wrong).removeprefix("[…] ")
+
+
+def _needs_context(request: Request) -> bool:
+    return request.takes_up_offer or (request.lays_down and points_back(request.text[:80]))
 
 
 def _first_and_latest(requests: list[Request]) -> list[Request]:

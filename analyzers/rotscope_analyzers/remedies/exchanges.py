@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.actions.calls import read_call
 from rotscope_analyzers.events import EventEmitter, Hook
-from rotscope_analyzers.extractors.requests import decides, only_thanks, takes_up_offer
+from rotscope_analyzers.extractors.requests import decides, lays_down, only_thanks, takes_up_offer
 from rotscope_analyzers.language.terms import share
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.model import Block, Run
@@ -27,6 +27,7 @@ class Request(NamedTuple):
     text: str
     takes_up_offer: bool = False
     decides: bool = True
+    lays_down: bool = False
     interrupts: str = ""  # what the agent had just said, if it was still at work
 
 
@@ -92,9 +93,8 @@ class _Collector(Tracker):
                 return
         since = self._unanswered[-1].turn if self._unanswered else message.turn
         said = [reply.text for reply in exchange.replies[-1:] if reply.turn >= since]
-        exchange.requests.append(
-            Request("message", message.text, takes_up_offer(message), decides(message), *said)
-        )
+        traits = takes_up_offer(message), decides(message), lays_down(message)
+        exchange.requests.append(Request("message", message.text, *traits, *said))
         self._unanswered = [*self._unanswered[-_MOST_COMPARED:], message]
 
     def on_handover(self, message: Message) -> None:

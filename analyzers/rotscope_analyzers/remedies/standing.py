@@ -11,12 +11,14 @@ from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.language.sentences import sentences
 from rotscope_analyzers.language.terms import share, terms
 from rotscope_analyzers.model import Run
+from rotscope_analyzers.remedies.excerpts import reply_ending
 from rotscope_analyzers.report import Belief, RunReport
 
 FALSE_SUCCESSES = ("failed_write", "failed_check", "shrunk_check", "missing_write", "missing_check")
 _TOO_EARLY = (*FALSE_SUCCESSES, "failed_fix")
 _LONGEST_RULE = 300  # characters; a longer sentence is a request
 _FEWEST_TERMS = 3  # "Done!" tells nobody what was wrong
+_CONTEXT = 260  # characters of what a rule refers to
 _RETOLD = 0.8  # of a rule's terms, in one sentence
 
 
@@ -52,7 +54,13 @@ def _as_laid_down(rule: str, said: Sequence[str]) -> UsersRule | None:
     if not (points_back(rule) or is_fragment):
         return UsersRule(rule, rule)
     named = next((s for s in reversed(before[-3:]) if not points_back(s.text)), None)
-    return UsersRule(rule, f"({shorten(named.text, 220)}) {rule}") if named else None
+    if named is None:
+        return None
+    # In a list, "those" may be all the items above.
+    lead = message.partition(rule)[0].rstrip("-* \n")
+    is_listed = message[: named.start].endswith(("- ", "* "))
+    context = reply_ending(lead, _CONTEXT) if is_listed else shorten(named.text, _CONTEXT)
+    return UsersRule(rule, f"({context}) {rule}")
 
 
 def refuted_beliefs(report: RunReport) -> list[Belief]:

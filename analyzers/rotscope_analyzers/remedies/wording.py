@@ -12,8 +12,10 @@ BRIEF_OR_REWIND = (
 ENGLISH = {
     "opening": "This continues an earlier conversation. What follows is quoted from it, or was"
     " shown by its tools; […] marks a cut.",
-    "overview": "The work as a whole (from the agent's summary at its last compaction)",
-    "earlier": "Earlier requests and decisions (all answered; oldest first; a later one overrides)",
+    "overview": "The work as a whole (from the agent's summary at its last compaction;"
+    " later work may have overturned parts)",
+    "earlier": "Earlier requests and decisions (oldest first; a later one overrides;"
+    " some may be unfinished)",
     "task": "Current task (the user's latest request)",
     "progress": "What is done",
     "open": "What is open",
@@ -68,8 +70,8 @@ ENGLISH = {
 }
 CHINESE = {
     "opening": "这是之前一次对话的延续。以下内容引自该对话，或由其中的工具返回；[…] 表示有删节。",
-    "overview": "整体目标（摘自助手上次压缩时的摘要）",
-    "earlier": "之前的请求和决定（均已回复；按顺序，后面的优先）",
+    "overview": "整体目标（摘自助手上次压缩时的摘要；此后可能有部分已被推翻）",
+    "earlier": "之前的请求和决定（按顺序，后面的优先；有些可能尚未完成）",
     "task": "当前任务（用户最新的请求）",
     "progress": "已完成",
     "open": "未完成",

@@ -62,7 +62,7 @@ class Workspace:
         return [
             (action, f"{found[1]} {found[2].strip()}")
             for action in self._actions
-            if action.outcome and self._runs_git(action, "commit")
+            if action.outcome and self._runs_git(action, "commit") and self._is_here(action)
             for found in _COMMIT.finditer(action.outcome.text)
         ]
 

@@ -214,3 +214,11 @@ def test_long_work_lists_what_was_ticked_off():
     talk = Conversation().ask("Support taxes.").read(25, lines=2)
     talk.call("TodoWrite", "Saved.", todos=todos).say("The typo is fixed.")
     assert "Add the tax interface" in sections(talk)["progress"]
+
+
+def test_an_old_refusal_outlasts_newer_talk_and_keeps_what_it_refused():
+    talk = Conversation().ask("Why is the build slow?").say("Shall I switch the cache off?")
+    talk.ask("no don't do that").say("I will leave it.")
+    for number in range(60):
+        talk.ask(f"Yes, go on with part {number}. {prose(25, number)}").say(prose(40, number))
+    assert "no don't do that (in answer to: Shall I switch the cache" in sections(talk)["earlier"]
