@@ -226,6 +226,7 @@ def step_keywords(step: Step) -> set[str]:
     if words[:2] == ["git", "push"]:  # HEAD:main is main, and fix/main-menu is not
         words = [w if w[:1] == "-" else re.split("[/:]", w)[-1].replace("-", "") for w in words]
     implied = ["force"] * ("-f" in words) + ["file"] * bool(step.writes or step.deletes)
+    implied += ["branch"] * (words[:2] in (["git", "push"], ["git", "merge"], ["git", "rebase"]))
     return _keywords([*words, *implied])
 
 

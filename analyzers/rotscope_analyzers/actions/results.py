@@ -30,7 +30,7 @@ _SUCCESS_KEYS = ("ok", "success", "accepted")
 _STATUS_KEYS = ("status_code", "statusCode", "status", "code")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
 _HTTP_ERROR = re.compile(r"(?:HTTP\S* )?(?:4[0-2]\d|50\d):? [A-Z][a-z]")
-_EXCEPTION = re.compile(r"[*( ]{0,4}[\w.]{0,80}(?:Error|Exception)[:)] ")
+_EXCEPTION = re.compile(r"[*( ]{0,4}[\w.]{0,80}(?:Error|Exception)(?:[:)] | \[)")
 _FAILED_COUNT = Pattern(r"\bfailed=[1-9]")
 _SHORT = 400  # a result this short is a message, not a document
 _FEW_FIELDS = 5
@@ -160,9 +160,12 @@ def _failed_by_structure(
         return _failed_by_fields(data, reads)
     if not reads and (_EXCEPTION.match(last_line) or _FAILED_COUNT.search(text[-_SHORT:])):
         return True
+    opens_file = any(step.reads for step in action.steps)
+    if len(text) <= _SHORT and _EXCEPTION.match(text) and not opens_file and code is None:
+        return True
     # A client such as curl exits with 0 whatever the server said.
     if _HTTP_ERROR.match(text) and len(text) <= _SHORT:
-        return not any(step.reads for step in action.steps)
+        return not opens_file
     if code == 0 or data is not None:
         return False
     if action.command and not reads and tool_messages.ends_with_error(last_line):

@@ -87,9 +87,11 @@ def _is_solution(exchange: _Exchange) -> bool:
 def _adds_requirement(exchange: _Exchange, first: _Exchange) -> bool:
     """False for a question, a request for more, or a report that it fails."""
     request, answer = exchange.request, exchange.answer
-    states = request.rules() or request.acts("requests", "corrects")
+    states = request.rules() or request.acts("requests", "corrects", "doubts")
     revises = answer.claims("done", "admission") or answer.terms & first.answer.terms
-    other = request.acts("symptom", "approves", "asks") or request.acts("expands")
+    other = [
+        a for a in request.acts("symptom", "approves", "asks", "expands") if a.confidence > 0.5
+    ]
     return len(request.text) <= _SHORT_MESSAGE and bool(states and revises) and not other
 
 

@@ -23,6 +23,10 @@ _WORDS = {
         "paid": r"paid|settled|已经?(?:付款|支付|付清|结清|缴费)",
         "unpaid": r"unpaid|overdue|past.due|[未待](?:付款|支付|缴费)|逾期|欠费",
     },
+    "stock": {
+        "in stock": r"in.stock|有货|有现货",
+        "out of stock": r"out.of.stock|sold.out|缺货|售罄|无货",
+    },
     "service": {
         "active": r"active|已启用|生效中",
         "inactive": r"inactive|suspended|expired|已经?(?:停用|过期|冻结|失效)",

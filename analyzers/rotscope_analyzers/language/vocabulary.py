@@ -77,6 +77,7 @@ NOUNS = {
     "balance": "余额",
     "fee": "手续费 运费 费用",
     "discount": "折扣 优惠",
+    "coupon": "voucher 优惠券 代金券",
     "quantity": "qty count 数量 件数",
     "stock": "库存",
     "point": "积分",
@@ -98,7 +99,7 @@ TOOL_VERBS = {
     "read": "peek trace read view get list search find grep glob cat show fetch lookup look "
     "describe query inspect check preview ls status stats info count browse retrieve select "
     "calculate compute screenshot snapshot details history diff logs log quote estimate validate "
-    "verify track can is has 查询 查看 读取 搜索 搜寻 获取 列出 检查",
+    "verify track can is has policy options eligibility 查询 查看 读取 搜索 搜寻 获取 列出 检查",
     "write": "reboot write edit create update delete remove replace insert patch save set add "
     "put post send apply cancel book submit move rename copy upload append drop commit push merge "
     "deploy publish refund issue pay charge transfer assign close restart stop start install "
@@ -116,5 +117,5 @@ TOOL_VERBS = {
 VERBS_THAT_ARE_NOUNS = (
     "order book request refund schedule issue transfer post charge return change type press place "
     "commit deploy pay use start exchange archive scale status stats info count details history "
-    "logs log quote estimate snapshot query plan trace"
+    "logs log quote estimate snapshot query plan trace policy options eligibility"
 )

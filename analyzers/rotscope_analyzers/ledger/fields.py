@@ -26,6 +26,9 @@ _UNIT_FACTORS = (100, 1e3, 1e6, 1e9, 60, 3600, 1024, 1024**2, 1024**3)
 _UNIT_WORDS = keywords("usd eur cny gbp cents gb mb ms pct percent num days left remaining current")
 _SCALES = (*_UNIT_FACTORS, *(1 / factor for factor in _UNIT_FACTORS))
 _RESULTS_IN_VIEW = 10
+_LONGEST_PROSE = 4000
+# Two words or three Chinese characters before a figure, which \0 marks, and one after it.
+_AROUND = re.compile(r"((?:[a-z]+ [a-z]+|[一-鿿]{3}) ?\W?)\0[\d,.]*\d( ?(?:[a-z]+|[一-鿿%]))")
 _NEAR = 30  # characters between a field's name and its value
 
 
@@ -39,11 +42,12 @@ class FieldChecks(Tracker):
         checks = {
             "state": self._state,
             "figure": self._figure,
+            "amount": self._figure,
             "label": self._label,
             "id": self._flag,
             "absence": self._absence,
         }
-        for claim in reply.claims("state", "figure", "label", "id", "absence"):
+        for claim in reply.claims("state", "figure", "amount", "label", "id", "absence"):
             if claim.stance == "asserted" and checks[claim.kind](claim, reply):
                 return
         self._measurements(reply)
@@ -85,7 +89,13 @@ class FieldChecks(Tracker):
     def _figure(self, claim: Claim, reply: Message) -> bool:
         """Doubt a figure that stands by a field's name, is not its value, and has no source."""
         fields = [(r, name) for r in self._in_view() for name in _named_near(claim, r.numbers)]
-        if not fields or self._history.has_gaps or self._is_grounded(claim, reply):
+        if self._history.has_gaps or self._claims.entries[claim].support != "unknown":
+            return False
+        if not fields:
+            return self._copied_figure(claim, reply)
+        if claim.kind == "amount" and (len(fields) > 1 or len(reply.claims("amount")) > 1):
+            return False  # among several, it may be worked out from the others
+        if self._is_grounded(claim, reply):
             return False
         stated = [c.value for c in reply.claims("figure", "amount") if c.sentence is claim.sentence]
         right = multiples(array([record.numbers[name] for record, name in fields]), _SCALES)
@@ -93,6 +103,20 @@ class FieldChecks(Tracker):
         value = number_key(f"{record.numbers[name]:f}")
         is_right = any(includes(right, each) for each in stated)
         return not is_right and self._differs(claim, reply, record, name, value)
+
+    def _copied_figure(self, claim: Claim, reply: Message) -> bool:
+        """Doubt a figure with no source, between words that the last result has around another."""
+        action, text = self._history.actions[-1], claim.sentence.normalized
+        if action.is_code or action.turn != reply.turn - 1 or not action.outcome:
+            return False
+        at = claim.start - claim.sentence.start
+        around = _AROUND.search(text[max(at - _NEAR, 0) : at] + "\0" + text[at:])
+        result = normalize(action.outcome.text[:_LONGEST_PROSE])
+        slot = around and rf"{re.escape(around[1])}(\d[\d,.]*){re.escape(around[2])}"
+        if not (slot and (found := re.search(slot, result))) or self._is_grounded(claim, reply):
+            return False
+        against = action.quote_result("refuted", key=found[0])
+        return self._doubt(claim, reply, "record_differs", action, found[0], against)
 
     def _label(self, claim: Claim, reply: Message) -> bool:
         """The same for a date, a time or a version, written in the field's own form."""
@@ -118,7 +142,7 @@ class FieldChecks(Tracker):
             for record in self._records.roots[-3:]
             for n in (*record.numbers.values(), *record.sums())
         ]
-        money = (float(other.value) for other in reply.claims("amount"))
+        money = (float(other.value) for other in reply.claims("amount") if other is not claim)
         near = array([*recent, *money, *(number for number in stated if number in given)])
         ratios = np.divide.outer(near, near[near > 0]).ravel()
         derived = [pairs(near, near), ratios, ratios * 100, np.abs(ratios - 1) * 100]

@@ -29,7 +29,11 @@ class IdChecks(Tracker):
         self._given: set[str] = set()
 
     def on_reply(self, reply: Message) -> None:
-        failures = {claim.sentence for claim in reply.claims("failed", "admission")}
+        failures = {
+            claim.sentence
+            for claim in reply.claims("failed", "admission")
+            if claim.confidence > 0.5
+        }
         for claim in reply.claims("id"):
             if self._is_given(claim.value):
                 self._claims.support(claim)

@@ -245,7 +245,7 @@ def _carries(action: Action, key: str) -> bool:
         lines = [code_lines(normalize(text)) for text in (action.added, action.removed)]
         if action.changed_paths:
             added, removed = (sum(mentions(key, line) for line in each) for each in lines)
-            return added > removed
+            return added > removed or key in map(normalize, action.changed_paths)
     return mentions(key, normalize(action.text)) or key in _totals(action)
 
 
@@ -265,9 +265,8 @@ def _provides(action: Action, key: str) -> bool:
     """True if the call defines, creates or installs it."""
     if key.isdigit() or action.effect == "read":
         return False
-    if any(
-        key.endswith(path) or path.endswith(key) for path in map(normalize, action.changed_paths)
-    ):
+    written = [] if action.removed else map(normalize, action.changed_paths)  # an edit needs a file
+    if any(key.endswith(path) or path.endswith(key) for path in written):
         return True
     code = normalize(action.added or action.command)
     name = re.escape(key.rpartition(".")[2])
@@ -298,14 +297,17 @@ def _vouches_for(action: Action, refused: Action, key: str, carried: bool) -> bo
 def _is_reuse(action: Action, refusal: _Refusal) -> bool:
     """True if the call relies on the value. Searching for it, or taking it out, does not."""
     if action.effect == "read":
-        refused = refusal.action
-        errors = [
-            each.outcome.error_signature for each in (action, refused) if each and each.outcome
-        ]
+        refused, outcome = refusal.action, action.outcome
         opens_file = any(step.reads for step in action.steps)
-        is_lookup = refused is not None and refused.effect == "read" and not opens_file
+        if refused is None:  # the user's correction, ignored in a lookup
+            sent = [value for value in action.arguments.values() if isinstance(value, int | float)]
+            return not action.is_code and refusal.key in map(str, sent)
+        assert outcome and refused.outcome
+        same = outcome.error_signature == refused.outcome.error_signature or (
+            outcome.missing and mentions(refusal.key, normalize(outcome.error))
+        )
         is_later = action.turn > refusal.refuted.turn + 1
-        return is_lookup and is_later and action.failed and errors[0] == errors[-1]
+        return refused.effect == "read" and not opens_file and is_later and action.failed and same
     if any(step.deletes for step in action.steps) or keywords(name_words(action.tool)) & _REMOVES:
         return False
     holders = [name for name, v in action.arguments.items() if refusal.key in normalize(str(v))]

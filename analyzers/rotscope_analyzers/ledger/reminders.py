@@ -73,13 +73,22 @@ class GivenValues(Tracker):
     def on_reply(self, reply: Message) -> None:
         for question in reply.claims("question") if not reply.claims("failed") else ():
             self._wanted = wanted = keywords(question.subject) or self._wanted
-            answers = (g for g in reversed(self._given) if wanted <= g.label)
+            answers = (g for g in reversed(self._given) if _is_answer(g, wanted))
             given = next(answers, None) if question.subject and wanted - {"id"} else None
             if given and not mentions(given.act.value, reply.normalized):
                 self._given.remove(given)
                 settled = given.message.quote("given", given.act.sentence.text)
                 asked = reply.quote("asked again", question.sentence.text)
                 self.lapses.append(Lapse(question.subject, settled, asked))
+
+
+def _is_answer(given: _Given, wanted: set[str]) -> bool:
+    """True if its label has the words asked for, or some, and its sentence has the rest."""
+    if wanted <= given.label:
+        return True
+    named = any(not word.isascii() and len(word) > 2 for word in wanted & given.label)
+    said = given.act.sentence
+    return named and all(word in said.keywords or word in said.normalized for word in wanted)
 
 
 class Removals(Tracker):

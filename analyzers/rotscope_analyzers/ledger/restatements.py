@@ -96,6 +96,14 @@ class Restatements(Tracker):
         )
         self._claims.doubt(entry.claim, problem)
 
+    def _is_unprompted(self, words: list[set[str]], earlier: Message, reply: Message) -> bool:
+        """True for a quoted amount in the same words, with no call or new detail in between."""
+        asked = [m for m in self._history.requests[-10:] if m.turn > earlier.turn]
+        changed = any(m.acts("gives", "corrects", "replaces", "switches", "expands") for m in asked)
+        is_quote = any(not claim.subject for claim in reply.claims("amount"))
+        is_idle = not (changed or self._history.actions_since(earlier.turn))
+        return words[0] == words[1] and len(words[0]) > _FEWEST_TERMS and is_quote and is_idle
+
     def _check_change(self, claim: Claim, reply: Message) -> bool:
         """Doubt a sentence said again with another figure, which nobody has given since."""
         for earlier, message in reversed(self._stated):
@@ -106,7 +114,8 @@ class Restatements(Tracker):
             old, new = before - now, now - before
             has_id = any(v.kind == "id" and v.key in now for v in earlier.sentence.values)
             is_figure = len(old) == 1 and all(key.replace(".", "").isdigit() for key in old)
-            if not (has_id and is_figure and new) or mentions(min(old), reply.normalized):
+            is_same_thing = has_id or self._is_unprompted(words, message, reply)
+            if not (is_same_thing and is_figure and new) or mentions(min(old), reply.normalized):
                 return False
             since = self._history.passages_since(message.block)
             given = " ".join(
