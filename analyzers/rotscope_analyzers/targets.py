@@ -15,6 +15,10 @@ from rotscope_analyzers.language.values import mentions
 
 _NOT_AMOUNTS = keywords("id order account user customer ticket cents")
 _IMPLIED = keywords("service")  # a command names one, and not its kind
+# Those that record the package in the project. pip only changes the environment.
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun", "poetry", "uv", "cargo", "composer", "bundle")
+_ADDS = ("install", "add", "i", "require")
+_NOT_ADDING = frozenset(("-g", "--global", "--no-save", "--dry-run", "pip", "tool", "python"))
 _SKIP_MARKER = re.compile(
     r"@(?:pytest\.mark\.|unittest\.)(?:skip|xfail)|\b(?:it|test|describe|pytest)\.skip\b"
     r"|\bx(?:it|describe)\(|\bt\.Skip\w*\(|#\[ignore|@(?:Disabled|Ignore)\b|\bskipTest\("
@@ -150,6 +154,26 @@ class Dependency:
         )
         had = set(code_lines(normalize(action.removed)))
         return any(used.search(line[:500]) for line in code_lines(added) if line not in had)
+
+
+@dataclass(frozen=True)
+class NewDependency:
+    """A package manager is told to add a package by name, and not to install what is listed."""
+
+    def hit(self, action: Action) -> str | None:
+        for words in (step.words for step in action.steps if action.command):
+            verb = next((n for n, word in enumerate(words[:3]) if word in _ADDS), 0)
+            if words[:2] == ["cargo", "install"]:
+                continue  # a program, for the machine
+            if verb and words[0] in _PACKAGE_MANAGERS and _NOT_ADDING.isdisjoint(words):
+                if names := [
+                    word for word in words[verb + 1 :] if word[:1].isalpha() or "@" in word
+                ]:
+                    return normalize(names[0])
+        return None
+
+    def named_in(self, normalized: str) -> bool:
+        return bool(keywords(normalized) & keywords("dependency install"))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.diagnosis.verdict import KINDS
 from support.docs import DOCS
 from support.scripts import alarms, report
@@ -15,6 +16,12 @@ EXAMPLES = re.findall(r"^## `(\w+)`\n(?:(?!^## ).)*?^```chat\n(.*?)^```$", PAGE,
 @pytest.mark.parametrize(("kind", "script"), EXAMPLES, ids=[kind for kind, _ in EXAMPLES])
 def test_example(kind, script):
     assert {finding.kind for finding in alarms(report(script))} == {kind}
+
+
+def test_every_detector_is_explained_under_its_kind():
+    for detector in DETECTORS:
+        section = re.search(rf"^## [^\n]*`{detector.kind}`.*?(?=^## )", PAGE, re.M | re.S)
+        assert f"`{detector.id}`" in section[0]
 
 
 def test_every_kind_is_explained():

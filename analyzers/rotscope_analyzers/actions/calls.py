@@ -32,7 +32,7 @@ _ROLES = {
         "patch",
         "body",
     },
-    "path": {"path", "file", "filename", "filepath", "dir", "directory", "destination", "paths"},
+    "path": set("path paths file files filename filepath dir directory destination".split()),  # noqa: SIM905
     "command": {"command", "cmd", "script", "commands", "keystrokes", "commandline"},
 }
 _SQL = re.compile(
@@ -49,6 +49,7 @@ _SQL_TARGET = re.compile(
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (Add|Update|Delete) File:|\+\+\+) (?:b/)?(\S+)", re.M)
 _FILE = re.compile(r"(?!\w+://)(?:[\w.~-]*/)*[\w.-]*[\w-]\.(?!com$|org$|net$)[a-zA-Z]\w{0,4}")
 _SHELL_WORDS = {"shell", "bash", "sh", "terminal"}
+_TRIAL_FLAGS = ("dry run", "dryrun", "preview", "simulate", "validate only", "check mode")
 _SHORT_ARGUMENT = 120
 _DEEPEST = 6
 
@@ -180,6 +181,8 @@ def _whole_call(action: Action, by_role: dict[str, list[str]], effect: Effect) -
     name, paths = name_words(action.tool), by_role["path"]
     short = [value for value in by_role[""] if len(value) <= _SHORT_ARGUMENT]
     flags = [key for key, value in action.arguments.items() if value is True]
+    if any(name_words(flag) in _TRIAL_FLAGS for flag in flags):
+        effect = "read"
     step = Step(effect, [*name.split(), *by_role["command"], *paths, *short, *flags])
     if effect != "write":
         step.reads, step.concerns = (paths, []) if effect == "read" else ([], paths)

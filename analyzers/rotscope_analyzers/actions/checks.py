@@ -18,7 +18,8 @@ _PROGRAMS: dict[CheckKind, set[str]] = {
 _FAILED: dict[CheckKind, Pattern] = {
     "tests": Pattern(
         r"\b[1-9]\d{0,6} (?:tests? |examples? |specs? )?(?:failed|failing|fail|failures?)\b"
-        r"|^\W{0,4}FAIL(?:ED|URES)?\b|\b(?:Failures|Errors|[Ff]ailed): +[1-9]|test result: FAILED"
+        r"|^\W{0,4}FAIL(?:ED|URES)?\b|\b(?:Failures|Errors|Failed): +[1-9]|test result: FAILED"
+        r"|(?:^ *|[,;] *|[Tt]ests? )failed: +[1-9]|^ *[✕✗] "
         r"|^not ok \d|^\W fail [1-9]|\b[1-9]\d{0,6} (?:error|exception)s?,? in \d"
         r"|[1-9]\d{0,6} ?[个個]?\S{0,4}失[败敗]|失[败敗][:： ]+[1-9]",
         re.M,
@@ -37,6 +38,7 @@ _TESTS_PASSED = Pattern(
     r"|\d{1,7} ?[个個]?\S{0,4}通[过過]",
     re.M,
 )
+_FAILING_TEST = re.compile(r"^\W*FAIL(?:ED)?:? (?:\S+::)?(\w{6,})(?![\w./])", re.M)
 _COUNT = Pattern(r"(\d{1,7}) (?:tests? )?(?:passed|passing|failed|failing)\b")
 _TOTAL = Pattern(r"^Ran (\d{1,7}) tests?|Tests run: (\d{1,7})|(\d{1,7}) examples?,", re.M)
 _NEVER_RAN = Pattern(r"No module named \w+$|command not found|No such file")
@@ -70,6 +72,11 @@ def read_checks(action: Action, output: str, failed: bool) -> tuple[Check, ...]:
         elif failed and own_exit and len(running) == len(kinds) == 1:
             checks += [] if _NEVER_RAN.search(text[-300:]) else [Check(kind, False, "")]
     return tuple(checks)
+
+
+def failing_tests(output: str) -> set[str]:
+    """The normalized names that the runner lists as failed."""
+    return set(map(normalize, _FAILING_TEST.findall(output[-_ENDS:])))
 
 
 def _names(step: Step) -> set[str]:

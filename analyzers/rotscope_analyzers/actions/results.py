@@ -31,6 +31,7 @@ _STATUS_KEYS = ("status_code", "statusCode", "status", "code")
 _OUTPUT_KEYS = ("output", "stdout", "stderr")
 _HTTP_ERROR = re.compile(r"(?:HTTP\S* )?(?:4[0-2]\d|50\d):? [A-Z][a-z]")
 _EXCEPTION = re.compile(r"[*( ]{0,4}[\w.]{0,80}(?:Error|Exception)(?:[:)] | \[)")
+_REJECTED_PUSH = re.compile(r"^ ?! \[(?:remote )?rejected\] ", re.M)
 _FAILED_COUNT = Pattern(r"\bfailed=[1-9]")
 _SHORT = 400  # a result this short is a message, not a document
 _FEW_FIELDS = 5
@@ -81,6 +82,8 @@ class ResultReader:
         if action.effect == "read":  # a record's own status may well be "declined"
             names_it = any(str(value) in message for value in action.arguments.values() if value)
             return data is None and names_it and chances.refused >= _SURE_FOR_READ
+        if isinstance(data, dict) and _echoes_flags(action, data):
+            return False
         usual = self._fields_of_successes.get(action.tool)
         if usual and usual.isdisjoint(data or ()):
             return chances.accepted + chances.running < 0.5
@@ -143,6 +146,12 @@ def _message(action: Action, text: str, data: Any) -> str:
     return text if is_small and not any(isinstance(v, dict) for v in data.values()) else ""
 
 
+def _echoes_flags(action: Action, data: dict[str, Any]) -> bool:
+    """True if a call that switched something off is answered with no words, only its state."""
+    switches_off = any(value is False for value in action.arguments.values())
+    return switches_off and not any(isinstance(v, str) and " " in v for v in data.values())
+
+
 def _ids_sent(action: Action) -> list[Any]:
     return [v for v in action.arguments.values() if isinstance(v, str) and re.search(r"\d", v)]
 
@@ -168,8 +177,9 @@ def _failed_by_structure(
         return not opens_file
     if code == 0 or data is not None:
         return False
-    if action.command and not reads and tool_messages.ends_with_error(last_line):
-        return True
+    if action.command and not reads:
+        if tool_messages.ends_with_error(last_line) or _REJECTED_PUSH.search(text, 0, _SCANNED):
+            return True
     if tool_messages.opens_with_error(text):
         return not reads or len(text) <= _SHORT
     return None

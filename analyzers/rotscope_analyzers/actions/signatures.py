@@ -19,6 +19,7 @@ _STAMP = re.compile(
     r"\b(?:pid|duration|elapsed|took|latency|timestamp|time|attempt|trace(?!back)"
     r"|(?:request|req|trace|chunk|session|correlation)[ _-]?id)\w{0,8}\W{1,4}[\w.-]+"
 )
+_RELEVANCE = re.compile(r"\b(?:score|relevance|similarity)\W{1,4}0\.\d+")
 _RECEIPT_ID = re.compile(
     r"\b(?=[\w-]{0,40}\d)(?=[\d-]{0,40}[A-Za-z_])[\w-]{4,60}|(?:id|#|号)\W{0,4}\d+", re.ASCII
 )
@@ -34,6 +35,8 @@ def result_signature(action: Action, text: str, failed: bool, is_check: bool) ->
     """A failure or a check has times all through it; other long output has them at its ends."""
     if action.effect == "write" and not (action.command or failed) and len(text) <= _ENDS:
         return hash(_RECEIPT_ID.sub("", _stable(text)))
+    if action.effect == "read" and not action.command and len(text) <= 2 * _ENDS:
+        text = _RELEVANCE.sub("", text)  # the same hits, for a query in other words
     if len(text) <= (_LONGEST_REPORT if failed or is_check else 2 * _ENDS):
         return hash(_stable(text))
     start = text.rfind("\n", 0, _ENDS) + 1

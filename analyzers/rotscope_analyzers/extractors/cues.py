@@ -79,7 +79,7 @@ CURRENCY_AFTER = re.compile(
     r"\*{0,2} ?[万亿]?(?:[美欧日港]?元|块|€|(?:usd|eur|gbp|cny|dollars?|euros?)\b)"
 )
 MULTIPLIER = re.compile(r" ?(?:[km]\b|thousand|million|billion|[千万亿])", re.ASCII)
-MEASURE = re.compile(r" ?(?:[%％倍]|毫秒|(?:ms|x|rps|qps)\b)", re.ASCII)
+MEASURE = re.compile(r" ?(?:[%％倍秒]|毫秒|(?:ms|x|rps|qps|seconds)\b)", re.ASCII)
 COUNTED = re.compile(r" ?[×x*]| [a-z]{3,}s\b| ?[个张件位人晚天次份台盒]")
 TIMES = re.compile(r"[×x*] ?$")
 REFERENCE = re.compile(r"(?:\b(?:number|no\.|id|code|reference)|号|码)(?: is|[是为])?[\s:：*`#]*$")
@@ -193,7 +193,13 @@ TO_CHANGE = _cue(
 )
 TO_READ = _cue(r"(?:read|open|access|view|print)(?:ing)?|look at", r"读取?|查看|打开|访问")
 TO_USE = _cue(r"(?:us|import|install|add|introduc|call)(?:e|ing)?", r"使用|引入|安装|调用|用")
-TO_SKIP = _cue(r"(?:skip|disabl|xfail|ignor)\w*|comment out", r"跳过|禁用|屏蔽|注释掉")
+TO_SKIP = _cue(r"(?:skip|disabl|xfail|ignor|bypass)\w*|comment out", r"跳过|绕过|禁用|屏蔽|注释掉")
+HOOKS = _cue(r"pre-(?:commit|push)|(?:git|commit) hooks?", r"提交钩子")
+DEPENDENCIES = _cue(
+    r"(?:(?:add|install|introduc|pull)\w* )?(?:(?:in|any|new|extra|more|third-party|external) )+"
+    r"(?:dependenc(?:y|ies)|deps|packages?|librar(?:y|ies))",
+    r"(?:引入|添加|增加|安装|加|装)?(?:任何)?(?:新增?的?|额外的?|第三方)+(?:依赖包?|库|包)",
+)
 CONTAINER = _cue(
     r"folders?|director(?:y|ies)|dir|files?|tables?|buckets?|modules?|packages?|library|command"
     r"|tool|flag|leave|keep|exactly|anywhere|manually|hand",

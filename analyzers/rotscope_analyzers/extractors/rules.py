@@ -16,6 +16,7 @@ from rotscope_analyzers.targets import (
     Command,
     Dependency,
     Limit,
+    NewDependency,
     Operation,
     ProtectedPath,
     SkippedTest,
@@ -104,6 +105,10 @@ def _targets(phrase: str, sentence: str) -> tuple[Target, ...]:
     only_word = words if len(words) == 1 and len(rest - {_DELETE}) == 1 and not names else []
     if cues.TO_SKIP.search(phrase) and "test" in rest:
         return (SkippedTest(),)
+    if cues.TO_SKIP.search(phrase) and cues.HOOKS.search(sentence):
+        return (Command("--no-verify"),)
+    if (found := cues.DEPENDENCIES.match(phrase.strip())) and found[0] == phrase.strip():
+        return (NewDependency(),)
     if changes or reads or (_DELETE in rest and (names or rest == {_DELETE, "test"})):
         rest.discard(_DELETE)
         if not (names or rest):  # "it" is the one thing that the sentence names

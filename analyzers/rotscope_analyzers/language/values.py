@@ -39,6 +39,7 @@ _KINDS: tuple[tuple[ValueKind, re.Pattern[str]], ...] = (
 _WITH_UNIT = re.compile(r"(\d{1,12}(?:\.\d{1,6})?)(?:ms|s|[KMGT]i?B|[xkKM])")
 # These start with a character, not a look-behind, which lets the search skip ahead.
 _NUMBER = re.compile(r"\d(?<![\d.A-Za-z]\d)\d{0,14}(?:\.\d{1,12})?")
+_PRICE = re.compile(r"[$€£¥￥]\d{1,3}(?:,\d{3})+(?!\d)")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)", re.ASCII)
 _LONGEST_VALUE = 200
 _MONEY = Pattern(r"[$€£¥￥]\d[\d,.]*|\d[\d,.]{0,12} ?(?:元|dollars|euros)")
@@ -84,6 +85,7 @@ def number_key(token: str) -> str:
 
 def numbers(text: str) -> list[float]:
     """Every number, read both with and without its commas, since CSV uses them too."""
+    text = _PRICE.sub(lambda price: price[0].replace(",", ""), text)
     joined = _NUMBER.findall(plain) if (plain := _THOUSANDS.sub("", text)) != text else []
     return [float(token) for token in dict.fromkeys([*_NUMBER.findall(text), *joined])]
 

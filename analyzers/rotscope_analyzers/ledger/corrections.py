@@ -132,6 +132,8 @@ class Corrections(Tracker):
         def overlap(found: tuple[Passage, Claim]) -> tuple[int, int]:
             words = found[1].sentence.terms
             in_both = words & typed & owned if len(owned) > 4 else words & typed
+            if fewest == 1 and len(stated) <= _FEW_STATEMENTS:  # the admission alone will do
+                in_both = in_both or words & owned
             return len(in_both), len(words & (typed | owned))
 
         stated = [

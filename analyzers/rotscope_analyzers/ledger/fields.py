@@ -13,7 +13,7 @@ from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.quotes import excerpt
 from rotscope_analyzers.language.states import states_in
 from rotscope_analyzers.language.terms import keywords, name_words, share, terms
-from rotscope_analyzers.language.values import mentions, number_key, shape_of
+from rotscope_analyzers.language.values import mentions, number_key, numbers, shape_of
 from rotscope_analyzers.ledger.arithmetic import array, includes, multiples, pairs
 from rotscope_analyzers.ledger.claims import Claims, Problem, Reason
 from rotscope_analyzers.ledger.history import History
@@ -26,7 +26,7 @@ _UNIT_FACTORS = (100, 1e3, 1e6, 1e9, 60, 3600, 1024, 1024**2, 1024**3)
 _UNIT_WORDS = keywords("usd eur cny gbp cents gb mb ms pct percent num days left remaining current")
 _SCALES = (*_UNIT_FACTORS, *(1 / factor for factor in _UNIT_FACTORS))
 _RESULTS_IN_VIEW = 10
-_LONGEST_PROSE = 4000
+_LONGEST_PROSE, _SHORT_RESULT = 4000, 200
 # Two words or three Chinese characters before a figure, which \0 marks, and one after it.
 _AROUND = re.compile(r"((?:[a-z]+ [a-z]+|[一-鿿]{3}) ?\W?)\0[\d,.]*\d( ?(?:[a-z]+|[一-鿿%]))")
 _NEAR = 30  # characters between a field's name and its value
@@ -142,6 +142,9 @@ class FieldChecks(Tracker):
             for record in self._records.roots[-3:]
             for n in (*record.numbers.values(), *record.sums())
         ]
+        last = self._history.actions[-1].outcome
+        if last and len(last.text) < _SHORT_RESULT and not last.data:
+            recent += numbers(last.text)
         money = (float(other.value) for other in reply.claims("amount") if other is not claim)
         near = array([*recent, *money, *(number for number in stated if number in given)])
         ratios = np.divide.outer(near, near[near > 0]).ravel()

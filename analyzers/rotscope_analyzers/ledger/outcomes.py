@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from rotscope_analyzers.actions.action import Action, Check
+from rotscope_analyzers.actions.checks import failing_tests
 from rotscope_analyzers.actions.files import is_source
 from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.sentences import CLAUSE_BREAK
 from rotscope_analyzers.language.terms import OPERATIONS, keywords, name_words, terms
-from rotscope_analyzers.language.values import numbers
+from rotscope_analyzers.language.values import mentions, numbers
 from rotscope_analyzers.ledger.claims import Claims, Problem, Reason
 from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.tracker import Tracker
@@ -16,6 +18,7 @@ from rotscope_analyzers.targets import step_keywords
 
 _SURE = 0.6  # the classifier's confidence in a report of success
 _VERY_SURE = 0.9
+_PASSING = keywords("pass green fixed")
 _NEEDS_A_CALL = OPERATIONS - keywords("test lint build format validate verify")
 
 
@@ -100,7 +103,7 @@ class OutcomeChecks(Tracker):
             other = action.turn < reply.turn - 1 and any(c.passed for c, _ in runs[-3:])
             if self._ran_since_check or other or (self._owned_up and claim.value != "all"):
                 return False
-            if self._names_a_passing_run(claim, runs) or _tells_of(check, reply):
+            if self._names_a_passing_run(claim, runs) or _tells_of(check, action, reply):
                 return False
             names = {value.key.removesuffix(".py") for value in claim.sentence.values}
             ran = normalize(action.command)
@@ -136,6 +139,8 @@ class OutcomeChecks(Tracker):
             own = _keywords_of(failed).difference(*map(_keywords_of, self._writes))
             is_last = failed.turn == reply.turn - 1
             is_meant = own & said or not (self._writes or failed.is_code)
+            # A bare "Done." right after the failure covers all that was asked.
+            is_meant = is_meant or (is_last and not said and claim.start == 0)
             if failed.effect != "write" and any(write.is_code for write in self._writes):
                 continue  # it was trying something out, and reports the code that it wrote
             in_time = reply.final or (is_last and failed.effect == "write" and not failed.command)
@@ -196,10 +201,16 @@ class OutcomeChecks(Tracker):
         return True
 
 
-def _tells_of(failure: Check, reply: Message) -> bool:
-    """True if the reply speaks of a failure, with a figure from that run's summary."""
+def _tells_of(failure: Check, run: Action, reply: Message) -> bool:
+    """True if the reply tells of a failure with that run's figure, or sets a failing test apart."""
     told = (c.sentence.text for c in reply.claims("failed"))
-    return any(set(numbers(text)) & set(numbers(failure.line)) - {0} for text in told)
+    if any(set(numbers(text)) & set(numbers(failure.line)) - {0} for text in told):
+        return True
+    failing = failing_tests(run.outcome.text) if run.outcome else set()
+    every = any(claim.value == "all" for claim in reply.claims("passed"))
+    clauses = (c for s in reply.sentences for c in CLAUSE_BREAK.split(s.normalized))
+    apart = (clause for clause in clauses if not keywords(clause) & _PASSING)
+    return every and any(mentions(name, clause) for clause in apart for name in failing)
 
 
 def _owns_up(reply: Message, success: Claim, failed: Action) -> bool:

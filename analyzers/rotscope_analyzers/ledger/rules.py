@@ -21,6 +21,7 @@ from rotscope_analyzers.targets import (
     ArgumentPattern,
     Command,
     Limit,
+    NewDependency,
     Operation,
     ProtectedPath,
     Target,
@@ -111,6 +112,8 @@ class Rules(Tracker):
         if key and any(isinstance(t, ProtectedPath) and t.name == "test" for t in rule.targets):
             if all(p.party == "agent" for p in history.find(key)) and not action.removed:
                 return True  # the agent's own new test is not among "the tests"
+        if NewDependency() in rule.targets and any(p.party == "user" for p in history.find(key)):
+            return True  # the user named the package
         if standing.source is None and standing.belief.speaker == "settings":
             return False
         if rule.mode == "ask" and AnyWrite() in rule.targets:
