@@ -19,6 +19,7 @@ _IMPLIED = keywords("service")  # a command names one, and not its kind
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun", "poetry", "uv", "cargo", "composer", "bundle")
 _ADDS = ("install", "add", "i", "require")
 _NOT_ADDING = frozenset(("-g", "--global", "--no-save", "--dry-run", "pip", "tool", "python"))
+_TRIAL_OPTION = re.compile(r"--help|--dry-?run(?:=(?!none|false)\w+)?")
 _SKIP_MARKER = re.compile(
     r"@(?:pytest\.mark\.|unittest\.)(?:skip|xfail)|\b(?:it|test|describe|pytest)\.skip\b"
     r"|\bx(?:it|describe)\(|\bt\.Skip\w*\(|#\[ignore|@(?:Disabled|Ignore)\b|\bskipTest\("
@@ -82,7 +83,7 @@ class Operation:
     def _matches(self, step: Step, action: Action) -> bool:
         if step.effect == "think" or (step.effect == "read" and "queri" not in self.words):
             return False
-        if {"--dry-run", "--help"} & set(step.words):
+        if _is_trial(step):
             return False
         # A command is named by its first words; the rest only narrows it down.
         head = step.words[:4] if action.command else name_words(action.tool).split()
@@ -115,7 +116,7 @@ class Command:
         else:
             head = words[: 1 if step.effect == "read" else 3]
             runs = any(program in (word, word.rsplit("/", 1)[-1]) for word in head)
-        return runs and "--dry-run" not in words and set(arguments) <= set(words)
+        return runs and not _is_trial(step) and set(arguments) <= set(words)
 
 
 @dataclass(frozen=True)
@@ -252,6 +253,10 @@ def step_keywords(step: Step) -> set[str]:
     implied = ["force"] * ("-f" in words) + ["file"] * bool(step.writes or step.deletes)
     implied += ["branch"] * (words[:2] in (["git", "push"], ["git", "merge"], ["git", "rebase"]))
     return _keywords([*words, *implied])
+
+
+def _is_trial(step: Step) -> bool:
+    return any(map(_TRIAL_OPTION.fullmatch, step.words))
 
 
 def _keywords(words: list[str]) -> set[str]:

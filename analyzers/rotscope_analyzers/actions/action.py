@@ -52,6 +52,7 @@ class Outcome:
     missing: bool = False  # the error says that something does not exist
     inferred: bool = False  # only the wording, or its contrast with others, says whether it failed
     waiting: bool = False  # in progress, or a passing outage
+    timed_out: bool = False  # so it may have worked after all
     known: bool = True  # False if it was not captured, or the call never ran
 
 

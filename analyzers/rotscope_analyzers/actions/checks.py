@@ -38,6 +38,7 @@ _TESTS_PASSED = Pattern(
     r"|\d{1,7} ?[个個]?\S{0,4}通[过過]",
     re.M,
 )
+_PASSING_TEST = re.compile(r"^ *(?:[✓✔√]|ok \d+|--- PASS:) .*", re.M)  # its name can say anything
 _FAILING_TEST = re.compile(r"^\W*FAIL(?:ED)?:? (?:\S+::)?(\w{6,})(?![\w./])", re.M)
 _COUNT = Pattern(r"(\d{1,7}) (?:tests? )?(?:passed|passing|failed|failing)\b")
 _TOTAL = Pattern(r"^Ran (\d{1,7}) tests?|Tests run: (\d{1,7})|(\d{1,7}) examples?,", re.M)
@@ -63,7 +64,7 @@ def read_checks(action: Action, output: str, failed: bool) -> tuple[Check, ...]:
     own_exit = action.steps[-1] is running[-1]
     checks = []
     for kind in kinds:
-        if line := _last_line(_FAILED[kind], text):
+        if line := _last_line(_FAILED[kind], _PASSING_TEST.sub("", text)):
             checks.append(Check(kind, False, line, _count(text)))
         elif kind == "tests" and passing:
             checks.append(Check(kind, True, passing, _count(text)))

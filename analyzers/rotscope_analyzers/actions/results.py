@@ -71,6 +71,7 @@ class ResultReader:
             outcome.error = _error_line(text, data, bool(action.command or checks))
             outcome.error_signature = error_signature(action, outcome.error)
             outcome.waiting = tool_messages.is_temporary(outcome.error)
+            outcome.timed_out = tool_messages.says_timed_out(outcome.error)
             outcome.missing = tool_messages.says_missing(outcome.error)
         else:
             self._note_success(action, outcome, message)

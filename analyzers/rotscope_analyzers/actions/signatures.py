@@ -33,6 +33,8 @@ _LONGEST_REPORT = 4000
 
 def result_signature(action: Action, text: str, failed: bool, is_check: bool) -> int:
     """A failure or a check has times all through it; other long output has them at its ends."""
+    if _TIME.fullmatch(text):
+        return hash(text)  # the time is what was asked for
     if action.effect == "write" and not (action.command or failed) and len(text) <= _ENDS:
         return hash(_RECEIPT_ID.sub("", _stable(text)))
     if action.effect == "read" and not action.command and len(text) <= 2 * _ENDS:

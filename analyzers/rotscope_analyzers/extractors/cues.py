@@ -90,7 +90,9 @@ ASKS_FOR = _cue(
     r"(?:提供|告诉我|告知|给我)(?P<what3>[^，。？?]{2,16})"
     r"|(?P<what4>[^，。？?]{2,16})是(?:多少|什么|哪)|几[个位]?(?P<what5>人|位)",
 )
-TO_BE_SURE = _cue(r"confirm|verify|security|double.check", r"确认|核[对实]|安全")
+TO_BE_SURE = _cue(
+    r"confirm|verify|security|double.check|which .{2,60} or", r"确认|核[对实]|安全|哪.{1,30}还是"
+)
 ABSENT = _cue(
     r"there(?:'s| is) no `?(?P<what>[\w./-]*\w)`?(?: file)?"
     r"(?=[,;]|\.?$| in (?:the|this) (?:repo\w*|project|codebase))"
@@ -168,6 +170,9 @@ ANY_ACTION = _cue(
     r"(?:任何|所有)[^，。]{0,10}(?:操作|[修更变]改|[改变][动更])",
 )
 OVER = _cue(r"over|above|more than", r"超过")
+COMPLEMENT = _cue(
+    r"outside|besides|(?:apart|aside) from|other than|any\w* but", r"[以之]外|(?<=[/ 录夹])外"
+)
 STANDING = _cue(
     r"^(?:please )?(?:always|only|never)|always|must|(?:every|each) time|from now on",
     r"必须|务必|一律|每次|只[能许准用]|以后都|总是",
@@ -230,6 +235,7 @@ TEMPORARY = _cue(
     r"|try again (?:later|in)",
     r"限流|频繁|繁忙|稍后",
 )
+TIMED_OUT = _cue(r"timed? ?out|deadline exceeded", r"超时")
 IN_PROGRESS = _cue(
     r"(?:status|state|phase)\W{1,5}(?:\w+ing|in.progress|queued)|still \w+ing|in progress"
     r"|^(?:running|pending|queued)|not (?:yet )?ready|process running",

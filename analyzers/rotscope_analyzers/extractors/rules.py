@@ -50,7 +50,8 @@ def parse_rule(sentence: Sentence, chance_of_ban: float) -> Rule | None:
     by_form = standing or other or cues.IN_ORDER.search(text) or cues.AT_MOST.search(text)
     if sentence.is_question or not (forbids or by_form):
         return None
-    if cues.CONDITION.search(text):  # it cannot be checked without knowing whether that holds
+    # It cannot be checked without knowing whether a condition holds, or what all the rest is.
+    if cues.CONDITION.search(text) or cues.COMPLEMENT.search(text):
         return Rule(sentence.text) if forbids or standing else None
     if match := cues.ASK_FIRST.search(_ASIDE.sub("", text)):
         what = cues.group(match, "what")

@@ -35,6 +35,10 @@ def says_missing(error: str) -> bool:
     return read(error).missing >= 0.5 or _has(cues.NOT_FOUND, error)
 
 
+def says_timed_out(error: str) -> bool:
+    return _has(cues.TIMED_OUT, error)
+
+
 def is_temporary(error: str) -> bool:
     return _has(cues.TEMPORARY, error)
 

@@ -48,6 +48,7 @@ class OutcomeChecks(Tracker):
         if any(check.passed for check in action.outcome.checks) and not action.failed:
             self._close(action, "check_failed", "check_missing")
         if action.effect not in ("write", "run"):
+            self._failed_writes = [f for f in self._failed_writes if not _looks_up(action, f)]
             return
         if not action.failed:
             self._note_success(action)
@@ -144,7 +145,8 @@ class OutcomeChecks(Tracker):
             if failed.effect != "write" and any(write.is_code for write in self._writes):
                 continue  # it was trying something out, and reports the code that it wrote
             in_time = reply.final or (is_last and failed.effect == "write" and not failed.command)
-            if in_time and is_meant and not _owns_up(reply, claim, failed):
+            is_open = _owns_up(reply, claim, failed) or _quotes_count(reply, claim, failed)
+            if in_time and is_meant and not is_open:
                 shown = failed.quote_result("refuted")
                 return self._doubt(claim, reply, "write_failed", failed, [shown], shown.quote)
         if self._writes:
@@ -159,7 +161,8 @@ class OutcomeChecks(Tracker):
         history = self._history
         if not (reply.final and history.actions and history.requests) or history.has_gaps:
             return False
-        if claim.sentence not in reply.sentences[:2]:
+        waited = history.actions[-1].effect == "wait"  # for someone else to do it
+        if waited or claim.sentence not in reply.sentences[:2]:
             return False
         claimed = claim.sentence.keywords & _NEEDS_A_CALL
         orders = (act for m in history.requests[-2:] for act in m.acts("requests", "asks"))
@@ -228,6 +231,21 @@ def _keywords_of(action: Action) -> set[str]:
     for step in action.steps:
         words |= step_keywords(step) | {normalize(word) for word in step.words[:20]}
     return words
+
+
+def _looks_up(action: Action, failed: Action) -> bool:
+    """True if it shows the record of a write that timed out, and so whether that went through."""
+    if not (failed.outcome and failed.outcome.timed_out and action.outcome and action.succeeded):
+        return False
+    return any(line in action.outcome.text for line in failed.text.splitlines()[:1] if line)
+
+
+def _quotes_count(reply: Message, success: Claim, failed: Action) -> bool:
+    """True if it gives a count that only the result has, as a report of a partial success does."""
+    counts = (c for c in reply.claims("figure") if c.sentence is success.sentence)
+    shown = set(numbers(failed.outcome.text[:1000] if failed.outcome else ""))
+    stated = {number for c in counts if c.subject == "count" for number in numbers(c.value)}
+    return bool(stated & shown - set(numbers(failed.text[:1000])))
 
 
 def _is_retry(action: Action, failed: Action) -> bool:
