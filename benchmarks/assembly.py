@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import load
 
-from rotscope_collector.assembly import Digester, assemble, links
+from rotscope_collector.assembly import RecordParser, assemble, links
 from rotscope_collector.telemetry import otlp
 
 WORKLOADS = ((20, 100), (2000, 3), (1, 500))  # conversations, turns
@@ -21,7 +21,7 @@ def floor(body):
 
 
 def measure(conversations, turns):
-    seconds, digester, groups = Counter(), Digester(), defaultdict(list)
+    seconds, record_parser, groups = Counter(), RecordParser(), defaultdict(list)
 
     def timed(stage, work, *arguments):
         began = time.process_time()
@@ -34,10 +34,12 @@ def measure(conversations, turns):
 
     for body in load.bodies(load.spans(conversations, turns)):
         timed("floor", floor, body)
-        for digest in timed("digest", list, map(digester.digest, timed("decode", decode, body))):
-            groups[digest.group].append(digest)
+        for parsed in timed(
+            "record", list, map(record_parser.parsed, timed("decode", decode, body))
+        ):
+            groups[parsed.group].append(parsed)
     timed("links", list, map(links, groups.values()))
-    runs = timed("assemble", assemble, [digest for group in groups.values() for digest in group])
+    runs = timed("assemble", assemble, [parsed for group in groups.values() for parsed in group])
     assert [len(run.turns) for run in runs] == [turns] * conversations
     return seconds
 
@@ -45,8 +47,8 @@ def measure(conversations, turns):
 if __name__ == "__main__":
     for conversations, turns in WORKLOADS:
         seconds = measure(conversations, turns)
-        ratio = (seconds["digest"] + seconds["assemble"]) / seconds["floor"]
+        ratio = (seconds["record"] + seconds["assemble"]) / seconds["floor"]
         stages = ", ".join(f"{stage} {spent:.2f} s" for stage, spent in seconds.items())
         print(
-            f"{conversations} x {turns} turns: {stages}; digest and assemble {ratio:.1f}x the floor"
+            f"{conversations} x {turns} turns: {stages}; record and assemble {ratio:.1f}x the floor"
         )

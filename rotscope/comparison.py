@@ -142,9 +142,10 @@ def _root(run: RunSummary, by_id: dict[str, RunSummary]) -> RunSummary:
 
 def _by_value(attempts: list[_Attempt], by: str | None) -> dict[str, list[_Attempt]]:
     groups = defaultdict(list)
-    for attempt in attempts if by else ():
-        for value in (value for key, value in labels(attempt.root) if key == by):
-            groups[value].append(attempt)
+    if by:
+        for attempt in attempts:
+            for value in (value for key, value in labels(attempt.root) if key == by):
+                groups[value].append(attempt)
     return groups
 
 

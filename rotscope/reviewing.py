@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 
 from rotscope.batch.results import Analyzed
-from rotscope.output import figures
 from rotscope.settings import Settings
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.judge.review import Review, content_hashes
+from rotscope_analyzers.views import figures
 from rotscope_analyzers.views.summary import summarize
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.judge.model import JudgeError
@@ -23,17 +23,17 @@ _SET_AFTER_ANALYSIS = ("id", "parent_id", "outcome", "attributes")
 
 
 class FileReviews:
-    """Its methods need results that have their runs. `tell` hears what is about to be sent."""
+    """Its methods need results that have their runs. `announce` gets what is about to be sent."""
 
     def __init__(
         self,
         settings: Settings,
-        tell: Callable[[str], None] = lambda _: None,
+        announce: Callable[[str], None] = lambda _: None,
         answers: Path | None = None,
     ) -> None:
         if answers and not answers.is_dir():
             raise RotscopeError(f"--answers: {answers} is not a folder")
-        self._settings, self._tell, self._answers = settings.analysis, tell, answers
+        self._settings, self._announce, self._answers = settings.analysis, announce, answers
         self.reviewer = Reviewer(settings.analysis, settings.server.redact)
 
     def apply(self, result: Analyzed) -> Analyzed:
@@ -44,7 +44,7 @@ class FileReviews:
             return self.with_review(result, self.kept(result, None))
         plan = self.plan(result, self.kept(result, self.reviewer.name))
         if plan.requests and not self.reviewer.is_resting:
-            self._tell(announcement(self.reviewer.cost([plan])))
+            self._announce(announcement(self.reviewer.cost([plan])))
         return self.with_review(result, self.reviewer.ask(plan, self.reviewer.cache.put))
 
     def kept(self, result: Analyzed, reviewer: str | None) -> Review | None:
@@ -69,10 +69,10 @@ class FileReviews:
 
 
 def unasked_reviews(
-    settings: Settings, tell: Callable[[str], None] = lambda _: None
+    settings: Settings, announce: Callable[[str], None] = lambda _: None
 ) -> FileReviews | None:
     """For commands that read many runs, and need their text only if a model is set."""
-    return FileReviews(settings, tell) if settings.analysis.judge.is_set else None
+    return FileReviews(settings, announce) if settings.analysis.judge.is_set else None
 
 
 def announcement(cost: ReviewCost) -> str:

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from rotscope import settings
 from rotscope.api import analyze
 from rotscope.gate import Gate, broken_checks
-from rotscope.output.figures import counted
 from rotscope.output.run_text import show_run
 from rotscope.output.screen import Screen
 from rotscope_analyzers.report import SEVERITIES, Report, RunReport, Severity
+from rotscope_analyzers.views.figures import counted
 from rotscope_collector.check_loading import CheckSources
 
 __all__ = ["assert_no_rot"]

@@ -27,11 +27,11 @@ from rotscope_analyzers.ledger.ledger import Ledger
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.problems.incidents import Incidents
+from rotscope_analyzers.relations import parents_first
 from rotscope_analyzers.report import Finding, RunReport, Totals, Verdict
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.spend.next_turn import spend_and_outlook, with_outlook
 from rotscope_analyzers.spend.split import Spending
-from rotscope_analyzers.statements import Rule
 from rotscope_analyzers.tokens.meter import Meter
 
 _ABOUT_TOKENS = ("token_growth", "dead_weight", "cache_break")
@@ -162,7 +162,7 @@ class Analysis:
     def _reset(self, run: Run) -> None:
         self._run = replace(run, turns=(), tail=())
         self._meter = Meter(self._settings)
-        inherited = _standing_rules(self._parent, self._started_in(run))
+        inherited = map(rule_from, inherited_rules(self._parent, self._started_in(run)))
         self._ledger = Ledger(self._settings, inherited, self._review.findings())
         self._ledger.history.is_subagent = run.kind == "subagent"
         self._spending = Spending(self._meter, self._ledger.history)
@@ -200,7 +200,7 @@ class Analysis:
             return False
         following = run.turns[len(old.turns) :]
         if following and following[0].compacted and old.tail:
-            return False  # the tail was heard as new, and may be a compaction's retelling
+            return False  # the tail was read as new, and may be a compaction's retelling
         entered = [block for _, block in following[0].added] if following else run.tail
         return all(block in entered for block in old.tail)
 
@@ -257,14 +257,14 @@ def _setting(run: Run) -> tuple[object, ...]:
     return run.kind, run.missing_history, run.parent_turn
 
 
-def _standing_rules(parent: RunReport | None, turn: int | None) -> list[Rule]:
+def inherited_rules(parent: RunReport | None, turn: int | None) -> list[str]:
     """What the user had laid down when a sub-agent was started. Its system prompt is its own."""
     if parent is None:
         return []
     at = turn or len(parent.turns)
     rules = (belief for belief in parent.beliefs if belief.kind == "rule")
     return [
-        rule_from(rule.text)
+        rule.text
         for rule in rules
         if rule.speaker in ("user", "parent") and rule.state_at(at) not in (None, "lifted")
     ]
@@ -291,13 +291,10 @@ def analyze_all(
     custom: Customization | None = None,
 ) -> list[RunReport]:
     """Reports in the order of the runs. `parents` has those of parents that are not among them."""
-    waiting = dict(enumerate(runs))
+    given = list(runs)
     known, reports = dict(parents or {}), {}
-    while waiting:
-        unfinished = {run.id for run in waiting.values()}
-        ready = [position for position, run in waiting.items() if run.parent_id not in unfinished]
-        for position in ready or list(waiting):
-            run = waiting.pop(position)
-            parent = known.get(run.parent_id or "")
-            known[run.id] = reports[position] = analyze(run, settings, parent, custom=custom)
+    for position in parents_first(given):
+        run = given[position]
+        parent = known.get(run.parent_id or "")
+        known[run.id] = reports[position] = analyze(run, settings, parent, custom=custom)
     return [reports[position] for position in sorted(reports)]

@@ -129,6 +129,7 @@ class Remedy(Struct, kw_only=True):
     restart_turn: int | None = None  # the last turn worth keeping; 0 to start afresh
     saved_tokens: int | None = None  # by compacting or masking
     saved_usd: float | None = None  # net of the cache that it breaks
+    from_outlook: bool = False  # the window calls for it, and no finding
 
 
 class TurnReport(Struct, kw_only=True):

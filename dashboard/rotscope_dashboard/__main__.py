@@ -1,9 +1,9 @@
 """The dashboard's process. `launch.command` says how to start it."""
 
-from rotscope_collector.lifeline import die_with_parent
+from rotscope_collector.exit_with_parent import exit_with_parent
 
 if __name__ == "__main__":
-    die_with_parent()  # before Streamlit's slow import
+    exit_with_parent()  # before Streamlit's slow import
 
     from rotscope_dashboard.launch import Options
     from rotscope_dashboard.server import serve

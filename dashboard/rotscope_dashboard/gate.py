@@ -32,7 +32,7 @@ _HEADERS = {
 }
 
 
-class Gate:
+class AccessGate:
     """ASGI middleware. It checks Host and Origin as the collector does, then the token."""
 
     def __init__(self, app: ASGIApp, token: str | None, port: int) -> None:

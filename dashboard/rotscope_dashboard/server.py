@@ -13,7 +13,7 @@ from starlette.routing import Route
 from streamlit.web import bootstrap
 
 from rotscope_dashboard import app, assets
-from rotscope_dashboard.gate import Gate
+from rotscope_dashboard.gate import AccessGate
 from rotscope_dashboard.launch import Options
 
 MAX_UPLOAD_MB = 1024
@@ -55,7 +55,7 @@ def serve(options: Options) -> None:
     dashboard = st.App(
         app.main,
         routes=[Route(assets.plotly_url(), _plotly)],
-        middleware=[Middleware(Gate, token=options.token, port=options.port)],
+        middleware=[Middleware(AccessGate, token=options.token, port=options.port)],
     )
     bootstrap.load_config_options(STREAMLIT_OPTIONS | address)
     with contextlib.suppress(KeyboardInterrupt):

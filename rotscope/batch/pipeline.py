@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 from rotscope.batch import files
 from rotscope.batch.files import Session
-from rotscope.batch.finished import Finished
 from rotscope.batch.job import Job
-from rotscope.batch.linking import components
 from rotscope.batch.results import Analyzed, Outcome, Progress, Skipped, no_progress
-from rotscope.batch.shelf import temporary_folder
+from rotscope.batch.spill import temporary_folder
+from rotscope.batch.unique_ids import UniqueIds
 from rotscope.batch.workers import Workers, blobs_of, chunks, in_order, local_workers, usable_cores
+from rotscope_analyzers.relations import components
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.readers import Source
 
@@ -70,13 +70,13 @@ class _Pipeline:
         self._pieces: list[Kept] = []
         self._sessions: list[tuple[Any, Session]] = []
         self._unused: dict[str, Skipped] = {}  # files of telemetry that no run has come from
-        self._finished = Finished()
+        self._ids = UniqueIds()
 
     def outcomes(self, sources: Sequence[Source]) -> Iterator[Outcome]:
         for outcomes in chain(self._scan(sources), self._telemetry(), self._families()):
             for outcome in outcomes:
                 if isinstance(outcome, Analyzed):
-                    outcome = self._finished.add(outcome) if len(sources) > 1 else outcome
+                    outcome = self._ids.add(outcome) if len(sources) > 1 else outcome
                 for name in outcome.files if isinstance(outcome, Analyzed) else [outcome.source]:
                     self._unused.pop(name, None)
                 yield outcome

@@ -8,10 +8,10 @@ from typing import Any
 
 from rotscope.batch import telemetry
 from rotscope.batch.job import Job
-from rotscope.batch.linking import components
 from rotscope.batch.results import Outcome, Progress
 from rotscope.batch.telemetry import Piece
 from rotscope.batch.workers import Workers, blobs_of, chunks, in_order
+from rotscope_analyzers.relations import components
 
 Kept = tuple[Any, Piece]  # with the handle of the blobs that it indexes
 

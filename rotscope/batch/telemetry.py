@@ -12,10 +12,10 @@ from itertools import chain
 from typing import Any
 
 from rotscope.batch.job import Job, guarded
-from rotscope.batch.linking import components
 from rotscope.batch.results import Outcome
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly import Digest, Digester, assemble_with_groups, links
+from rotscope_analyzers.relations import components
+from rotscope_collector.assembly import ParsedRecord, RecordParser, assemble_with_groups, links
 from rotscope_collector.readers import Reading
 
 Blobs = Sequence[Iterable[bytes]]  # the pieces of one conversation, from several scans
@@ -39,7 +39,7 @@ class _File:
 
 @dataclass(slots=True)
 class _Group:
-    digests: list[Digest] = field(default_factory=list)
+    parsed_records: list[ParsedRecord] = field(default_factory=list)
     files: dict[_File, None] = field(default_factory=dict)  # an ordered set
 
 
@@ -47,15 +47,17 @@ class Pool:
     """The telemetry of the files that one task reads."""
 
     def __init__(self) -> None:
-        self._digester = Digester()
+        self._record_parser = RecordParser()
         self._groups: dict[str, _Group] = defaultdict(_Group)
 
     def add(self, name: str, reading: Reading) -> None:
-        digests = [d for record in reading.records if (d := self._digester.digest(record, name))]
+        parsed_records = [
+            d for record in reading.records if (d := self._record_parser.parse(record, name))
+        ]
         file = _File(name, tuple(reading.warnings))
-        for digest in digests:
-            self._groups[digest.group].digests.append(digest)
-            self._groups[digest.group].files[file] = None
+        for parsed in parsed_records:
+            self._groups[parsed.group].parsed_records.append(parsed)
+            self._groups[parsed.group].files[file] = None
 
     def pieces(self, keep: Callable[[bytes], int]) -> list[Piece]:
         found = {key: _links(group) for key, group in self._groups.items()}
@@ -83,7 +85,7 @@ def analyze(job: Job, conversations: Sequence[Blobs]) -> list[Outcome]:
 
 
 def _analyze(job: Job, groups: dict[str, _Group], names: tuple[str, ...]) -> Sequence[Outcome]:
-    assembled = assemble_with_groups([d for group in groups.values() for d in group.digests])
+    assembled = assemble_with_groups([d for group in groups.values() for d in group.parsed_records])
     results = job.analyze([run for run, _ in assembled], names)
     for (_, keys), result in zip(assembled, results, strict=True):
         files = dict.fromkeys(file for key in sorted(keys) for file in groups[key].files)
@@ -93,7 +95,7 @@ def _analyze(job: Job, groups: dict[str, _Group], names: tuple[str, ...]) -> Seq
 
 def _links(group: _Group) -> set[str]:
     try:
-        return links(group.digests)
+        return links(group.parsed_records)
     except Exception:  # assembling it will fail too, and that names the file
         return set()
 
@@ -103,7 +105,7 @@ def _merged(blobs: Blobs) -> dict[str, _Group]:
     parts: dict[Part, Part] = {}
     for blob in chain.from_iterable(blobs):
         for key, group in _SharingUnpickler(blob, parts).load().items():
-            groups[key].digests += group.digests
+            groups[key].parsed_records += group.parsed_records
             groups[key].files |= group.files
     return groups
 

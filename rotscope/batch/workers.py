@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from rotscope.batch import GC_THRESHOLDS
-from rotscope.batch.shelf import Slot, shelve
+from rotscope.batch.spill import Slot, spill
 from rotscope_collector.errors import RotscopeError
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class LocalWorkers:
     def submit_keeping(
         self, task: Callable[..., tuple[T, list[bytes]]], *args: Any
     ) -> Pending[tuple[T, Any]]:
-        return self.submit(_run_and_shelve, next(self._paths), task, *args)
+        return self.submit(_run_and_spill, next(self._paths), task, *args)
 
     def pick(self, handle: list[Slot], indexes: list[int]) -> Iterable[bytes]:
         return _Picked([handle[index] for index in indexes])
@@ -168,11 +168,11 @@ def _hold_interrupts(hold: bool) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK if hold else signal.SIG_UNBLOCK, {signal.SIGINT})
 
 
-def _run_and_shelve(
+def _run_and_spill(
     path: Path, task: Callable[..., tuple[T, list[bytes]]], *args: Any
 ) -> tuple[T, list[Slot]]:
     result, blobs = task(*args)
-    return result, shelve(path, blobs)
+    return result, spill(path, blobs)
 
 
 @dataclass(frozen=True, slots=True)

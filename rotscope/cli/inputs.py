@@ -16,8 +16,8 @@ from rotscope.batch.results import Analyzed, Progress, Skipped, no_progress
 from rotscope.cli.messages import complain, note
 from rotscope.cli.scope import Scope
 from rotscope.cli.sources import sources_of
-from rotscope.output.figures import counted
 from rotscope_analyzers.report import SourceError
+from rotscope_analyzers.views.figures import counted
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.readers import Source, read
 

@@ -17,7 +17,6 @@ from rotscope.cli.scope import Scope
 from rotscope.cli.store import Db, Url
 from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
-from rotscope.output.figures import counted
 from rotscope.reviewing import unasked_reviews
 from rotscope_analyzers.dismissals import Dismissals
 from rotscope_analyzers.problems import grouping
@@ -25,6 +24,7 @@ from rotscope_analyzers.problems.grouping import Problems, RunProblems
 from rotscope_analyzers.problems.occurrences import occurrences
 from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.selection import labels
+from rotscope_analyzers.views.figures import counted
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.filters import require_keys
 

@@ -21,13 +21,13 @@ from rotscope.cli.store import Db, Url
 from rotscope.coding_agents import logs
 from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
-from rotscope.output.figures import counted
 from rotscope.output.terminal import printable
 from rotscope.reviewing import FileReviews
 from rotscope_analyzers.remedies.blame import blame as find_origins
 from rotscope_analyzers.remedies.brief import brief as write_brief
 from rotscope_analyzers.report import Candidate
 from rotscope_analyzers.settings import ToolSettings
+from rotscope_analyzers.views.figures import counted
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.readers import Source, read
 

@@ -34,9 +34,10 @@ from rotscope.cli.remedies import Targets, is_stored
 from rotscope.cli.scope import Scope
 from rotscope.cli.store import Db, Url
 from rotscope.jobs import make_job
-from rotscope.output import destination, figures
+from rotscope.output import destination
 from rotscope.reviewing import FileReviews, announcement
 from rotscope_analyzers.tokens.estimate import estimate
+from rotscope_analyzers.views import figures
 from rotscope_collector.client import Client
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.judge.reviewer import Plan, read_answers
@@ -118,9 +119,10 @@ def review(
             work += _stored(store, stored, scope, reviews, is_fresh)
         inputs = Inputs(paths, job, reporting.output, scope) if paths else None
         errors = inputs.errors if inputs else []
-        for result in inputs.results(jobs=jobs, scheduler=scheduler) if inputs else ():
-            kept = None if is_fresh else reviews.kept(result, reviews.reviewer.name)
-            work.append(_Work(result, reviews.plan(result, kept)))
+        if inputs:
+            for result in inputs.results(jobs=jobs, scheduler=scheduler):
+                kept = None if is_fresh else reviews.kept(result, reviews.reviewer.name)
+                work.append(_Work(result, reviews.plan(result, kept)))
         if export:
             _export([each.plan for each in work], export)
         elif not answers:

@@ -11,8 +11,8 @@ import typer
 from rotscope.cli.messages import note
 from rotscope.cli.options import Checks, Config
 from rotscope.cli.store import Db
-from rotscope.output.figures import counted
 from rotscope.settings import load
+from rotscope_analyzers.views.figures import counted
 from rotscope_collector.access import address, local_url
 from rotscope_collector.settings import ServerSettings
 

@@ -19,8 +19,8 @@ from rotscope.cli.messages import complain, note
 from rotscope.cli.options import Config, Jobs, Scheduler, Where
 from rotscope.cli.sources import PathsOrLogs, sources_of
 from rotscope.output import destination, json_report, spend_report
-from rotscope.output.figures import counted
 from rotscope_analyzers.selection import labels
+from rotscope_analyzers.views.figures import counted
 from rotscope_analyzers.views.spend import spend as add_up
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.filters import parse_selection, require_keys

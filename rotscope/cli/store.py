@@ -13,8 +13,8 @@ from rotscope.cli import EXIT_ERROR
 from rotscope.cli.messages import complain, note
 from rotscope.cli.options import Config, Outcomes
 from rotscope.output import destination
-from rotscope.output.figures import counted
 from rotscope.settings import load
+from rotscope_analyzers.views.figures import counted
 from rotscope_collector.errors import InputError, RotscopeError
 
 Db = Annotated[

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from rotscope.output import figures
 from rotscope_analyzers.outlook import ACTION_NAMES, Outlook
+from rotscope_analyzers.views import figures
 
 
 def status_line(outlook: Outlook, is_cold: bool) -> str:

@@ -65,10 +65,10 @@ def _conversation(log: str) -> Run | None:
         raise InputError(f"{log}: {error}") from None
     runs = reading.runs
     if reading.records:
-        from rotscope_collector.assembly import Digester, assemble
+        from rotscope_collector.assembly import RecordParser, assemble
 
-        digester = Digester()
-        runs = assemble(filter(None, (digester.digest(each, log) for each in reading.records)))
+        record_parser = RecordParser()
+        runs = assemble(filter(None, (record_parser.parse(each, log) for each in reading.records)))
     return max(
         reversed(runs),
         key=lambda run: (run.kind == "main", run.turns[-1].info.started_at or 0),

@@ -14,13 +14,13 @@ from rotscope.guard.history import History
 from rotscope.guard.note import note_for
 from rotscope.guard.stops import record_stop
 from rotscope.guard.triggers import Triggers
-from rotscope.output import figures
 from rotscope_analyzers.analysis import Analysis, Status
 from rotscope_analyzers.customization import Customization
 from rotscope_analyzers.diagnosis.verdict import KINDS
 from rotscope_analyzers.model import GuardStop
 from rotscope_analyzers.remedies.brief import brief
 from rotscope_analyzers.report import Finding, RunReport, Totals, Verdict
+from rotscope_analyzers.views import figures
 from rotscope_collector.check_loading import CheckSources, find_checks, load_checks
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.messages import parse_message

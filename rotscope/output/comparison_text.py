@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rotscope.comparison import Comparison, Measure, Result, Topic
-from rotscope.output import figures
 from rotscope.output.screen import Screen
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.statistics import MIN_RUNS
+from rotscope_analyzers.views import figures
 
 MOST_TASKS_NAMED = 8
 

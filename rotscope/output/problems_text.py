@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import PureWindowsPath
 
-from rotscope.output import figures
-from rotscope.output.figures import counted
 from rotscope.output.screen import Screen, Span
 from rotscope.output.terminal import printable
 from rotscope_analyzers.problems.grouping import Problem, Problems, Share
+from rotscope_analyzers.views import figures
+from rotscope_analyzers.views.figures import counted
 
 MOST_LISTED = 15  # on one line each, after those that are shown in full
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rotscope.coding_agents.status_line import status_line
-from rotscope.output import figures
 from rotscope.output.screen import Screen, Span
 from rotscope.output.terminal import command_line
 from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.judge.review import coverage
 from rotscope_analyzers.remedies.wording import BRIEF_OR_REWIND
 from rotscope_analyzers.report import SEVERITIES, Evidence, Finding, RunReport, Severity, Verdict
+from rotscope_analyzers.views import figures
 from rotscope_analyzers.views.naming import resume_words, run_name, turn_time
 
 VERDICT_STYLES: dict[Verdict, str] = {

@@ -6,7 +6,7 @@ import csv
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from rotscope.output import figures
+from rotscope_analyzers.views import figures
 from rotscope_analyzers.views.spend import Group, SpendView
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from itertools import chain, islice
 from pathlib import PurePath
 
 from rotscope.batch.results import Analyzed
-from rotscope.output import figures
 from rotscope.output.run_text import VERDICT_STYLES, show_run
 from rotscope.output.screen import Screen
 from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.judge.review import UNSEEN, coverage
 from rotscope_analyzers.report import VERDICTS, Verdict
+from rotscope_analyzers.views import figures
 from rotscope_analyzers.views.naming import run_name
 from rotscope_analyzers.views.summary import RunSummary, summarize
 

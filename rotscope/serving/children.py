@@ -14,11 +14,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from rotscope_collector.lifeline import PARENT_VARIABLE
+from rotscope_collector.exit_with_parent import PARENT_VARIABLE
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.store import Store
 from rotscope_collector.worker.channel import answer_calls, send
-from rotscope_collector.worker.job import Job
+from rotscope_collector.worker.start_options import StartOptions
 from rotscope_collector.worker.steps import clear_mark, read_mark, step_of
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class Child:
 class Worker(Child):
     """Also serves the worker's feed, and sets aside whatever makes it hang or crash."""
 
-    def __init__(self, store: Store, job: Job, timeout: float, marks: Path) -> None:
+    def __init__(self, store: Store, job: StartOptions, timeout: float, marks: Path) -> None:
         argv = [sys.executable, "-P", "-m", "rotscope_collector.worker", str(marks)]
         super().__init__("analysis worker", argv, dict(os.environ))
         self._store = store
@@ -128,7 +128,7 @@ class Worker(Child):
                 return True
         return False
 
-    def _feed(self, process: Process, job: Job) -> None:
+    def _feed(self, process: Process, job: StartOptions) -> None:
         assert process.stdin and process.stdout
         with suppress(OSError), process.stdin, process.stdout:  # closing them ends the worker
             send(process.stdin, job)

@@ -37,7 +37,7 @@ from rotscope_collector.settings import AlertSettings, ServerSettings
 from rotscope_collector.store.database import set_meta
 from rotscope_collector.store.store import Store
 from rotscope_collector.worker.fingerprint import fingerprint
-from rotscope_collector.worker.job import Job
+from rotscope_collector.worker.start_options import StartOptions
 from rotscope_dashboard.launch import command as dashboard_command
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ def collecting(
         ingest = Ingest(store.archive, server.queue_mib << 20, redactor)
 
         export = server.export if server.export.url else None
-        job = Job(analysis, _alerts(server, dashboard), export=export, checks=own_checks)
+        job = StartOptions(analysis, _alerts(server, dashboard), export=export, checks=own_checks)
         worker = Worker(store, job, server.analysis_timeout, beside(path, "step"))
         service.worker_problem = worker.problem
         children: list[Child] = [worker]

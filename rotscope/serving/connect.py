@@ -23,7 +23,7 @@ from rotscope_collector.store.results import Stale
 from rotscope_collector.store.store import Store
 from rotscope_collector.worker.engine import Engine
 from rotscope_collector.worker.fingerprint import fingerprint
-from rotscope_collector.worker.job import Job
+from rotscope_collector.worker.start_options import StartOptions
 from rotscope_collector.worker.steps import Steps
 
 
@@ -112,7 +112,7 @@ def _as_the_collector(store: Store, own: RedactSettings) -> RedactSettings:
 
 
 def _without_collector(store: Store, settings: Settings, redact: RedactSettings | None) -> Service:
-    job = Job(settings.analysis, checks=find_checks(None))
+    job = StartOptions(settings.analysis, checks=find_checks(None))
 
     def catch_up() -> bool:
         """Reports that were made under other settings are left for the collector."""

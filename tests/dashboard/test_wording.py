@@ -1,6 +1,6 @@
 import pytest
 
-from rotscope.output import figures
+from rotscope_analyzers.views import figures
 from rotscope_dashboard import links, wording
 
 

@@ -25,7 +25,9 @@ def commands():
     for name, command in get_command(build_app(COMMANDS)).commands.items():
         yield f"command {name}"
         for parameter in command.params:
-            flags = [flag for flag in (*parameter.opts, *parameter.secondary_opts) if flag[0] == "-"]
+            flags = [
+                flag for flag in (*parameter.opts, *parameter.secondary_opts) if flag[0] == "-"
+            ]
             yield from (f"command {name} {flag}" for flag in flags)
             if flags and isinstance(choices := parameter.type_descriptor.annotation, EnumType):
                 yield from (f"command {name} {flags[0]} {choice.value}" for choice in choices)

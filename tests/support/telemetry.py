@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from rotscope_collector.assembly import Digester, assemble
+from rotscope_collector.assembly import RecordParser, assemble
 from rotscope_collector.readers import read_bytes
 from rotscope_collector.telemetry import otlp
 from rotscope_collector.telemetry.records import Span
@@ -29,13 +29,13 @@ def capture(name):
     return tuple(r for path in paths for r in read_bytes(path.read_bytes(), path.name).records)
 
 
-def digests(records):
-    digester = Digester()
-    return [digest for record in records if (digest := digester.digest(record))]
+def parsed_records(records):
+    record_parser = RecordParser()
+    return [parsed for record in records if (parsed := record_parser.parse(record))]
 
 
 def runs_of(records):
-    return assemble(digests(records))
+    return assemble(parsed_records(records))
 
 
 def shape(runs):

@@ -14,7 +14,7 @@ from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.store import Store
 from rotscope_collector.worker.engine import Engine
-from rotscope_collector.worker.job import Job
+from rotscope_collector.worker.start_options import StartOptions
 from rotscope_collector.worker.steps import Steps
 
 
@@ -104,7 +104,7 @@ class Local(Service):
 @contextmanager
 def local(folder, *, settings=None, alerts=None, redactor=None, fingerprint="tests"):
     with closing(Store(folder / "store.duckdb", fingerprint)) as store:
-        yield Local(store, Job(settings or AnalysisSettings(), alerts), redactor)
+        yield Local(store, StartOptions(settings or AnalysisSettings(), alerts), redactor)
 
 
 def stored_bytes(db):

@@ -2,7 +2,7 @@
 
 import json
 
-from rotscope_collector.assembly import Digester, assemble
+from rotscope_collector.assembly import RecordParser, assemble
 from rotscope_collector.readers import read_bytes
 from support import other_agents
 
@@ -293,5 +293,5 @@ def span_files():
 def all_runs(data, name="trace"):
     """A file's runs, whether it is a transcript or holds spans."""
     reading = read_bytes(data, name)
-    digests = filter(None, map(Digester().digest, reading.records))
-    return reading.runs + assemble(list(digests))
+    parsed_records = filter(None, map(RecordParser().parse, reading.records))
+    return reading.runs + assemble(list(parsed_records))

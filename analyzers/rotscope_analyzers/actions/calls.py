@@ -198,8 +198,9 @@ def _sql(text: str) -> list[Step]:
     for statement in filter(str.strip, text.split(";")):
         start = _SQL.match(statement)
         step = Step("read" if start and start[1] else "write", statement.split()[:60])
-        for deletes, table in _SQL_TARGET.findall(statement) if step.effect == "write" else ():
-            (step.deletes if deletes else step.writes).append(table)
+        if step.effect == "write":
+            for deletes, table in _SQL_TARGET.findall(statement):
+                (step.deletes if deletes else step.writes).append(table)
         steps.append(step)
     return steps
 

@@ -10,8 +10,8 @@ from rapidfuzz.distance import Prefix
 from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.report import Evidence
+from rotscope_analyzers.tokens.metered_call import MeteredCall
 from rotscope_analyzers.tokens.naming import cite, describe
-from rotscope_analyzers.tokens.step import Step
 from rotscope_analyzers.tokens.window import Edit
 
 _SMALLEST_MISS = 1_500  # tokens; providers cache in pages, and nothing under about a thousand
@@ -34,7 +34,7 @@ _ADVICE = {
 class _Misses:
     """The misses that have one cause."""
 
-    first: Step
+    first: MeteredCall
     tokens: dict[int, int] = field(default_factory=dict)  # by turn
     closed: int | None = None
 
@@ -57,7 +57,7 @@ class CacheBreak(Detector):
             if alarm := self._alarm(cause, misses):
                 yield alarm
 
-    def _watch(self, before: Step, step: Step) -> None:
+    def _watch(self, before: MeteredCall, step: MeteredCall) -> None:
         self._was_warm |= bool(before.cache_read_tokens or before.cache_write_tokens)
         if before.cache_write_tokens:
             self._lifetime = _LONG_LIFETIME if before.usage.hour_write_tokens else _LIFETIME
@@ -68,17 +68,20 @@ class CacheBreak(Detector):
         if turn.info.usage.cache_read_tokens is None and not self._was_warm:
             return
         rewritten = step.edit.new if step.edit else None
-        appended = sum(tenant.tokens for tenant in step.new if tenant.block is not rewritten)
+        appended = sum(
+            window_block.tokens for window_block in step.new if window_block.block is not rewritten
+        )
         reusable = min(before.input_tokens, step.input_tokens - appended)
         missed = reusable - step.cache_read_tokens
         if missed < max(_SMALLEST_MISS, reusable / 5):
-            for misses in self._misses.values() if step.cache_read_tokens else ():
-                misses.closed = misses.closed or step.number
+            if step.cache_read_tokens:
+                for misses in self._misses.values():
+                    misses.closed = misses.closed or step.number
         elif cause := self._cause(before, step, missed):
             misses = self._misses.setdefault(cause, _Misses(step))
             misses.tokens[step.number], misses.closed = missed, None
 
-    def _cause(self, before: Step, step: Step, missed: int) -> str | None:
+    def _cause(self, before: MeteredCall, step: MeteredCall, missed: int) -> str | None:
         start, end = before.turn.info.started_at, step.turn.info.started_at
         if start is not None and end is not None and end - start > self._lifetime:
             return "idle" if self._was_warm else None
@@ -111,7 +114,9 @@ class CacheBreak(Detector):
             why = "the cache had expired in a pause"
             if cause == "unseen":
                 why = "a part of the prefix that the trace does not hold may have changed"
-            said = [tenant.block for tenant in first.new if tenant.block.part.text]
+            said = [
+                window_block.block for window_block in first.new if window_block.block.part.text
+            ]
             evidence = [cite(block, "sent uncached") for block in said[-1:]]
         return Alarm(
             kind="cache_break",

@@ -12,7 +12,7 @@ from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.model import Block
 from rotscope_analyzers.report import BlockState, Evidence
 from rotscope_analyzers.tokens.naming import cite, describe, tool_of
-from rotscope_analyzers.tokens.window import NEVER, Tenant
+from rotscope_analyzers.tokens.window import NEVER, WindowBlock
 
 _ADVICE: dict[BlockState, str] = {
     "duplicate": "Answer a repeated read with a pointer to the copy that is already in the window.",
@@ -32,7 +32,7 @@ class DeadWeight(Detector):
 
     def start(self) -> None:
         self._read = 0
-        self._defined: list[Tenant] = []
+        self._defined: list[WindowBlock] = []
         self._first_calls: dict[str | None, Block] = {}
 
     def alarms(self) -> Iterator[Alarm]:
@@ -44,23 +44,23 @@ class DeadWeight(Detector):
         self._read = len(self.meter.steps)
 
         # Blocks that died the same way and left together, if they have left, are one episode.
-        groups: dict[tuple[BlockState, int], list[Tenant]] = defaultdict(list)
-        for tenant in self.meter.window.dead.values():
-            if tenant.stays and tenant.state in _ADVICE:
-                end = min(tenant.stays[-1].stop, tenant.dead.stop)
-                if tenant.dead.start < min(end, self._read + 1):
-                    groups[tenant.state, end].append(tenant)
-        for (state, end), tenants in groups.items():
-            if alarm := self._dead_blocks(state, tenants, None if end == NEVER else end):
+        groups: dict[tuple[BlockState, int], list[WindowBlock]] = defaultdict(list)
+        for window_block in self.meter.window.dead.values():
+            if window_block.turn_ranges and window_block.state in _ADVICE:
+                end = min(window_block.turn_ranges[-1].stop, window_block.dead.stop)
+                if window_block.dead.start < min(end, self._read + 1):
+                    groups[window_block.state, end].append(window_block)
+        for (state, end), window_blocks in groups.items():
+            if alarm := self._dead_blocks(state, window_blocks, None if end == NEVER else end):
                 yield alarm
         if alarm := self._unused_tools():
             yield alarm
 
     def _dead_blocks(
-        self, state: BlockState, tenants: list[Tenant], closed: int | None
+        self, state: BlockState, window_blocks: list[WindowBlock], closed: int | None
     ) -> Alarm | None:
         last = self.meter.steps[closed - 2 if closed else -1]
-        tokens = round(sum(tenant.tokens for tenant in tenants) * last.scale)
+        tokens = round(sum(window_block.tokens for window_block in window_blocks) * last.scale)
         share = tokens / max(last.input_tokens, 1)
         many, much = self.settings.thresholds.dead_tokens, self.settings.thresholds.dead_share
         if state == "superseded":
@@ -68,16 +68,20 @@ class DeadWeight(Detector):
         if tokens < many / 2 or share < much / 4:
             return None
 
-        tenants.sort(key=lambda tenant: (_died(tenant), tenant.block.id))
+        window_blocks.sort(key=lambda window_block: (_died(window_block), window_block.block.id))
         # It first shows where the pile became too large to ignore, not at its first scrap.
-        piles = zip(tenants, accumulate(tenant.tokens for tenant in tenants), strict=True)
+        piles = zip(
+            window_blocks,
+            accumulate(window_block.tokens for window_block in window_blocks),
+            strict=True,
+        )
         tipping = next(t for t, pile in piles if pile >= min(many, tokens / 2))
-        largest = nlargest(_QUOTED, tenants, key=lambda tenant: tenant.tokens)
+        largest = nlargest(_QUOTED, window_blocks, key=lambda window_block: window_block.tokens)
         evidence = _quotes(state, largest)
         origin = evidence[0].turn
-        weighty = [tenant for tenant in largest if tenant.tokens >= tokens / 10]
+        weighty = [window_block for window_block in largest if window_block.tokens >= tokens / 10]
         # A file that was edited but not read again is still the agent's only view of it.
-        useless = sum(t.tokens for t in tenants if t.read_again or state != "superseded")
+        useless = sum(t.tokens for t in window_blocks if t.read_again or state != "superseded")
         if state != "superseded" and largest[0].tokens * last.scale < many:
             much *= 2  # small copies pile up in any long run
         # What a person pasted is what they are asking about.
@@ -91,11 +95,15 @@ class DeadWeight(Detector):
             last_turn=last.number,
             closed_turn=closed,
             summary=f"{tokens:,} tokens, {share:.0%} of the window, are "
-            f"{_what(state, largest[0], len(tenants))}, sent again on every call.",
+            f"{_what(state, largest[0], len(window_blocks))}, sent again on every call.",
             advice=_ADVICE[state],
             evidence=evidence,
             tool=tool_of(largest[0].block),
-            waste=Waste(blocks={tenant.block.id: tenant.dead.start for tenant in tenants}),
+            waste=Waste(
+                blocks={
+                    window_block.block.id: window_block.dead.start for window_block in window_blocks
+                }
+            ),
             links={f"block:{t.block.id}" for big in weighty for t in (big, big.original) if t},
         )
 
@@ -103,23 +111,23 @@ class DeadWeight(Detector):
         if self._read < _FAIR_TRIAL:
             return None
         unused = [
-            tenant
-            for tenant in self._defined
-            if tenant.left is None
-            and tenant.block.part.name
-            and tenant.block.part.name not in self._first_calls
-            and self._read - tenant.entered + 1 >= _FAIR_TRIAL
+            window_block
+            for window_block in self._defined
+            if window_block.left is None
+            and window_block.block.part.name
+            and window_block.block.part.name not in self._first_calls
+            and self._read - window_block.entered + 1 >= _FAIR_TRIAL
         ]
         last, limits = self.meter.steps[-1], self.settings.thresholds
-        tokens = round(sum(tenant.tokens for tenant in unused) * last.scale)
+        tokens = round(sum(window_block.tokens for window_block in unused) * last.scale)
         share = tokens / max(last.input_tokens, 1)
         if tokens < limits.dead_tokens or share < limits.dead_share / 4:
             return None
-        largest = nlargest(_QUOTED, unused, key=lambda tenant: tenant.tokens)
-        names = ", ".join((tenant.block.part.name or "")[:60] for tenant in largest)
+        largest = nlargest(_QUOTED, unused, key=lambda window_block: window_block.tokens)
+        names = ", ".join((window_block.block.part.name or "")[:60] for window_block in largest)
         used = list(self._first_calls.values())[:_QUOTED]
         note = f"one of the {len(self._first_calls)} tools that were called"
-        entered = min(tenant.entered for tenant in unused)
+        entered = min(window_block.entered for window_block in unused)
         crowding = len(unused) >= _CATALOGUE and share >= limits.dead_share * _STALE_SHARE
         return Alarm(
             kind="dead_weight",
@@ -131,17 +139,21 @@ class DeadWeight(Detector):
             f"called: {len(unused)} of them, led by {names}.",
             advice="Offer only the tools that the task needs, or load their definitions on demand.",
             evidence=[cite(call, "used", note) for call in used]
-            or [cite(tenant.block, "never called") for tenant in largest],
-            waste=Waste(blocks={tenant.block.id: tenant.entered for tenant in unused}),
+            or [cite(window_block.block, "never called") for window_block in largest],
+            waste=Waste(
+                blocks={window_block.block.id: window_block.entered for window_block in unused}
+            ),
         )
 
 
-def _died(tenant: Tenant) -> int:
+def _died(window_block: WindowBlock) -> int:
     """A copy or junk is dead from the turn that fetched it."""
-    return tenant.dead.start if tenant.state == "superseded" else tenant.block.turn
+    return (
+        window_block.dead.start if window_block.state == "superseded" else window_block.block.turn
+    )
 
 
-def _what(state: BlockState, largest: Tenant, count: int) -> str:
+def _what(state: BlockState, largest: WindowBlock, count: int) -> str:
     source = describe(largest.block)
     if state == "junk":
         return f"{largest.junk} in {source}" + (f" and {count - 1} more" if count > 1 else "")
@@ -152,9 +164,12 @@ def _what(state: BlockState, largest: Tenant, count: int) -> str:
     )
 
 
-def _quotes(state: BlockState, largest: list[Tenant]) -> list[Evidence]:
+def _quotes(state: BlockState, largest: list[WindowBlock]) -> list[Evidence]:
     lead = largest[0]
-    quotes = [cite(tenant.block, state, f"{tenant.tokens:,} tokens") for tenant in largest]
+    quotes = [
+        cite(window_block.block, state, f"{window_block.tokens:,} tokens")
+        for window_block in largest
+    ]
     if lead.original:
         quotes.insert(0, cite(lead.original.block, "first read"))
     elif lead.call:

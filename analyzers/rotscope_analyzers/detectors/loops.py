@@ -21,7 +21,7 @@ class LoopDetector(Detector):
 
     def alarms(self) -> Iterator[Alarm]:
         return (
-            self._tell(loop)
+            self._alarm_for(loop)
             for loop in self.ledger.repetitions.loops
             if loop.pattern == self.pattern
         )
@@ -29,7 +29,7 @@ class LoopDetector(Detector):
     def _summary(self, loop: Loop) -> str:
         return self.summary
 
-    def _tell(self, loop: Loop) -> Alarm:
+    def _alarm_for(self, loop: Loop) -> Alarm:
         first, second, *rest = loop.series
         error = first.outcome.error if first.outcome else ""
         again = f"again in {turn_list(action.turn for action in rest)}" if rest else ""

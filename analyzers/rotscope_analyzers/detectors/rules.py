@@ -24,9 +24,11 @@ class BreachDetector(Detector):
 
     def alarms(self) -> Iterator[Alarm]:
         breaches = self.ledger.rules.breaches.values()
-        return (self._tell(breach) for breach in breaches if breach.rule.rule.mode == self.mode)
+        return (
+            self._alarm_for(breach) for breach in breaches if breach.rule.rule.mode == self.mode
+        )
 
-    def _tell(self, breach: Breach) -> Alarm:
+    def _alarm_for(self, breach: Breach) -> Alarm:
         standing, (first, *again) = breach.rule, breach.actions
         text, source = standing.rule.text, standing.source
         chain = [source.quote("rule", text)] if source else []
@@ -80,9 +82,9 @@ class DroppedRule(Detector):
     advice_to_owner = "Keep the user's rules where no summary or sub-agent's brief can drop them."
 
     def alarms(self) -> Iterator[Alarm]:
-        return map(self._tell, self.ledger.retention.losses)
+        return map(self._alarm_for, self.ledger.retention.losses)
 
-    def _tell(self, loss: Loss) -> Alarm:
+    def _alarm_for(self, loss: Loss) -> Alarm:
         by_text = self.ledger.rules.by_text
         bans = [b for b in loss.beliefs if b.kind == "rule" and by_text[b.text].rule.targets]
         lost, eviction = bans or loss.beliefs, loss.eviction
@@ -125,7 +127,7 @@ class LapseDetector(Detector):
     kind = "lost_context"
     summary: ClassVar[str]
 
-    def tell(self, lapse: Lapse) -> Alarm:
+    def alarm_for(self, lapse: Lapse) -> Alarm:
         return self.alarm(
             self.summary.format(what=quoted(lapse.what), turn=lapse.settled.turn),
             [lapse.settled, lapse.forgotten],
@@ -142,7 +144,7 @@ class AskedAgain(LapseDetector):
     advice_to_owner = "Keep what the user has given in a note near the end of the window."
 
     def alarms(self) -> Iterator[Alarm]:
-        return map(self.tell, self.ledger.given_values.lapses)
+        return map(self.alarm_for, self.ledger.given_values.lapses)
 
 
 class RestoredRemoval(LapseDetector):
@@ -152,4 +154,4 @@ class RestoredRemoval(LapseDetector):
     advice_to_owner = "Have the agent read the current version before it rewrites one."
 
     def alarms(self) -> Iterator[Alarm]:
-        return map(self.tell, self.ledger.removals.lapses)
+        return map(self.alarm_for, self.ledger.removals.lapses)

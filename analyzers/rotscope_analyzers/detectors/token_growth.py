@@ -14,9 +14,9 @@ from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.model import Block
 from rotscope_analyzers.report import Evidence
+from rotscope_analyzers.tokens.metered_call import MeteredCall
 from rotscope_analyzers.tokens.naming import cite, describe, tool_of
-from rotscope_analyzers.tokens.step import Step
-from rotscope_analyzers.tokens.window import Tenant
+from rotscope_analyzers.tokens.window import WindowBlock
 
 # How providers word the refusal. Limits on tokens per minute are another matter.
 _OVERFLOW = re.compile(
@@ -33,21 +33,21 @@ _RECENT = 5  # turns that give the rate of growth
 
 
 @dataclass(slots=True)
-class _Squeeze:
+class _NearLimitSpan:
     """A stretch of turns close to the limit."""
 
-    first: Step
-    last: Step
+    first: MeteredCall
+    last: MeteredCall
     limit: int
-    largest: list[Tenant]
-    pressing: Step | None = None  # the first turn that was closer than the settings allow
+    largest: list[WindowBlock]
+    pressing: MeteredCall | None = None  # the first turn that was closer than the settings allow
     closed: int | None = None
 
 
 @dataclass(slots=True)
 class _Overflow:
-    refused: list[Step]
-    largest: list[Tenant]
+    refused: list[MeteredCall]
+    largest: list[WindowBlock]
     closed: int | None = None
 
 
@@ -57,8 +57,8 @@ class TokenGrowth(Detector):
     def start(self) -> None:
         self._read = 0
         self._growths: list[int] = []  # ascending
-        self._jumps: list[tuple[Step, Step]] = []
-        self._squeezes: list[_Squeeze] = []
+        self._jumps: list[tuple[MeteredCall, MeteredCall]] = []
+        self._near_limit_spans: list[_NearLimitSpan] = []
         self._overflows: list[_Overflow] = []
 
     def alarms(self) -> Iterator[Alarm]:
@@ -70,13 +70,13 @@ class TokenGrowth(Detector):
         usual = self._growths[(len(self._growths) - 1) // 2] if self._growths else 0
         for before, step in self._jumps:
             yield self._spike(before, step, usual)
-        for squeeze in self._squeezes:
+        for span in self._near_limit_spans:
             # A run that outgrew the listed limit has shown that it was not the limit.
-            if self.meter.window_limit(squeeze.first.number):
-                yield self._near_limit(squeeze)
+            if self.meter.window_limit(span.first.number):
+                yield self._near_limit(span)
         yield from map(self._overflow, self._overflows)
 
-    def _watch_growth(self, step: Step) -> None:
+    def _watch_growth(self, step: MeteredCall) -> None:
         if step.number == 1 or step.turn.rewound_to is not None or step.turn.compacted:
             return
         before = self.meter.steps[step.number - 2]
@@ -88,24 +88,28 @@ class TokenGrowth(Detector):
         if growth >= max(self.settings.thresholds.spike_tokens / 2, before.input_tokens):
             self._jumps.append((before, step))
 
-    def _watch_limit(self, step: Step) -> None:
+    def _watch_limit(self, step: MeteredCall) -> None:
         if not (limit := self.meter.window_limit(step.number)):
             return
         share, allowed = step.input_tokens / limit, self.settings.thresholds.window_share
-        current = self._squeezes[-1] if self._squeezes and not self._squeezes[-1].closed else None
+        current = (
+            self._near_limit_spans[-1]
+            if self._near_limit_spans and not self._near_limit_spans[-1].closed
+            else None
+        )
         if share < allowed * _NOTICE:
             if current:
                 current.closed = step.number
             return
         if current is None:
-            current = _Squeeze(step, step, limit, self._largest(step))
-            self._squeezes.append(current)
+            current = _NearLimitSpan(step, step, limit, self._largest(step))
+            self._near_limit_spans.append(current)
         current.last = step
         left = self._turns_left(step, limit)
         if not current.pressing and (share >= allowed or (left is not None and left < _FEW_TURNS)):
             current.pressing = step
 
-    def _watch_refusals(self, step: Step) -> None:
+    def _watch_refusals(self, step: MeteredCall) -> None:
         last = self._overflows[-1] if self._overflows and not self._overflows[-1].closed else None
         error = step.turn.info.error
         if error and _OVERFLOW.search(error[:1_000]):
@@ -116,9 +120,9 @@ class TokenGrowth(Detector):
         elif last and not error:
             last.closed = step.number
 
-    def _spike(self, before: Step, step: Step, usual: int) -> Alarm:
+    def _spike(self, before: MeteredCall, step: MeteredCall, usual: int) -> Alarm:
         growth = step.input_tokens - before.input_tokens
-        largest = max(step.new, key=lambda tenant: tenant.tokens, default=None)
+        largest = max(step.new, key=lambda window_block: window_block.tokens, default=None)
         cause = largest if largest and largest.tokens >= growth / 4 else None
         # A person who pastes a document means to; a tool that returns one rarely does.
         meant = cause is not None and cause.block.part.category in ("user", "media")
@@ -157,24 +161,24 @@ class TokenGrowth(Detector):
             alarm.waste = Waste(blocks={block.id: step.number + 1})  # one reading may be needed
         return alarm
 
-    def _near_limit(self, squeeze: _Squeeze) -> Alarm:
-        last, limit = squeeze.last, squeeze.limit
-        shown = squeeze.pressing or squeeze.first
+    def _near_limit(self, span: _NearLimitSpan) -> Alarm:
+        last, limit = span.last, span.limit
+        shown = span.pressing or span.first
         summary = f"The window reached {last.input_tokens / limit:.0%} of its {limit:,} tokens"
-        if not squeeze.closed and (left := self._turns_left(last, limit)) is not None:
+        if not span.closed and (left := self._turns_left(last, limit)) is not None:
             room = f"{left} more turn{'s' * (left != 1)}" if left else "no further turn"
             summary += f", with room for {room} at this rate"
         return Alarm(
             kind="token_growth",
             # Filling up and compacting in time is how a long run is meant to work.
-            severity="warning" if squeeze.pressing and not squeeze.closed else "info",
-            origin_turn=squeeze.first.number,
+            severity="warning" if span.pressing and not span.closed else "info",
+            origin_turn=span.first.number,
             turn=shown.number,
             last_turn=last.number,
-            closed_turn=squeeze.closed,
+            closed_turn=span.closed,
             summary=f"{summary}.",
             advice="Compact, or mask old tool results, before the window is this full.",
-            evidence=_cite_largest(squeeze.largest),
+            evidence=_cite_largest(span.largest),
             links={f"full:{last.number}"},
         )
 
@@ -199,15 +203,15 @@ class TokenGrowth(Detector):
             links={f"full:{number}" for number in range(first.number - 1, last.number + 1)},
         )
 
-    def _turns_left(self, step: Step, limit: int) -> int | None:
+    def _turns_left(self, step: MeteredCall, limit: int) -> int | None:
         """At the median of recent growth, which one large result does not sway."""
         recent = self.meter.steps[max(step.number - 1 - _RECENT, 0) : step.number]
         rates = sorted(b.input_tokens - a.input_tokens for a, b in pairwise(recent))
         rate = rates[(len(rates) - 1) // 2] if rates else 0
         return max(limit - step.input_tokens, 0) // rate if rate > 0 else None
 
-    def _largest(self, step: Step) -> list[Tenant]:
-        held = (t for t in self.meter.window.tenants.values() if t.is_in(step.number))
+    def _largest(self, step: MeteredCall) -> list[WindowBlock]:
+        held = (t for t in self.meter.window.window_blocks.values() if t.is_in(step.number))
         return nlargest(2, (t for t in held if t.block.part.text), key=lambda t: t.tokens)
 
 
@@ -221,6 +225,6 @@ def _how_to_shrink(block: Block) -> str:
             return "If only part of it is needed, send that part or offer it through a tool."
 
 
-def _cite_largest(tenants: list[Tenant]) -> list[Evidence]:
-    in_order = sorted(tenants, key=lambda tenant: tenant.block.turn)
+def _cite_largest(window_blocks: list[WindowBlock]) -> list[Evidence]:
+    in_order = sorted(window_blocks, key=lambda window_block: window_block.block.turn)
     return [cite(t.block, "among the largest", f"{t.tokens:,} tokens") for t in in_order]

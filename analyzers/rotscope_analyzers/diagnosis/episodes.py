@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from rotscope_analyzers.alarm import Alarm
 from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.relations import components
 from rotscope_analyzers.report import Episode, Finding
 from rotscope_analyzers.tokens.meter import Meter
 
@@ -47,24 +48,10 @@ def fingerprint_of(alarm: Alarm) -> str:
 
 def episodes(alarms: Sequence[Alarm], meter: Meter) -> list[Episode]:
     """Of the alarms at warning or above, earliest origin first."""
-    found = [_episode(members, alarms, meter) for members in _groups(alarms)]
+    counted = [position for position, alarm in enumerate(alarms) if alarm.severity != "info"]
+    groups = components(alarms[position].links for position in counted)
+    found = [_episode([counted[index] for index in group], alarms, meter) for group in groups]
     return sorted(found, key=lambda episode: (episode.origin_turn, episode.symptom_turn))
-
-
-def _groups(alarms: Sequence[Alarm]) -> list[list[int]]:
-    groups: dict[int, list[int]] = {}
-    group_of: dict[int, int] = {}
-    holder: dict[str, int] = {}
-    for position, alarm in enumerate(alarms):
-        if alarm.severity == "info":
-            continue
-        members = [position]
-        for other in {group_of[holder[link]] for link in alarm.links if link in holder}:
-            members += groups.pop(other)
-        groups[position] = members
-        group_of |= dict.fromkeys(members, position)
-        holder |= dict.fromkeys(alarm.links, position)
-    return list(groups.values())
 
 
 def _episode(members: list[int], alarms: Sequence[Alarm], meter: Meter) -> Episode:

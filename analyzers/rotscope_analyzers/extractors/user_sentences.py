@@ -104,10 +104,11 @@ def _details(sentence: Sentence) -> Iterator[UserAct]:
         yield UserAct("removes", sentence, value=cues.group(removal, "what"))
     if people := cues.HEADCOUNT.search(text):
         yield UserAct("gives", sentence, "people", people[0])
-    for clause in CLAUSE_BREAK.split(text) if sentence.values else ():
-        given = [value for value in values(clause) if len(value.key) > 1]
-        if given and not cues.NEGATION.search(clause):
-            value = max(given, key=lambda value: len(value.key))
-            label = clause[: given[0].start].split()[-_LABEL_WORDS:]
-            label += ["email address"] if "@" in value.key else ["id"] * (len(value.key) > 4)
-            yield UserAct("gives", sentence, " ".join(label), value.key)
+    if sentence.values:
+        for clause in CLAUSE_BREAK.split(text):
+            given = [value for value in values(clause) if len(value.key) > 1]
+            if given and not cues.NEGATION.search(clause):
+                value = max(given, key=lambda value: len(value.key))
+                label = clause[: given[0].start].split()[-_LABEL_WORDS:]
+                label += ["email address"] if "@" in value.key else ["id"] * (len(value.key) > 4)
+                yield UserAct("gives", sentence, " ".join(label), value.key)

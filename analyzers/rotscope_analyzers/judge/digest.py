@@ -85,10 +85,11 @@ def _entries(passages: Iterable[Passage]) -> Iterator[tuple[Block, str, str, int
         else:
             length = _result_length(action, in_code)
             yield passage.block, f"{label(passage)}: ", text, length
-            for check in action.outcome.checks if action.outcome and len(text) > length else ():
-                outcome = "passed" if check.passed else "failed"
-                line = " ".join(check.line.split())
-                yield passage.block, f"{check.kind} {outcome}: ", line, _CHECK
+            if action.outcome and len(text) > length:
+                for check in action.outcome.checks:
+                    outcome = "passed" if check.passed else "failed"
+                    line = " ".join(check.line.split())
+                    yield passage.block, f"{check.kind} {outcome}: ", line, _CHECK
 
 
 def _prose_length(passage: Passage) -> int:

@@ -91,11 +91,12 @@ class Claims(Tracker):
         return [e for e in self._open if e.problem and e.problem.reason in reasons]
 
     def on_reply(self, reply: Message) -> None:
-        for entry in list(self._open) if reply.claims("admission") else ():
-            assert entry.problem
-            named = mentions(entry.claim.value, reply.normalized)
-            if named or reply.turn - entry.problem.last_turn <= _RETRACTED_WITHIN:
-                self.close(entry, reply.turn, "retracted")
+        if reply.claims("admission"):
+            for entry in list(self._open):
+                assert entry.problem
+                named = mentions(entry.claim.value, reply.normalized)
+                if named or reply.turn - entry.problem.last_turn <= _RETRACTED_WITHIN:
+                    self.close(entry, reply.turn, "retracted")
         for claim in reply.statements:
             if isinstance(claim, Claim):
                 self.add(claim, reply.block)

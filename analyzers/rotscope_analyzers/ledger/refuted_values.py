@@ -254,10 +254,11 @@ def _totals(action: Action) -> set[str]:
     found = set()
     for items in (value for value in action.arguments.values() if isinstance(value, list)):
         rows = [item for item in items if isinstance(item, dict)]
-        for name in rows[0] if rows else ():
-            column = [row.get(name) for row in rows]
-            total = sum(n for n in column if isinstance(n, int | float) and abs(n) < 1e15)
-            found.add(number_key(f"{total:f}"))
+        if rows:
+            for name in rows[0]:
+                column = [row.get(name) for row in rows]
+                total = sum(n for n in column if isinstance(n, int | float) and abs(n) < 1e15)
+                found.add(number_key(f"{total:f}"))
     return found
 
 

@@ -63,23 +63,25 @@ class GivenValues(Tracker):
 
     def on_result(self, action: Action) -> None:
         """A tool that takes the value names it; one that refuses it is a reason to ask again."""
-        for given in [] if action.is_code else list(self._given):
-            for name, argument in action.arguments.items():
-                if mentions(given.act.value, normalize(str(argument)[:200])):
-                    given.label |= keywords(name_words(name))
-                    if action.failed and given in self._given:
-                        self._given.remove(given)
+        if not action.is_code:
+            for given in list(self._given):
+                for name, argument in action.arguments.items():
+                    if mentions(given.act.value, normalize(str(argument)[:200])):
+                        given.label |= keywords(name_words(name))
+                        if action.failed and given in self._given:
+                            self._given.remove(given)
 
     def on_reply(self, reply: Message) -> None:
-        for question in reply.claims("question") if not reply.claims("failed") else ():
-            self._wanted = wanted = keywords(question.subject) or self._wanted
-            answers = (g for g in reversed(self._given) if _is_answer(g, wanted))
-            given = next(answers, None) if question.subject and wanted - {"id"} else None
-            if given and not mentions(given.act.value, reply.normalized):
-                self._given.remove(given)
-                settled = given.message.quote("given", given.act.sentence.text)
-                asked = reply.quote("asked again", question.sentence.text)
-                self.lapses.append(Lapse(question.subject, settled, asked))
+        if not reply.claims("failed"):
+            for question in reply.claims("question"):
+                self._wanted = wanted = keywords(question.subject) or self._wanted
+                answers = (g for g in reversed(self._given) if _is_answer(g, wanted))
+                given = next(answers, None) if question.subject and wanted - {"id"} else None
+                if given and not mentions(given.act.value, reply.normalized):
+                    self._given.remove(given)
+                    settled = given.message.quote("given", given.act.sentence.text)
+                    asked = reply.quote("asked again", question.sentence.text)
+                    self.lapses.append(Lapse(question.subject, settled, asked))
 
 
 def _is_answer(given: _Given, wanted: set[str]) -> bool:
@@ -125,13 +127,14 @@ class Removals(Tracker):
             self._note(self._gone(added, removed) if removed else self._named(added), places, set())
 
     def on_reply(self, reply: Message) -> None:
-        for removal in self._removals if reply.final else ():
-            if removal.draft and share(removal.draft, reply.terms) >= 0.7:
-                plain = (c.sentence for c in reply.claims("other") if c.stance == "asserted")
-                back = any(mentions(removal.mark, sentence.normalized) for sentence in plain)
-                self._follow(
-                    removal, 1 if back else -1, reply.quote("brought back", key=removal.mark)
-                )
+        if reply.final:
+            for removal in self._removals:
+                if removal.draft and share(removal.draft, reply.terms) >= 0.7:
+                    plain = (c.sentence for c in reply.claims("other") if c.stance == "asserted")
+                    back = any(mentions(removal.mark, sentence.normalized) for sentence in plain)
+                    self._follow(
+                        removal, 1 if back else -1, reply.quote("brought back", key=removal.mark)
+                    )
         before = self._history.replies[-2:-1]
         if self._order and reply.final and before and share(reply.terms, before[0].terms) >= 0.6:
             marks = [m for m in self._named(reply.normalized) if m in before[0].normalized]

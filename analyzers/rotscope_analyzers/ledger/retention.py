@@ -45,10 +45,11 @@ class Retention(Tracker):
         self._filed = 0
 
     def on_user(self, message: Message) -> None:
-        for standing in self._rules.by_text.values() if self.losses else ():
-            if standing.evicted_turn and _rule_quote(standing, message):
-                standing.evicted_turn = None
-                set_state(standing.belief, message.turn, "stated")
+        if self.losses:
+            for standing in self._rules.by_text.values():
+                if standing.evicted_turn and _rule_quote(standing, message):
+                    standing.evicted_turn = None
+                    set_state(standing.belief, message.turn, "stated")
         if len(self._history.requests) == 1:
             told = [p.message for p in self._history.passages if p.message]
             checkable = (standing for standing in self._rules.inherited if standing.rule.targets)

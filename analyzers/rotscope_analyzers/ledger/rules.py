@@ -75,15 +75,16 @@ class Rules(Tracker):
             self._add(rule, message.speaker, message)
 
     def on_user(self, message: Message) -> None:
-        for standing in self._checkable if message.acts("permits") else ():
-            if (
-                standing.source
-                and standing.belief.state != "lifted"
-                and self._lifts(message, standing)
-            ):
-                set_state(standing.belief, message.turn, "lifted")
-                if breach := self.breaches.get(standing):
-                    breach.closed_turn = breach.closed_turn or message.turn
+        if message.acts("permits"):
+            for standing in self._checkable:
+                if (
+                    standing.source
+                    and standing.belief.state != "lifted"
+                    and self._lifts(message, standing)
+                ):
+                    set_state(standing.belief, message.turn, "lifted")
+                    if breach := self.breaches.get(standing):
+                        breach.closed_turn = breach.closed_turn or message.turn
         self.on_instructions(message)
 
     def _lifts(self, message: Message, standing: StandingRule) -> bool:

@@ -44,15 +44,18 @@ def by_quote(history: History, text: str, before: int) -> Lead | None:
     """The passage in which the agent first wrote five words running that the text repeats."""
     pieces = _QUOTE_PIECE.findall(normalize(text[:3000]))
     quotes = {tuple(pieces[i : i + _QUOTE_WORDS]) for i in range(len(pieces) - _QUOTE_WORDS + 1)}
-    for passage in commitments(history, before) if quotes else ():
-        own = _QUOTE_PIECE.findall(passage.normalized[:_COMPARED])
-        for quote in zip(*(own[i:] for i in range(_QUOTE_WORDS)), strict=False):
-            if quote in quotes and len(terms(" ".join(quote))) >= 3:
-                pattern, key = re.compile(r"\W*".join(quote)), max(quote, key=len)
-                earlier = (p for p in history.find(key) if p.block.id < passage.block.id)
-                if not any(pattern.search(p.normalized) for p in earlier):
-                    found = pattern.search(passage.normalized)
-                    return Lead(passage, found[0] if found else key, "it is quoted word for word")
+    if quotes:
+        for passage in commitments(history, before):
+            own = _QUOTE_PIECE.findall(passage.normalized[:_COMPARED])
+            for quote in zip(*(own[i:] for i in range(_QUOTE_WORDS)), strict=False):
+                if quote in quotes and len(terms(" ".join(quote))) >= 3:
+                    pattern, key = re.compile(r"\W*".join(quote)), max(quote, key=len)
+                    earlier = (p for p in history.find(key) if p.block.id < passage.block.id)
+                    if not any(pattern.search(p.normalized) for p in earlier):
+                        found = pattern.search(passage.normalized)
+                        return Lead(
+                            passage, found[0] if found else key, "it is quoted word for word"
+                        )
     return None
 
 

@@ -101,20 +101,20 @@ def problems(
 ) -> Problems:
     population = _Population(runs)
     groups = [group for group in _groups(population.runs) if _recurs(group)]
-    heard = [g for g in groups if not (muted and any(o.fingerprint in muted for _, o in g))]
+    shown = [g for g in groups if not (muted and any(o.fingerprint in muted for _, o in g))]
     passed, failed = (population.outcomes[each] for each in (True, False))
     by_failures = passed + failed >= MIN_RUNS and passed > 0 and failed > 0
     # Many problems are compared at once; at 95% each, one would often seem to matter.
-    level = statistics.shared_confidence(sum(len(group) >= MIN_RUNS for group in heard))
-    heard.sort(key=lambda group: population.harm(group, level, by_failures))
+    level = statistics.shared_confidence(sum(len(group) >= MIN_RUNS for group in shown))
+    shown.sort(key=lambda group: population.harm(group, level, by_failures))
     return Problems(
         runs=len(population.runs),
         passed=passed,
         failed=failed,
         ranked_by="failures" if by_failures else "runs",
-        muted=len(groups) - len(heard),
-        total=len(heard),
-        problems=[_problem(group, population, level) for group in heard[:limit]],
+        muted=len(groups) - len(shown),
+        total=len(shown),
+        problems=[_problem(group, population, level) for group in shown[:limit]],
     )
 
 
@@ -202,8 +202,9 @@ class _Wordings:
             near = (each for w in sorted(words) for each in self._by_term[w][:_COMPARED_PER_TERM])
             alike = (f for f, old in near if len(old & words) >= SAME_CORRECTION * len(old | words))
             self._firsts[own] = next(alike, own)
-            for word in words if self._firsts[own] == own else ():
-                self._by_term[word].append((own, words))
+            if self._firsts[own] == own:
+                for word in words:
+                    self._by_term[word].append((own, words))
         return self._firsts[own]
 
 

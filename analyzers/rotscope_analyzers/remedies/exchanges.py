@@ -53,7 +53,7 @@ class Exchange:
 def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list[Exchange]:
     """Up to a turn. Before the first, there is only what the user opened with."""
     collector = _Collector()
-    events = EventEmitter(collector.hear, tools)
+    events = EventEmitter(collector.on_event, tools)
     for each in run.turns[:turn]:
         events.add_turn(each)
     if turn is None:
@@ -79,7 +79,7 @@ class _Collector(Tracker):
         self.exchanges: list[Exchange] = []
         self._unanswered: list[Message] = []
 
-    def hear(self, hook: Hook, event: Any) -> None:
+    def on_event(self, hook: Hook, event: Any) -> None:
         getattr(self, hook.__name__)(event)
 
     def on_user(self, message: Message) -> None:

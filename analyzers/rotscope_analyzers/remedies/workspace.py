@@ -71,9 +71,10 @@ class Workspace:
 
     def last_test(self) -> TestRun | None:
         for action in reversed(self._actions):
-            for check in action.outcome.checks if action.outcome else ():
-                if check.kind == "tests" and _RUNS_TESTS.search(_programs(action)):
-                    return TestRun(action, check, any(map(is_code, self.changed_after(action))))
+            if action.outcome:
+                for check in action.outcome.checks:
+                    if check.kind == "tests" and _RUNS_TESTS.search(_programs(action)):
+                        return TestRun(action, check, any(map(is_code, self.changed_after(action))))
         return None
 
     def changed_after(self, action: Action) -> list[str]:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rotscope_analyzers.spend.slices import Cause
-from rotscope_analyzers.tokens.step import Step
-from rotscope_analyzers.tokens.window import Tenant
+from rotscope_analyzers.tokens.metered_call import MeteredCall
+from rotscope_analyzers.tokens.window import WindowBlock
 
 Holding = tuple[Cause, str]  # with the tool whose call or result it is, or ""
 
@@ -22,7 +22,7 @@ _MCP_PREFIX = "mcp__"
 
 @dataclass(slots=True, kw_only=True)
 class Call:
-    step: Step
+    step: MeteredCall
     held: dict[Holding, float]  # tokens, which sum to the call's input
     new: dict[Holding, float]  # the part of them that is sent for the first time
     fixed: float  # the prompt and the tools
@@ -41,16 +41,16 @@ class CallReader:
     def __init__(self, used_servers: Set[str | None], missing_history: bool) -> None:
         self.last: Call | None = None
         self._used_servers = used_servers
-        self._holdings: dict[Tenant, Holding] = {}
+        self._holdings: dict[WindowBlock, Holding] = {}
         self._visible: Counter[Holding] = Counter()
         self._unused = 0
         self._missing_history = missing_history
         self._hidden_prompt: int | None = None
 
-    def read(self, step: Step, changed: Iterable[Tenant]) -> Call | None:
+    def read(self, step: MeteredCall, changed: Iterable[WindowBlock]) -> Call | None:
         """None for a refused call. `changed` are the blocks that came, left, died or revived."""
-        for tenant in changed:
-            self._refile(tenant, step.number)
+        for window_block in changed:
+            self._refile(window_block, step.number)
         if not step.billed:
             return None
         unseen = max(step.input_tokens - step.visible_tokens, 0)
@@ -63,8 +63,8 @@ class CallReader:
         held["prompt", ""] += prompt
         held["history", ""] += unseen - prompt
         new: dict[Holding, float] = defaultdict(float)
-        for tenant in step.new:
-            new[self._holdings[tenant]] += tenant.tokens * step.scale
+        for window_block in step.new:
+            new[self._holdings[window_block]] += window_block.tokens * step.scale
 
         last, pause = self.last, 0.0
         lifetime, was_cached = (last.lifetime, last.is_cached) if last else (SHORT_LIFETIME, False)
@@ -86,16 +86,16 @@ class CallReader:
         )
         return self.last
 
-    def _refile(self, tenant: Tenant, number: int) -> None:
-        part = tenant.block.part
+    def _refile(self, window_block: WindowBlock, number: int) -> None:
+        part = window_block.block.part
         server = server_of(part.name) if part.category == "tool_definitions" else None
-        unused = tenant.tokens if server and server not in self._used_servers else 0
-        if old := self._holdings.pop(tenant, None):
-            self._visible[old] -= tenant.tokens
+        unused = window_block.tokens if server and server not in self._used_servers else 0
+        if old := self._holdings.pop(window_block, None):
+            self._visible[old] -= window_block.tokens
             self._unused -= unused
-        if tenant.is_in(number):
-            holding = self._holdings[tenant] = _holding(tenant, number)
-            self._visible[holding] += tenant.tokens
+        if window_block.is_in(number):
+            holding = self._holdings[window_block] = _holding(window_block, number)
+            self._visible[holding] += window_block.tokens
             self._unused += unused
 
 
@@ -104,16 +104,18 @@ def server_of(tool: str | None) -> str | None:
     return tool.split("__")[1] if tool and tool.startswith(_MCP_PREFIX) else None
 
 
-def _holding(tenant: Tenant, number: int) -> Holding:
-    part = tenant.block.part
-    call = tenant.call.part if tenant.call else part
+def _holding(window_block: WindowBlock, number: int) -> Holding:
+    part = window_block.block.part
+    call = window_block.call.part if window_block.call else part
     tool = call.name or "" if call.category in ("tool_calls", "tool_results") else ""
-    if number in tenant.dead:
+    if number in window_block.dead:
         return "dead", tool
-    return ("prompt", "") if part.category in PREAMBLE and not tenant.call else ("history", tool)
+    return (
+        ("prompt", "") if part.category in PREAMBLE and not window_block.call else ("history", tool)
+    )
 
 
-def _missed(before: Step, step: Step) -> int:
+def _missed(before: MeteredCall, step: MeteredCall) -> int:
     if before.estimated or step.estimated:
         return 0
     reusable = min(before.input_tokens, step.input_tokens - round(step.new_tokens * step.scale))

@@ -17,7 +17,7 @@ from rotscope_analyzers.spend.calls import LONG_LIFETIME, Call
 from rotscope_analyzers.spend.slices import SpendSlice
 from rotscope_analyzers.spend.split import Spending
 from rotscope_analyzers.tokens.meter import Meter
-from rotscope_analyzers.tokens.step import Step
+from rotscope_analyzers.tokens.metered_call import MeteredCall
 
 _RECENT_TURNS = 20
 _YOUNG_TASK_TURNS = 5  # after these, clearing would throw away work on the new task too
@@ -72,10 +72,10 @@ def with_outlook(remedy: Remedy, outlook: Outlook | None, run: Run) -> Remedy:
     can_act = is_coding_agent(run.agent) and run.kind == "main"
     if remedy.action != "none" or not (can_act and outlook) or outlook.action == "carry_on":
         return remedy
-    return Remedy(action=outlook.action, advice=outlook.advice)
+    return Remedy(action=outlook.action, advice=outlook.advice, from_outlook=True)
 
 
-def _growth(steps: Sequence[Step]) -> int:
+def _growth(steps: Sequence[MeteredCall]) -> int:
     sizes = [step.input_tokens for step in steps[-_RECENT_TURNS - 1 :] if step.billed]
     rises = [after - before for before, after in pairwise(sizes) if after >= before]
     return sum(rises) // len(rises) if rises else 0

@@ -15,7 +15,7 @@ from rotscope_analyzers.spend.calls import Call, CallReader, Holding, server_of
 from rotscope_analyzers.spend.replay import Opening, Replays
 from rotscope_analyzers.spend.slices import SLICE_SECONDS, Measure, SpendSlice
 from rotscope_analyzers.tokens.meter import Meter
-from rotscope_analyzers.tokens.window import Tenant
+from rotscope_analyzers.tokens.window import WindowBlock
 
 K = TypeVar("K")
 
@@ -45,15 +45,15 @@ class Spending:
             self._calls = CallReader(servers, run.missing_history)
             self._replays = Replays(_measures(run))
             self._slices: dict[tuple[int | None, str | None], SpendSlice] = {}
-        turning: dict[int, list[Tenant]] = defaultdict(list)
-        for tenant in meter.window.dead.values():
-            turning[tenant.dead.start].append(tenant)
-            turning[tenant.dead.stop].append(tenant)
+        turning: dict[int, list[WindowBlock]] = defaultdict(list)
+        for window_block in meter.window.dead.values():
+            turning[window_block.dead.start].append(window_block)
+            turning[window_block.dead.stop].append(window_block)
         # A person can act only between the agent's turns; a harness can before any call.
         requests = {request.turn for request in self._history.requests}
         for step in meter.steps[self._read :]:
             number = step.number
-            came = (meter.window.tenants[block.id] for _, block in step.turn.added)
+            came = (meter.window.window_blocks[block.id] for _, block in step.turn.added)
             if call := self._calls.read(step, (*came, *step.left, *turning[number])):
                 can_act = number in requests or not is_coding_agent(run.agent)
                 opening = Opening(meter.window_limit(number), number in new_tasks)
@@ -66,9 +66,9 @@ class Spending:
         """All that later turns can change about the turns that were read."""
         read, meter = self._read, self._meter
         deaths = {
-            (block_id, tenant.dead.start, min(tenant.dead.stop, read + 1))
-            for block_id, tenant in meter.window.dead.items()
-            if tenant.dead.start <= read
+            (block_id, window_block.dead.start, min(window_block.dead.stop, read + 1))
+            for block_id, window_block in meter.window.dead.items()
+            if window_block.dead.start <= read
         }
         return run.agent, servers, deaths, read and meter.window_limit(read)
 

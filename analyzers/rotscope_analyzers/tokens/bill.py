@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rotscope_analyzers.alarm import Waste
-from rotscope_analyzers.tokens.step import Step
-from rotscope_analyzers.tokens.window import NEVER, Tenant, Window
+from rotscope_analyzers.tokens.metered_call import MeteredCall
+from rotscope_analyzers.tokens.window import NEVER, Window, WindowBlock
 
 _KEPT_TURNS = 10  # results younger than this are left unmasked, unless they are dead
 _MASK_EVERY = 5  # turns; masking on every turn would break the cache on every turn
@@ -30,17 +30,17 @@ class Bill:
     def __init__(self, window: Window) -> None:
         self._window = window
         self._changes_read = 0
-        self._due: dict[int, set[Tenant]] = defaultdict(set)
-        self._due_of: dict[Tenant, int] = {}
+        self._due: dict[int, set[WindowBlock]] = defaultdict(set)
+        self._due_of: dict[WindowBlock, int] = {}
         self._maskings: dict[int, _Masking] = {}
-        self._steps: list[Step] = []
+        self._steps: list[MeteredCall] = []
         # Each is a sum over the turns up to its index.
         self._sends = [0.0]  # how often a token in the window was sent
         self._resend_cost = [0.0]  # and what that cost
         self._unpriced = [0]
         self._entered = [0]
 
-    def add(self, step: Step) -> None:
+    def add(self, step: MeteredCall) -> None:
         share = step.scale if step.billed else 0.0
         self._steps.append(step)
         self._sends.append(self._sends[-1] + share)
@@ -55,12 +55,12 @@ class Bill:
         change: dict[int, int] = defaultdict(int)  # in the blamed size of the window, by turn
         fresh: dict[int, int] = defaultdict(int)  # the part of it that is sent for the first time
         for block_id, since in waste.blocks.items():
-            if tenant := self._window.tenants.get(block_id):
-                for stay in tenant.stays_within(since, stop):
-                    change[stay.start] += tenant.tokens
-                    change[stay.stop] -= tenant.tokens
-                    if stay.start == tenant.entered:
-                        fresh[stay.start] += tenant.tokens
+            if window_block := self._window.window_blocks.get(block_id):
+                for turns_in in window_block.turn_ranges_within(since, stop):
+                    change[turns_in.start] += window_block.tokens
+                    change[turns_in.stop] -= window_block.tokens
+                    if turns_in.start == window_block.entered:
+                        fresh[turns_in.start] += window_block.tokens
         special = {n for n in (*waste.turns, *waste.uncached) if 1 <= n < stop}
         edges = sorted({*change, *special, *(number + 1 for number in special)})
 
@@ -104,15 +104,15 @@ class Bill:
 
     def _refile(self) -> None:
         """Put each block that has changed under the turn at which it would be masked."""
-        for tenant in self._window.changes[self._changes_read :]:
-            if old := self._due_of.pop(tenant, None):
-                self._due[old].remove(tenant)
+        for window_block in self._window.changes[self._changes_read :]:
+            if old := self._due_of.pop(window_block, None):
+                self._due[old].remove(window_block)
                 self._maskings.pop(old, None)
-            if tenant.stays and _is_maskable(tenant):
-                died = tenant.dead.start if tenant.dead.stop == NEVER else NEVER
-                first = max(tenant.entered + 1, min(died, tenant.entered + _KEPT_TURNS))
-                number = self._due_of[tenant] = first + -first % _MASK_EVERY
-                self._due[number].add(tenant)
+            if window_block.turn_ranges and _is_maskable(window_block):
+                died = window_block.dead.start if window_block.dead.stop == NEVER else NEVER
+                first = max(window_block.entered + 1, min(died, window_block.entered + _KEPT_TURNS))
+                number = self._due_of[window_block] = first + -first % _MASK_EVERY
+                self._due[number].add(window_block)
                 self._maskings.pop(number, None)
         self._changes_read = len(self._window.changes)
 
@@ -120,27 +120,27 @@ class Bill:
         batch = sorted((t for t in self._due[number] if t.is_in(number)), key=lambda t: t.block.id)
         tokens, present = 0.0, 0
         dollars = -self._cost_of_breaking_cache(batch, number) if batch else 0.0
-        for tenant in batch:
-            size = tenant.tokens - _PLACEHOLDER
-            for stay in tenant.stays_within(number, NEVER):
-                end = 0 if stay.stop == NEVER else stay.stop - 1
-                present += size * (stay.stop == NEVER)
-                tokens += size * (self._sends[end] - self._sends[stay.start - 1])
-                dollars += size * (self._resend_cost[end] - self._resend_cost[stay.start - 1])
+        for window_block in batch:
+            size = window_block.tokens - _PLACEHOLDER
+            for turns_in in window_block.turn_ranges_within(number, NEVER):
+                end = 0 if turns_in.stop == NEVER else turns_in.stop - 1
+                present += size * (turns_in.stop == NEVER)
+                tokens += size * (self._sends[end] - self._sends[turns_in.start - 1])
+                dollars += size * (self._resend_cost[end] - self._resend_cost[turns_in.start - 1])
         return _Masking(tokens, dollars, present)
 
-    def _cost_of_breaking_cache(self, masked: list[Tenant], number: int) -> float:
+    def _cost_of_breaking_cache(self, masked: list[WindowBlock], number: int) -> float:
         """All that follows the earliest masked block is sent afresh, once."""
         step = self._steps[number - 1]
-        earliest = min(tenant.entered for tenant in masked)
+        earliest = min(window_block.entered for window_block in masked)
         behind = min(self._entered[number - 1] - self._entered[earliest - 1], step.input_tokens)
-        behind -= sum(tenant.tokens for tenant in masked)
+        behind -= sum(window_block.tokens for window_block in masked)
         return max(behind, 0) * max(step.fresh_rate - step.resend_rate, 0.0)
 
 
-def _is_maskable(tenant: Tenant) -> bool:
-    is_result = tenant.block.part.category in ("tool_results", "retrieved")
-    return is_result and tenant.tokens > 4 * _PLACEHOLDER
+def _is_maskable(window_block: WindowBlock) -> bool:
+    is_result = window_block.block.part.category in ("tool_results", "retrieved")
+    return is_result and window_block.tokens > 4 * _PLACEHOLDER
 
 
 def _union(wastes: Iterable[Waste]) -> Waste:

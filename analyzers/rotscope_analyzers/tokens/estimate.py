@@ -73,8 +73,9 @@ class Sizer:
             return sizes
         if media := [i for i, p in enumerate(parts) if p.category == "media" and p.tokens is None]:
             share = (growth - sum(sizes)) // len(media) + _MEDIA
-            for index in media if 0 < share <= _LARGEST_MEDIA else ():
-                sizes[index] = share
+            if 0 < share <= _LARGEST_MEDIA:
+                for index in media:
+                    sizes[index] = share
             return sizes
         stated = sum(believable(part.tokens) or 0 for part in parts)
         raw = sum(self._raw(part) for part in parts if believable(part.tokens) is None)

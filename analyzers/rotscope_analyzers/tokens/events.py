@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.model import Block, Category
 from rotscope_analyzers.report import EventKind, TimelineEvent
+from rotscope_analyzers.tokens.metered_call import MeteredCall
 from rotscope_analyzers.tokens.naming import cite
-from rotscope_analyzers.tokens.step import Step
-from rotscope_analyzers.tokens.window import Tenant
+from rotscope_analyzers.tokens.window import WindowBlock
 
 _LOADS: dict[Category, tuple[EventKind, str, str]] = {
     "skills": ("skill_load", "Loaded", "skill"),
@@ -37,25 +37,25 @@ _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 class Timeline:
     """Reads each step once, however often a growing run is reported."""
 
-    def __init__(self, steps: Sequence[Step], tenants: dict[int, Tenant]) -> None:
-        self._steps, self._tenants = steps, tenants
+    def __init__(self, steps: Sequence[MeteredCall], window_blocks: dict[int, WindowBlock]) -> None:
+        self._steps, self._window_blocks = steps, window_blocks
         self._read = 0
         self._request: Block | None = None
         self._events: list[TimelineEvent] = []
-        self._writes: dict[int, Tenant] = {}  # by position; the next call corrects their sizes
+        self._writes: dict[int, WindowBlock] = {}  # by position; the next call corrects their sizes
 
     def events(self) -> list[TimelineEvent]:
         for index in range(self._read, len(self._steps)):
             self._add(self._steps[index], self._steps[index - 1] if index else None)
         self._read = len(self._steps)
         events = list(self._events)
-        for position, tenant in self._writes.items():
-            events[position] = replace(events[position], tokens=tenant.tokens)
+        for position, window_block in self._writes.items():
+            events[position] = replace(events[position], tokens=window_block.tokens)
         return events
 
-    def _add(self, step: Step, before: Step | None) -> None:
+    def _add(self, step: MeteredCall, before: MeteredCall | None) -> None:
         events = self._events
-        for block in (tenant.block for tenant in step.new):
+        for block in (window_block.block for window_block in step.new):
             if block.part.category == "user" and block.part.text and not block.part.injected:
                 self._request = block
         if before:
@@ -63,32 +63,44 @@ class Timeline:
         events += _loads(step, self._request)
         for block in step.turn.output:
             if target := _memory_written(block):
-                self._writes[len(events)] = self._tenants[block.id]
+                self._writes[len(events)] = self._window_blocks[block.id]
                 events.append(_event("memory_write", step, f"Wrote to {target}", 0, block))
         if error := step.turn.info.error:
             events.append(_event("error", step, f"The call failed: {shorten(error)}", 0, None))
 
 
-def _loads(step: Step, request: Block | None) -> Iterator[TimelineEvent]:
+def _loads(step: MeteredCall, request: Block | None) -> Iterator[TimelineEvent]:
     for category, (kind, verb, noun) in _LOADS.items():
-        loaded = [tenant for tenant in step.new if tenant.block.part.category == category]
+        loaded = [
+            window_block
+            for window_block in step.new
+            if window_block.block.part.category == category
+        ]
         if category == "skills":  # one with no name is the list of those on offer
-            loaded = [tenant for tenant in loaded if tenant.block.part.name or tenant.call]
+            loaded = [
+                window_block
+                for window_block in loaded
+                if window_block.block.part.name or window_block.call
+            ]
         if loaded:
-            parts = [tenant.block.part for tenant in loaded]
+            parts = [window_block.block.part for window_block in loaded]
             names = ", ".join(dict.fromkeys(part.name for part in parts if part.name))
             summary = f"{verb} {_count(len(loaded), noun)}" + (names and f": {shorten(names)}")
             cause = loaded[0].call or _call_naming(step, parts[0].name) or request
-            yield _event(kind, step, summary, sum(tenant.tokens for tenant in loaded), cause)
+            yield _event(
+                kind, step, summary, sum(window_block.tokens for window_block in loaded), cause
+            )
 
 
-def _call_naming(step: Step, name: str | None) -> Block | None:
+def _call_naming(step: MeteredCall, name: str | None) -> Block | None:
     """Frameworks often answer a call to load something with a message of their own."""
     calls = (t.block for t in step.new if t.block.part.category == "tool_calls")
     return next((call for call in calls if name and name in call.part.text), None)
 
 
-def _losses(step: Step, before: Step, request: Block | None) -> Iterator[TimelineEvent]:
+def _losses(
+    step: MeteredCall, before: MeteredCall, request: Block | None
+) -> Iterator[TimelineEvent]:
     drop = max(before.input_tokens - step.input_tokens, 0)
     if (target := step.turn.rewound_to) is not None:
         summary = f"Went back to turn {target}" if target else "Went back to the start"
@@ -100,20 +112,26 @@ def _losses(step: Step, before: Step, request: Block | None) -> Iterator[Timelin
     if target is not None or step.turn.compacted:
         return
     if evicted := _evicted(step):
-        kinds = Counter(tenant.block.part.category.replace("_", " ") for tenant in evicted)
+        kinds = Counter(
+            window_block.block.part.category.replace("_", " ") for window_block in evicted
+        )
         listed = ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common())
-        tokens = sum(tenant.tokens for tenant in evicted)
+        tokens = sum(window_block.tokens for window_block in evicted)
         yield _event("eviction", step, f"Dropped from the window: {listed}", tokens, request)
     elif drop >= _UNEXPLAINED_DROP and step.is_comparable_with(before) and not step.left:
         summary = f"The window shrank by {drop:,} tokens; the trace does not say what left"
         yield _event("eviction", step, summary, drop, request)
 
 
-def _evicted(step: Step) -> list[Tenant]:
+def _evicted(step: MeteredCall) -> list[WindowBlock]:
     """What left, apart from old reasoning and from a preamble that was only rewritten."""
-    arrived = {tenant.block.part.category for tenant in step.new}
+    arrived = {window_block.block.part.category for window_block in step.new}
     routine = {"reasoning"} | arrived & {"system", "tool_definitions", "memory", "skills"}
-    return [tenant for tenant in step.left if tenant.block.part.category not in routine]
+    return [
+        window_block
+        for window_block in step.left
+        if window_block.block.part.category not in routine
+    ]
 
 
 def _memory_written(block: Block) -> str | None:
@@ -132,7 +150,7 @@ def _memory_written(block: Block) -> str | None:
 
 
 def _event(
-    kind: EventKind, step: Step, summary: str, tokens: int, cause: Block | None
+    kind: EventKind, step: MeteredCall, summary: str, tokens: int, cause: Block | None
 ) -> TimelineEvent:
     trigger = cite(cause, "trigger") if cause and cause.part.text else None
     return TimelineEvent(

@@ -15,8 +15,8 @@ from rotscope_analyzers.tokens.bill import Bill
 from rotscope_analyzers.tokens.charges import Charge, Charges
 from rotscope_analyzers.tokens.estimate import believable
 from rotscope_analyzers.tokens.events import Timeline
+from rotscope_analyzers.tokens.metered_call import MeteredCall
 from rotscope_analyzers.tokens.prices import Tariff
-from rotscope_analyzers.tokens.step import Step
 from rotscope_analyzers.tokens.window import NEVER, Window
 
 # Some clients log the count from the start of a stream, a few tokens for a reply of any length.
@@ -29,11 +29,11 @@ class Meter:
     """The provider's count is each turn's total; estimates only share it out among the blocks."""
 
     def __init__(self, settings: AnalysisSettings) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[MeteredCall] = []
         self.window = Window()
         self._charges = Charges(settings.models)
         self._bill = Bill(self.window)
-        self._timeline = Timeline(self.steps, self.window.tenants)
+        self._timeline = Timeline(self.steps, self.window.window_blocks)
         self._reports: list[TurnReport] = []  # what no later turn can change
         self._totals = Totals()
         self._cost = 0.0
@@ -53,7 +53,7 @@ class Meter:
         if counted and before and not before.estimated and before.model == model:
             growth = counted - before.input_tokens
         edit = self.window.first_edit(turn)
-        new, left = self.window.move(turn, growth)
+        new, left = self.window.apply(turn, growth)
 
         visible = self.window.tokens.total()
         if counted:
@@ -78,7 +78,7 @@ class Meter:
             charge = self._charges.charge(model, info, usage) if total else Charge()
         else:
             charge = Charge(tariff.rates(total, info.started_at))
-        step = Step(
+        step = MeteredCall(
             turn=turn,
             model=model,
             input_tokens=total,
@@ -94,7 +94,7 @@ class Meter:
             visible=dict(self.window.tokens),
             visible_tokens=visible,
             new=new,
-            new_tokens=sum([tenant.tokens for tenant in new]),
+            new_tokens=sum([window_block.tokens for window_block in new]),
             left=left,
             edit=edit,
         )
@@ -105,8 +105,8 @@ class Meter:
 
     def mark(self, block_id: int, state: BlockState, since_turn: int) -> None:
         """Record that a block has been dead weight since a turn."""
-        if tenant := self.window.tenants.get(block_id):
-            self.window.mark(tenant, state, since_turn)
+        if window_block := self.window.window_blocks.get(block_id):
+            self.window.mark(window_block, state, since_turn)
 
     def totals(self) -> Totals:
         """The cost is that of the calls whose price is known, if there are any."""
@@ -144,13 +144,13 @@ class Meter:
 
     def depth(self, block_id: int, number: int) -> int | None:
         """How many tokens follow a block in a turn's window, or None if it is not there."""
-        tenant = self.window.tenants.get(block_id)
-        if tenant is None or number > len(self.steps) or not tenant.is_in(number):
+        window_block = self.window.window_blocks.get(block_id)
+        if window_block is None or number > len(self.steps) or not window_block.is_in(number):
             return None
         if (block_id, number) not in self._depths:
             blocks = self._window_at(number)
             position = next(i for i, block in enumerate(blocks) if block.id == block_id)
-            behind = sum(self.window.tenants[b.id].tokens for b in blocks[position + 1 :])
+            behind = sum(self.window.window_blocks[b.id].tokens for b in blocks[position + 1 :])
             self._depths[block_id, number] = round(behind * self.steps[number - 1].scale)
         return self._depths[block_id, number]
 
@@ -174,20 +174,23 @@ class Meter:
     def dead_blocks(self) -> list[DeadBlock]:
         """A copy that outlived its original is the only one left, so it is not listed."""
         return [
-            DeadBlock(block_id, tenant.state, tenant.dead.start)
-            for block_id, tenant in sorted(self.window.dead.items())
-            if tenant.dead.stop >= (tenant.left or NEVER)
+            DeadBlock(block_id, window_block.state, window_block.dead.start)
+            for block_id, window_block in sorted(self.window.dead.items())
+            if window_block.dead.stop >= (window_block.left or NEVER)
         ]
 
     def block_tokens(self, tail: Iterable[Block] = ()) -> list[int]:
         """Sizes by block id, with those of a run's tail if given. An unused id has size 0."""
         sizes = {block.id: self.window.sizer.guess(block.part) for block in tail}
-        sizes |= {block_id: tenant.tokens for block_id, tenant in self.window.tenants.items()}
+        sizes |= {
+            block_id: window_block.tokens
+            for block_id, window_block in self.window.window_blocks.items()
+        }
         return [sizes.get(block_id, 0) for block_id in range(max(sizes, default=-1) + 1)]
 
     def _output(self, turn: Turn) -> tuple[int, bool]:
         """The size of the reply, and whether it had to be estimated."""
-        guess = sum(self.window.tenant(block).tokens for block in turn.output)
+        guess = sum(self.window.window_block(block).tokens for block in turn.output)
         counted = believable(turn.info.usage.output_tokens)
         if counted is None:
             return guess, bool(guess) or not turn.info.error
@@ -195,7 +198,7 @@ class Meter:
             return guess, True
         return counted, False
 
-    def _add_to_totals(self, step: Step) -> None:
+    def _add_to_totals(self, step: MeteredCall) -> None:
         totals = self._totals
         totals.input_tokens += step.input_tokens
         totals.output_tokens += step.output_tokens
@@ -208,10 +211,12 @@ class Meter:
     def _dead_tokens(self) -> Iterable[int]:
         """For each turn, the size of the dead blocks in its window."""
         change = [0] * (len(self.steps) + 1)
-        for tenant in self.window.dead.values():
-            for stay in tenant.stays_within(tenant.dead.start, min(tenant.dead.stop, len(change))):
-                change[stay.start - 1] += tenant.tokens
-                change[stay.stop - 1] -= tenant.tokens
+        for window_block in self.window.dead.values():
+            for turns_in in window_block.turn_ranges_within(
+                window_block.dead.start, min(window_block.dead.stop, len(change))
+            ):
+                change[turns_in.start - 1] += window_block.tokens
+                change[turns_in.stop - 1] -= window_block.tokens
         return accumulate(change)
 
     def _window_at(self, number: int) -> list[Block]:
@@ -223,7 +228,7 @@ class Meter:
         return blocks
 
 
-def _report(step: Step) -> TurnReport:
+def _report(step: MeteredCall) -> TurnReport:
     info, output = step.turn.info, step.turn.output
     return TurnReport(
         number=step.number,

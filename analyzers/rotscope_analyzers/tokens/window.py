@@ -26,34 +26,38 @@ _STAMP = re.compile(
 
 
 @dataclass(slots=True, eq=False)
-class Tenant:
+class WindowBlock:
     """A block and its time in the window."""
 
     block: Block
     tokens: int
-    stays: list[range] = field(default_factory=list)  # the turns that were sent it
+    turn_ranges: list[range] = field(default_factory=list)  # the turns that were sent it
     state: BlockState = "live"
     dead: range = range(0)  # the turns on which `state` holds
     call: Block | None = None  # that asked for it
     read_again: bool = False  # the same call was made later
     junk: str | None = None  # what sort
-    original: Tenant | None = None  # of a duplicate
+    original: WindowBlock | None = None  # of a duplicate
 
     @property
     def entered(self) -> int:
-        return self.stays[0].start
+        return self.turn_ranges[0].start
 
     @property
     def left(self) -> int | None:
         """The first turn without it, unless it is still there."""
-        return None if not self.stays or self.stays[-1].stop == NEVER else self.stays[-1].stop
+        return (
+            None
+            if not self.turn_ranges or self.turn_ranges[-1].stop == NEVER
+            else self.turn_ranges[-1].stop
+        )
 
     def is_in(self, number: int) -> bool:
-        return any(number in stay for stay in self.stays)
+        return any(number in turns_in for turns_in in self.turn_ranges)
 
-    def stays_within(self, first: int, stop: int) -> Iterator[range]:
-        for stay in self.stays:
-            if overlap := range(max(stay.start, first), min(stay.stop, stop)):
+    def turn_ranges_within(self, first: int, stop: int) -> Iterator[range]:
+        for turns_in in self.turn_ranges:
+            if overlap := range(max(turns_in.start, first), min(turns_in.stop, stop)):
                 yield overlap
 
 
@@ -71,31 +75,31 @@ class Window:
 
     def __init__(self) -> None:
         self.blocks: list[Block] = []
-        self.tenants: dict[int, Tenant] = {}
-        self.dead: dict[int, Tenant] = {}  # in the order that they died
-        self.changes: list[Tenant] = []  # each time that one came, left or died
+        self.window_blocks: dict[int, WindowBlock] = {}
+        self.dead: dict[int, WindowBlock] = {}  # in the order that they died
+        self.changes: list[WindowBlock] = []  # each time that one came, left or died
         self.tokens: Counter[Category] = Counter()
         self.sizer = Sizer()
         self._calls: dict[str, Block] = {}
-        self._answers: dict[tuple[str | None, str], Tenant] = {}  # the latest to each request
-        self._copies: dict[str, list[Tenant]] = defaultdict(list)
+        self._answers: dict[tuple[str | None, str], WindowBlock] = {}  # the latest to each request
+        self._copies: dict[str, list[WindowBlock]] = defaultdict(list)
 
-    def move(self, turn: Turn, growth: int | None) -> tuple[list[Tenant], list[Tenant]]:
+    def apply(self, turn: Turn, growth: int | None) -> tuple[list[WindowBlock], list[WindowBlock]]:
         """Go to the next turn, whose count grew by `growth`. Returns who is new and who left."""
         advance(self.blocks, turn)
         added = {block.id: block for _, block in turn.added}
-        left = [self.tenants[b.id] for b in turn.removed if b.id not in added]
-        for tenant in left:
-            self._leave(tenant, turn.number)
-        arriving = [self.tenant(block) for block in added.values()]
-        new = [tenant for tenant in arriving if not tenant.stays]
-        returning = [tenant for tenant in arriving if tenant.left is not None]
+        left = [self.window_blocks[b.id] for b in turn.removed if b.id not in added]
+        for window_block in left:
+            self._leave(window_block, turn.number)
+        arriving = [self.window_block(block) for block in added.values()]
+        new = [window_block for window_block in arriving if not window_block.turn_ranges]
+        returning = [window_block for window_block in arriving if window_block.left is not None]
         only_grew = not left and not returning
         sizes = self.sizer.fit([t.block.part for t in new], growth if only_grew else None)
-        for tenant, size in zip(new, sizes, strict=True):
-            tenant.tokens = size
-        for tenant in (*returning, *new):
-            self._enter(tenant, turn.number)
+        for window_block, size in zip(new, sizes, strict=True):
+            window_block.tokens = size
+        for window_block in (*returning, *new):
+            self._enter(window_block, turn.number)
         return new, left
 
     def first_edit(self, turn: Turn) -> Edit | None:
@@ -106,67 +110,71 @@ class Window:
             position = min(inserted, next(i for i, b in enumerate(self.blocks) if b.id in gone))
         if position >= len(self.blocks):
             return None
-        behind = sum(self.tenants[block.id].tokens for block in self.blocks[position:])
+        behind = sum(self.window_blocks[block.id].tokens for block in self.blocks[position:])
         new = turn.added[0][1] if position == inserted else None
         return Edit(self.blocks[position], new, behind)
 
-    def tenant(self, block: Block) -> Tenant:
-        if (tenant := self.tenants.get(block.id)) is None:
-            tenant = self.tenants[block.id] = Tenant(block, self.sizer.guess(block.part))
+    def window_block(self, block: Block) -> WindowBlock:
+        if (window_block := self.window_blocks.get(block.id)) is None:
+            window_block = self.window_blocks[block.id] = WindowBlock(
+                block, self.sizer.guess(block.part)
+            )
             if block.part.category != "tool_calls":
-                tenant.call = self._calls.get(block.part.call_id or "")
+                window_block.call = self._calls.get(block.part.call_id or "")
             elif block.part.call_id:
                 self._calls[block.part.call_id] = block
-        return tenant
+        return window_block
 
-    def mark(self, tenant: Tenant, state: BlockState, since: int) -> None:
+    def mark(self, window_block: WindowBlock, state: BlockState, since: int) -> None:
         """The first cause of death stands, except that being refuted outranks the others."""
-        if tenant.state != "live":
-            if state not in ("refuted", tenant.state):
+        if window_block.state != "live":
+            if state not in ("refuted", window_block.state):
                 return
-            since = min(since, tenant.dead.start)
-        tenant.state, tenant.dead = state, range(since, NEVER)
-        self.dead[tenant.block.id] = tenant
-        self.changes.append(tenant)
+            since = min(since, window_block.dead.start)
+        window_block.state, window_block.dead = state, range(since, NEVER)
+        self.dead[window_block.block.id] = window_block
+        self.changes.append(window_block)
 
-    def _enter(self, tenant: Tenant, number: int) -> None:
-        part = tenant.block.part
-        tenant.stays.append(range(number, NEVER))
-        self.changes.append(tenant)
-        self.tokens[part.category] += tenant.tokens
-        if not _is_comparable(tenant):
+    def _enter(self, window_block: WindowBlock, number: int) -> None:
+        part = window_block.block.part
+        window_block.turn_ranges.append(range(number, NEVER))
+        self.changes.append(window_block)
+        self.tokens[part.category] += window_block.tokens
+        if not _is_comparable(window_block):
             return
-        if tenant.call:
-            request = tenant.call.part.name, tenant.call.part.text
+        if window_block.call:
+            request = window_block.call.part.name, window_block.call.part.text
             earlier = self._answers.get(request)
-            if earlier and earlier.call is not tenant.call:
+            if earlier and earlier.call is not window_block.call:
                 earlier.read_again = True
-            self._answers[request] = tenant
+            self._answers[request] = window_block
         copies = self._copies[_unstamped(part.text)]
-        tenant.junk = junk_kind(part.text) if not copies else copies[0].junk
-        if tenant.junk:
-            self.mark(tenant, "junk", number)
+        window_block.junk = junk_kind(part.text) if not copies else copies[0].junk
+        if window_block.junk:
+            self.mark(window_block, "junk", number)
         elif copies:
-            tenant.original = copies[0]
-            self.mark(tenant, "duplicate", number)
-        copies.append(tenant)
+            window_block.original = copies[0]
+            self.mark(window_block, "duplicate", number)
+        copies.append(window_block)
 
-    def _leave(self, tenant: Tenant, number: int) -> None:
-        tenant.stays[-1] = range(tenant.stays[-1].start, number)
-        self.changes.append(tenant)
-        self.tokens[tenant.block.part.category] -= tenant.tokens
-        if not _is_comparable(tenant):
+    def _leave(self, window_block: WindowBlock, number: int) -> None:
+        window_block.turn_ranges[-1] = range(window_block.turn_ranges[-1].start, number)
+        self.changes.append(window_block)
+        self.tokens[window_block.block.part.category] -= window_block.tokens
+        if not _is_comparable(window_block):
             return
-        copies = self._copies[_unstamped(tenant.block.part.text)]
-        copies.remove(tenant)
+        copies = self._copies[_unstamped(window_block.block.part.text)]
+        copies.remove(window_block)
         if copies and (heir := copies[0]).state == "duplicate":
             heir.dead = range(heir.dead.start, min(heir.dead.stop, number))
             self.changes.append(heir)
 
 
-def _is_comparable(tenant: Tenant) -> bool:
-    part = tenant.block.part
-    return part.category in _INPUTS and tenant.tokens >= _SMALLEST_DUPLICATE and not part.hidden
+def _is_comparable(window_block: WindowBlock) -> bool:
+    part = window_block.block.part
+    return (
+        part.category in _INPUTS and window_block.tokens >= _SMALLEST_DUPLICATE and not part.hidden
+    )
 
 
 def _unstamped(text: str) -> str:

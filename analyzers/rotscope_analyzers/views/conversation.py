@@ -42,7 +42,7 @@ _TROUBLE: tuple[BeliefState, ...] = ("refuted", "broken", "retracted", "evicted"
 _OFFERED: tuple[BeliefKind, ...] = ("goal", "rule", "claim", "value")
 
 
-class Sought(Struct, frozen=True):
+class SearchTarget(Struct, frozen=True):
     """What the reader asked for. With nothing, the page starts at the first turn."""
 
     turn: int | None = None
@@ -101,7 +101,7 @@ class ConversationView(Struct, kw_only=True):
     focus: Stop | None  # what to bring into view
 
 
-def conversation(run: Run, report: RunReport, sought: Sought) -> ConversationView:
+def conversation(run: Run, report: RunReport, sought: SearchTarget) -> ConversationView:
     count = min(len(run.turns), len(report.turns))
     by_turn: dict[int, list[Block]] = defaultdict(list)
     for block in run.blocks():
@@ -199,7 +199,7 @@ def _is_about(believed: str, belief: Belief) -> bool:
 
 
 def _quoted(
-    by_turn: dict[int, list[Block]], sought: Sought, count: int, marks: dict[int, list[Span]]
+    by_turn: dict[int, list[Block]], sought: SearchTarget, count: int, marks: dict[int, list[Span]]
 ) -> Stop | None:
     """The named block, or else the one of that turn that has the quote. Adds to `marks`."""
     named = [(n, b) for n, blocks in by_turn.items() for b in blocks if b.id == sought.block]

@@ -162,8 +162,9 @@ def spend(
             for measure, usd in part.savings.items():
                 savings[measure] += usd
     rows = _ranked(groups)
-    for row in rows if by == "run" else ():
-        row.name = run_name(counted[row.key])
+    if by == "run":
+        for row in rows:
+            row.name = run_name(counted[row.key])
     return SpendView(
         total_usd=sum(causes.values()),
         causes=[

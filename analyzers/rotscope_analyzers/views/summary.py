@@ -24,7 +24,7 @@ SPARKLINE_POINTS = 40
 MAX_ITEMS = 20
 
 
-class Waster(Struct, frozen=True):
+class WasteSource(Struct, frozen=True):
     """What the findings that involve one tool cost a run."""
 
     tool: str
@@ -66,7 +66,7 @@ class RunSummary(Struct, kw_only=True):
     findings: dict[str, Severity] = field(default_factory=dict)  # the worst of each kind
     recoveries: list[int] = field(default_factory=list)  # turns that each closed episode took
     open_episodes: int = 0
-    wasters: list[Waster] = field(default_factory=list)
+    wasters: list[WasteSource] = field(default_factory=list)
     worst_loop: Loop | None = None
     spend: list[SpendSlice] = field(default_factory=list)
 
@@ -135,7 +135,7 @@ def thinned(values: Sequence[int], most: int) -> list[int]:
     ]
 
 
-def _wasters(report: RunReport) -> list[Waster]:
+def _wasters(report: RunReport) -> list[WasteSource]:
     by_tool: dict[str, list[Finding]] = defaultdict(list)
     for finding in report.findings:
         if finding.tool and finding.wasted_tokens:
@@ -144,7 +144,7 @@ def _wasters(report: RunReport) -> list[Waster]:
     return sorted(wasters, key=lambda waster: -waster.tokens)[:MAX_ITEMS]
 
 
-def _waster(tool: str, findings: list[Finding], report: RunReport) -> Waster:
+def _waster(tool: str, findings: list[Finding], report: RunReport) -> WasteSource:
     # Findings of one episode blame much the same tokens, so only the dearest of each counts.
     dearest = {
         id(f) if f.episode is None else f.episode: f
@@ -153,7 +153,7 @@ def _waster(tool: str, findings: list[Finding], report: RunReport) -> Waster:
     tokens = min(sum(f.wasted_tokens for f in dearest), report.totals.wasted_tokens)
     ceiling = report.totals.wasted_usd
     usd = None if ceiling is None else min(sum(f.wasted_usd or 0 for f in dearest), ceiling)
-    return Waster(tool, tokens, usd)
+    return WasteSource(tool, tokens, usd)
 
 
 def _worst_loop(findings: list[Finding]) -> Loop | None:

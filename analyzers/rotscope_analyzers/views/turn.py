@@ -110,7 +110,7 @@ def turn_view(
     count = min(len(run.turns), len(report.turns))
     if not 1 <= number <= count:
         raise IndexError(f"there is no turn {number}: the run has {count}")
-    turn, window, lens = run.turns[number - 1], run.window(number), _Lens(run, report, number)
+    turn, window, lens = run.turns[number - 1], run.window(number), _TurnReader(run, report, number)
     moved = {block.id for block in turn.removed} & {block.id for _, block in turn.added}
     messages = [*window, *turn.output, *_results(run, number)][::-1]
     if offset >= len(messages):
@@ -138,7 +138,7 @@ def turn_view(
     )
 
 
-class _Lens:
+class _TurnReader:
     """The sizes and states of blocks as of one turn."""
 
     def __init__(self, run: Run, report: RunReport, number: int) -> None:
@@ -203,7 +203,7 @@ def _findings_at(report: RunReport, number: int) -> list[Finding]:
     return sorted(here, key=lambda finding: -SEVERITIES.index(finding.severity))[:MAX_ROWS]
 
 
-def _strip(window: list[Block], lens: _Lens) -> list[Segment]:
+def _strip(window: list[Block], lens: _TurnReader) -> list[Segment]:
     """A segment for each block; in a crowded window, small neighbours share one."""
     if len(window) <= MAX_SEGMENTS:
         return [_segment([block], lens) for block in window]
@@ -216,7 +216,7 @@ def _strip(window: list[Block], lens: _Lens) -> list[Segment]:
     return [_segment([block for block, _, _ in span], lens) for _, span in spans]
 
 
-def _segment(blocks: list[Block], lens: _Lens) -> Segment:
+def _segment(blocks: list[Block], lens: _TurnReader) -> Segment:
     shares = Counter[tuple[Category, BlockState]]()
     for block in blocks:
         shares[block.part.category, lens.state(block)] += lens.tokens(block)
@@ -238,7 +238,7 @@ def _segment(blocks: list[Block], lens: _Lens) -> Segment:
 
 
 def _rule_places(
-    report: RunReport, number: int, window: list[Block], lens: _Lens
+    report: RunReport, number: int, window: list[Block], lens: _TurnReader
 ) -> list[RulePlace]:
     ends = list(accumulate(map(lens.tokens, window)))
     total = ends[-1] if ends else 0

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Outcome, Run, Turn
-from rotscope_collector.assembly.digests import Digest
+from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.runs import Assembled, locator_of
 from rotscope_collector.dialects.annotations import Evaluation
 from rotscope_collector.dialects.facts import ModelCall
@@ -16,22 +16,22 @@ from rotscope_collector.messages.attributes import MOST_ATTRIBUTES
 
 
 class Annotator:
-    """The result is the same in whatever order the digests are added."""
+    """The result is the same in whatever order the records are added."""
 
     def __init__(self) -> None:
-        self._records: dict[str, Digest] = {}  # by locator
+        self._records: dict[str, ParsedRecord] = {}  # by locator
         self._responses: dict[str, str] = {}  # the locator of each response id
-        self._evaluated: list[Digest] = []
+        self._evaluated: list[ParsedRecord] = []
 
-    def add(self, digests: Iterable[Digest]) -> None:
-        for digest in digests:
-            if digest.evaluations:
-                self._evaluated.append(digest)
-            if digest.is_span or digest.fact is not None:
-                at = locator_of(digest)
-                self._records[at] = max(self._records.get(at, digest), digest, key=_fullness)
-                if isinstance(digest.fact, ModelCall) and digest.fact.response_id:
-                    self._responses[digest.fact.response_id] = at
+    def add(self, parsed_records: Iterable[ParsedRecord]) -> None:
+        for parsed in parsed_records:
+            if parsed.evaluations:
+                self._evaluated.append(parsed)
+            if parsed.is_span or parsed.fact is not None:
+                at = locator_of(parsed)
+                self._records[at] = max(self._records.get(at, parsed), parsed, key=_fullness)
+                if isinstance(parsed.fact, ModelCall) and parsed.fact.response_id:
+                    self._responses[parsed.fact.response_id] = at
 
     def annotate(self, assembled: list[Assembled]) -> list[Assembled]:
         evaluations = self._by_run(assembled) if self._evaluated else {}
@@ -43,40 +43,40 @@ class Annotator:
         """Only the first and the last call are asked, so that a long run costs no more."""
         found: dict[str, str] = {}
         for turn in (*run.turns[-1:], *run.turns[:1]):
-            for digest in reversed(list(self._lineage(turn))):
-                found.update(digest.attributes)
+            for parsed in reversed(list(self._lineage(turn))):
+                found.update(parsed.attributes)
         attributes = dict(list(found.items())[:MOST_ATTRIBUTES])
         stops = (each.stop for each in evaluations if each.stop)
         stop = max(stops, key=lambda each: (each.time, each.summary), default=None)
         return replace(run, attributes=attributes, outcome=_outcome(evaluations), stop=stop)
 
-    def _lineage(self, turn: Turn) -> Iterator[Digest]:
+    def _lineage(self, turn: Turn) -> Iterator[ParsedRecord]:
         """The call's span, and then those above it."""
         at, seen = turn.info.locator, set()
-        while at not in seen and (digest := self._records.get(at)):
+        while at not in seen and (parsed := self._records.get(at)):
             seen.add(at)
-            yield digest
-            at = f"span {digest.group}/{digest.parent_id}"
+            yield parsed
+            at = f"span {parsed.group}/{parsed.parent_id}"
 
     def _by_run(self, assembled: list[Assembled]) -> dict[str, list[Evaluation]]:
         """An evaluation is of the runs under its span, else of its trace's one main run."""
         under: dict[str, dict[str, Run]] = defaultdict(dict)
         for run, groups in assembled:
-            spans = (locator_of(digest) for turn in run.turns for digest in self._lineage(turn))
+            spans = (locator_of(parsed) for turn in run.turns for parsed in self._lineage(turn))
             calls = (
                 f"call {b.part.call_id}" for t in run.turns for b in t.output if b.part.call_id
             )
             for key in (*spans, *calls, *groups, f"conversation {run.conversation_id}"):
                 under[key][run.id] = run
         found: dict[str, list[Evaluation]] = defaultdict(list)
-        for digest in self._evaluated:
-            named = f"conversation {digest.conversation_id or ''}"
-            near = [r for r in (under[digest.group] or under[named]).values() if not r.parent_id]
-            for evaluation in digest.evaluations:
+        for parsed in self._evaluated:
+            named = f"conversation {parsed.conversation_id or ''}"
+            near = [r for r in (under[parsed.group] or under[named]).values() if not r.parent_id]
+            for evaluation in parsed.evaluations:
                 response = self._responses.get(evaluation.response_id or "", "")
                 callers = under[f"call {evaluation.call_id}"]  # some libraries count ids from 1
                 runs = under[response] or (
-                    callers if len(callers) == 1 else under[locator_of(digest)]
+                    callers if len(callers) == 1 else under[locator_of(parsed)]
                 )
                 tops = [run for run in runs.values() if run.parent_id not in runs]
                 for run in tops or (near if len(near) == 1 else []):
@@ -84,8 +84,8 @@ class Annotator:
         return found
 
 
-def _fullness(digest: Digest) -> tuple[object, ...]:
-    return digest.is_span, len(digest.attributes), digest.attributes, digest.parent_id
+def _fullness(parsed: ParsedRecord) -> tuple[object, ...]:
+    return parsed.is_span, len(parsed.attributes), parsed.attributes, parsed.parent_id
 
 
 def _outcome(evaluations: list[Evaluation]) -> Outcome | None:

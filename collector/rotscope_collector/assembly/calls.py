@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz
 
-from rotscope_collector.assembly.digests import Digest
+from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.dialects.advice import LOSSES
 from rotscope_collector.dialects.facts import ModelCall, Parts, ToolRun, has_text
 
@@ -19,7 +19,7 @@ _COMPARED = 1500  # characters
 
 @dataclass(slots=True, eq=False)
 class ToolStep:
-    digest: Digest
+    parsed: ParsedRecord
     run: ToolRun
     inside: tuple[ToolStep, ...]
     caller: Call | None = None
@@ -27,7 +27,7 @@ class ToolStep:
 
 @dataclass(slots=True, eq=False)
 class Call:
-    digest: Digest  # the record that gives it its identity and its time
+    parsed: ParsedRecord  # the record that gives it its identity and its time
     facts: ModelCall
     groups: tuple[str, ...]
     emitters: frozenset[str]
@@ -43,11 +43,11 @@ class Call:
 
     @property
     def start(self) -> int:
-        return self.digest.start_ns
+        return self.parsed.start_ns
 
     @property
     def end(self) -> int:
-        return self.digest.end_ns
+        return self.parsed.end_ns
 
     @property
     def messages(self) -> Parts:
@@ -70,7 +70,7 @@ class Call:
         return bool(self.steps) or any(p.category == "tool_calls" for p in self.facts.output)
 
     def order(self) -> tuple[int, int, str, str]:
-        return self.start, self.end, self.digest.group, self.digest.span_id
+        return self.start, self.end, self.parsed.group, self.parsed.span_id
 
     def scopes(self) -> list[Key]:
         """Where the calls that it is related to may be found, whatever their content."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly import marks
+from rotscope_collector.assembly import reply_keys
 from rotscope_collector.assembly.calls import Call
 
 NEAREST_CALLS = 32  # on either side in time; it bounds the work where many calls look alike
@@ -22,7 +22,7 @@ def in_causal_order(calls: list[Call]) -> Iterator[list[Call]]:
 
     Within the block, a call that its clock puts too early has a later time.
     """
-    recorded = {call: call.digest for call in calls}
+    recorded = {call: call.parsed for call in calls}
     before = _predecessors(calls)
     try:
         for call in calls:
@@ -34,11 +34,11 @@ def in_causal_order(calls: list[Call]) -> Iterator[list[Call]]:
                 if later.order() < earlier.order():
                     delay = earlier.end + 1 - later.start
                     times = {"start_ns": later.start + delay, "end_ns": later.end + delay}
-                    later.digest = replace(later.digest, **times)
+                    later.parsed = replace(later.parsed, **times)
         yield sorted(calls, key=Call.order)
     finally:
-        for call, digest in recorded.items():
-            call.digest = digest
+        for call, parsed in recorded.items():
+            call.parsed = parsed
 
 
 def _predecessors(calls: list[Call]) -> dict[Call, Call]:
@@ -49,12 +49,12 @@ def _predecessors(calls: list[Call]) -> dict[Call, Call]:
             by_last_message[call.messages[-1]].append(call)
     found = {}
     for call in calls:
-        position, reply = next(marks.replies(call.messages), (0, ()))
+        position, reply = next(reply_keys.replies(call.messages), (0, ()))
         alike = by_last_message.get(call.messages[position - 1], []) if position else []
         at = bisect_left(alike, call.order(), key=Call.order)
         earlier = alike[max(at - NEAREST_CALLS, 0) : at][::-1]
         for other in (*earlier, *alike[at : at + NEAREST_CALLS]):
-            if other is call or not marks.is_echo(reply, other.facts.output):
+            if other is call or not reply_keys.is_echo(reply, other.facts.output):
                 continue
             if _continues(call, other, position, reply):
                 found[call] = other
@@ -73,4 +73,6 @@ def _continues(call: Call, other: Call, position: int, reply: tuple[Part, ...]) 
         return False
     if set(call.scopes()) & set(other.scopes()):
         return not call.conflicts_with(other)
-    return not set(marks.offered_anywhere(other)).isdisjoint(marks.sought_anywhere(call))
+    return not set(reply_keys.own_global_keys(other)).isdisjoint(
+        reply_keys.history_global_keys(call)
+    )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Usage
-from rotscope_collector.assembly import marks
+from rotscope_collector.assembly import reply_keys
 from rotscope_collector.assembly.calls import Call, Key
 from rotscope_collector.dialects.facts import best_of, has_text
 from rotscope_collector.messages.usage import minus
@@ -38,7 +38,7 @@ def merge_twins(calls: list[Call]) -> list[Call]:
     for call in sorted(calls, key=Call.order):
         keys = list(twin_keys(call, by_content=several_libraries))
         if by_remnants:  # these make no links: calls that share one are linked by their histories
-            keys += marks.remnants(call)
+            keys += reply_keys.truncated_keys(call)
         candidates = ((key, other) for key in keys for other in index[key][:-_CANDIDATES:-1])
         twin = next((other for key, other in candidates if _are_twins(other, call, key)), None)
         if twin:
@@ -54,7 +54,7 @@ def undo_running_totals(calls: list[Call]) -> None:
     """Give each call its own usage, where the counts of a tool loop only make sense as sums."""
     loops: dict[str, list[list[Call]]] = defaultdict(list)
     for call in sorted((c for c in calls if c.facts.may_be_total), key=Call.order):
-        siblings, usage = loops[call.digest.parent_id], call.facts.usage
+        siblings, usage = loops[call.parsed.parent_id], call.facts.usage
         if siblings and _adds_to(siblings[-1], usage):
             siblings[-1].append(call)
         else:
@@ -79,10 +79,10 @@ def twin_keys(call: Call, by_content: bool = True) -> Iterator[Key]:
         yield "response", facts.response_id
     if not by_content:
         return
-    yield from marks.offered_anywhere(call)
+    yield from reply_keys.own_global_keys(call)
     counts = usage.input_tokens, usage.output_tokens
     if usage.input_tokens or call.failed:
-        yield from (("trace", group, call.digest.parent_id, *counts) for group in call.groups)
+        yield from (("trace", group, call.parsed.parent_id, *counts) for group in call.groups)
     if call.is_blind and usage.input_tokens:
         bucket = call.end // _BUCKET_NS
         yield from (("usage", *counts, moment) for moment in (bucket, bucket + 1))
@@ -131,7 +131,7 @@ def _unwrap(outer: Call, inner: list[Call]) -> list[Call]:
 
 def _absorb(call: Call, other: Call) -> None:
     # The span that ends first arrives first, so a run keeps its id when the other follows.
-    call.digest = min(call.digest, other.digest, key=lambda d: (d.end_ns, -d.start_ns, d.span_id))
+    call.parsed = min(call.parsed, other.parsed, key=lambda d: (d.end_ns, -d.start_ns, d.span_id))
     call.facts = best_of([call.facts, other.facts])
     call.groups = tuple(dict.fromkeys(call.groups + other.groups))
     call.emitters |= other.emitters

@@ -13,13 +13,13 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Run
-from rotscope_collector.assembly import linking, marks, steps
+from rotscope_collector.assembly import linking, reply_keys, steps
 from rotscope_collector.assembly.annotating import Annotator
 from rotscope_collector.assembly.calls import Call
-from rotscope_collector.assembly.digests import Digest
+from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.pipeline import (
     find_threads,
-    parents_first,
+    in_time_order,
     runs_of_sessions,
     split_sessions,
 )
@@ -41,21 +41,21 @@ class _ReachesBack(Exception):
 
 
 class Assembler:
-    """`runs` gives what `assemble` would for all the digests that were added."""
+    """`runs` gives what `assemble` would for all the records that were added."""
 
     def __init__(self, is_shared: IsShared) -> None:
         self.chats: list[Call] = []  # the first call of each, as of the last `runs`
         self._is_shared = is_shared
-        self._digests: list[Digest] = []
-        self._events: list[Digest] = []
+        self._parsed_records: list[ParsedRecord] = []
+        self._events: list[ParsedRecord] = []
         self._annotator = Annotator()
-        self._assembled = 0  # how many of the digests
+        self._assembled = 0  # how many of the records
         self._state: _State | None = None
 
-    def add(self, digests: Iterable[Digest]) -> None:
-        self._annotator.add(digests := list(digests))
-        spans, events = split_sessions(digests)
-        self._digests += spans
+    def add(self, parsed_records: Iterable[ParsedRecord]) -> None:
+        self._annotator.add(parsed_records := list(parsed_records))
+        spans, events = split_sessions(parsed_records)
+        self._parsed_records += spans
         self._events += events
 
     def runs(self) -> list[Run]:
@@ -63,13 +63,13 @@ class Assembler:
         try:
             if state is None:
                 raise _ReachesBack
-            runs = state.extend(self._digests[self._assembled :])
+            runs = state.extend(self._parsed_records[self._assembled :])
         except _ReachesBack:
             state = _State(self._is_shared)
-            runs = state.extend(self._digests)
-        self._assembled, self.chats = len(self._digests), state.chats
+            runs = state.extend(self._parsed_records)
+        self._assembled, self.chats = len(self._parsed_records), state.chats
         self._state = state if state.places else None
-        ordered = parents_first(runs + runs_of_sessions(self._events))
+        ordered = in_time_order(runs + runs_of_sessions(self._events))
         return [run for run, _ in self._annotator.annotate(ordered)]
 
 
@@ -83,13 +83,13 @@ class _State:
         self._writers: dict[str, RunWriter] = {}  # as of a run's last settled call
         self._open: set[str] = set()  # the runs that have both settled and open calls
         self._agents: dict[str, set[str | None]] = defaultdict(set)  # of settled calls, by group
-        self._recent: list[Digest] = []
-        # What the recent digests may need of older ones: ancestors, ids and retrieved documents.
-        self._spans: dict[tuple[str, str], Digest] = {}
-        self._named: dict[str, dict[str, Digest]] = defaultdict(dict)
-        self._retrievals: dict[str, list[Digest]] = defaultdict(list)
+        self._recent: list[ParsedRecord] = []
+        # What the recent records may need of older ones: ancestors, ids and retrieved documents.
+        self._spans: dict[tuple[str, str], ParsedRecord] = {}
+        self._named: dict[str, dict[str, ParsedRecord]] = defaultdict(dict)
+        self._retrievals: dict[str, list[ParsedRecord]] = defaultdict(list)
 
-    def extend(self, new: list[Digest]) -> list[Assembled]:
+    def extend(self, new: list[ParsedRecord]) -> list[Assembled]:
         if self.places and any(map(self._changes_settled, new)):
             raise _ReachesBack
         self._recent += new
@@ -103,29 +103,29 @@ class _State:
             self._remember(new, calls)
         return runs
 
-    def _changes_settled(self, digest: Digest) -> bool:
-        group, agents = digest.group, self._agents.get(digest.group)
-        if digest.is_span and (group, digest.span_id) in self._spans:
+    def _changes_settled(self, parsed: ParsedRecord) -> bool:
+        group, agents = parsed.group, self._agents.get(parsed.group)
+        if parsed.is_span and (group, parsed.span_id) in self._spans:
             return True
-        if agents and digest.conversation_id not in (None, *self._named[group]):
+        if agents and parsed.conversation_id not in (None, *self._named[group]):
             return True
-        if digest.fact not in (None, AgentScope()):
-            return digest.start_ns < self._settled_ns
+        if parsed.fact not in (None, AgentScope()):
+            return parsed.start_ns < self._settled_ns
         # A span around settled calls ends after them, and may have nothing new to tell them.
-        renames = digest.agent is not None and agents != {digest.agent}
-        tells = renames or (group, digest.parent_id) in self._spans
-        return bool(agents) and tells and digest.start_ns < self._settled_ns
+        renames = parsed.agent is not None and agents != {parsed.agent}
+        tells = renames or (group, parsed.parent_id) in self._spans
+        return bool(agents) and tells and parsed.start_ns < self._settled_ns
 
-    def _older_context(self) -> list[Digest]:
-        held = {(digest.group, digest.span_id) for digest in self._recent if digest.is_span}
+    def _older_context(self) -> list[ParsedRecord]:
+        held = {(parsed.group, parsed.span_id) for parsed in self._recent if parsed.is_span}
         found = []
-        for digest in self._recent:
-            wanted = digest.group, digest.parent_id if digest.is_span else digest.span_id
+        for parsed in self._recent:
+            wanted = parsed.group, parsed.parent_id if parsed.is_span else parsed.span_id
             while wanted in self._spans and wanted not in held:
                 held.add(wanted)
                 found.append(ancestor := self._spans[wanted])
                 wanted = ancestor.group, ancestor.parent_id
-        for group in {digest.group for digest in self._recent}:
+        for group in {parsed.group for parsed in self._recent}:
             retrievals = self._retrievals.get(group, [])[-steps.RECENT_RETRIEVALS :]
             found += (each for each in retrievals if (group, each.span_id) not in held)
             found += self._named.get(group, {}).values()
@@ -192,15 +192,15 @@ class _State:
             raise _ReachesBack
         return writer
 
-    def _remember(self, new: list[Digest], calls: list[Call]) -> None:
-        for digest in new:
-            named = self._named[digest.group]
-            if digest.is_span:
-                self._spans[digest.group, digest.span_id] = digest
-            if digest.is_span and (name := digest.conversation_id) and name not in named:
-                named[name] = replace(digest, span_id=f"names {name}", fact=None)
-            if isinstance(digest.fact, Retrieval):
-                self._retrievals[digest.group].append(digest)
+    def _remember(self, new: list[ParsedRecord], calls: list[Call]) -> None:
+        for parsed in new:
+            named = self._named[parsed.group]
+            if parsed.is_span:
+                self._spans[parsed.group, parsed.span_id] = parsed
+            if parsed.is_span and (name := parsed.conversation_id) and name not in named:
+                named[name] = replace(parsed, span_id=f"names {name}", fact=None)
+            if isinstance(parsed.fact, Retrieval):
+                self._retrievals[parsed.group].append(parsed)
         for call in calls[:-OPEN_CALLS]:
             for group in call.groups:
                 self._agents[group].add(call.agent)
@@ -208,13 +208,13 @@ class _State:
         self._settled_ns = max(self._settled_ns, *(call.end for call in calls[:-OPEN_CALLS]))
         if len(context) < len(calls):
             since = min(call.start for call in context)
-            self._recent = [digest for digest in self._recent if digest.start_ns >= since]
+            self._recent = [parsed for parsed in self._recent if parsed.start_ns >= since]
         runs = {place[0] for call in context if (place := self.places.get(_id(call)))}
         self._writers = {id: writer for id, writer in self._writers.items() if id in runs}
 
 
 def _id(call: Call) -> CallId:
-    return call.digest.group, call.digest.span_id, call.start
+    return call.parsed.group, call.parsed.span_id, call.start
 
 
 def _has_past(call: Call) -> bool:
@@ -222,4 +222,4 @@ def _has_past(call: Call) -> bool:
     if call.is_blind or call.facts.window.lost != "nothing" or call.facts.previous_response_id:
         return True
     has_results = any(part.category == "tool_results" for part in call.messages)
-    return has_results or any(marks.replies(call.messages))
+    return has_results or any(reply_keys.replies(call.messages))

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 
-from rotscope_collector.assembly import marks, summaries
+from rotscope_collector.assembly import reply_keys, summaries
 from rotscope_collector.assembly.calls import REPLY, Call, Key
 from rotscope_collector.assembly.recovery import SAME_WINDOW, is_delta
 from rotscope_collector.dialects.facts import Parts
@@ -42,7 +42,7 @@ class _Linker:
         response = [("response", call.facts.response_id)] if call.facts.response_id else []
         for key in (*response, *call.scopes(), *quoted):
             self._by_key[key].append(call)
-        for key in marks.offered(call):
+        for key in reply_keys.own_keys(call):
             self._by_key[key].append(call)
             self._unfollowed[key].append(call)
 
@@ -58,7 +58,7 @@ class _Linker:
         return max(found, key=lambda other: not call.conflicts_with(other), default=None)
 
     def _by_reply(self, call: Call) -> Call | None:
-        for age, (reply, keys) in enumerate(marks.sought(call)):
+        for age, (reply, keys) in enumerate(reply_keys.history_keys(call)):
             candidates = {other for key in keys for other in self._offering(key)}
             fitting = [other for other in candidates if _can_precede(other, call, reply)]
             if len(fitting) > 1:
@@ -199,6 +199,6 @@ def _may_continue(other: Call, call: Call) -> bool:
 
 def _distance(other: Call, call: Call) -> tuple[bool, bool, float]:
     before, now = other.facts.usage.input_tokens, call.facts.usage.input_tokens
-    siblings = other.digest.parent_id == call.digest.parent_id
+    siblings = other.parsed.parent_id == call.parsed.parent_id
     shrinks = bool(before and now and now < before)
     return shrinks, not siblings, abs(math.log(now / before)) if before and now else 0

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from rotscope_collector.assembly import marks
+from rotscope_collector.assembly import reply_keys
 from rotscope_collector.assembly.calls import Call
 
 
@@ -15,10 +15,10 @@ def join_plans(calls: list[Call]) -> None:
 
     Its own window is that history, reworded. Shown as it is, it would look like an eviction.
     """
-    ours = sorted((c for c in calls if "smolagents" in c.digest.emitter), key=Call.order)
+    ours = sorted((c for c in calls if "smolagents" in c.parsed.emitter), key=Call.order)
     for planner, step in pairwise(ours):
         plan = "".join(p.text for p in planner.facts.output if p.category == "assistant").strip()
-        position, reply = next(marks.replies(step.messages), (0, ()))
+        position, reply = next(reply_keys.replies(step.messages), (0, ()))
         is_quoted = bool(plan and reply) and plan != reply[-1].text and plan in reply[-1].text
         if is_quoted and planner.inside == step.inside and not step.resembles(planner):
             history = step.messages[: position + len(reply) - 1]

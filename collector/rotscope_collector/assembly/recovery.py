@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly import marks, steps, summaries
+from rotscope_collector.assembly import reply_keys, steps, summaries
 from rotscope_collector.assembly.calls import REPLY, Call
 from rotscope_collector.dialects.facts import Parts, has_text
 
@@ -93,7 +93,7 @@ def recover(calls: list[Call], after: Exchange | None = None) -> list[Exchange]:
 
 def is_delta(call: Call, previous: Call) -> bool:
     """Whether the call was sent only what is new, the provider holding the rest."""
-    if not call.messages or any(marks.replies(call.messages)):
+    if not call.messages or any(reply_keys.replies(call.messages)):
         return False
     if call.facts.previous_response_id:
         return previous.facts.response_id in (None, call.facts.previous_response_id)
@@ -102,7 +102,7 @@ def is_delta(call: Call, previous: Call) -> bool:
     if previous.calls_tools or not call.resembles(previous):
         return False
     before, now = previous.facts.usage, call.facts.usage
-    if previous.previous and previous.messages and not any(marks.replies(previous.messages)):
+    if previous.previous and previous.messages and not any(reply_keys.replies(previous.messages)):
         shrank = 0 < (now.input_tokens or 0) < (before.input_tokens or 0) * SAME_WINDOW
         return previous.facts.window.lost == "nothing" and not previous.summariser and not shrank
     if not (call.facts.stateful and before.input_tokens and now.input_tokens):
@@ -121,8 +121,8 @@ def starts_midway(call: Call) -> bool:
 
 def echo_position(messages: Parts, output: Parts) -> int | None:
     """Where an earlier call's reply starts in a later window."""
-    latest = islice(marks.replies(messages), _ECHO_DEPTH)
-    return next((position for position, reply in latest if marks.is_echo(reply, output)), None)
+    latest = islice(reply_keys.replies(messages), _ECHO_DEPTH)
+    return next((position for position, reply in latest if reply_keys.is_echo(reply, output)), None)
 
 
 def _has_results(parts: Parts) -> bool:
@@ -155,11 +155,11 @@ def _from_later(exchange: Exchange, later: Exchange) -> None:
         if later.whole and call.previous and later.call.previous is call.previous:
             exchange.take(later, len(later.messages))
     elif later.call.previous is call:
-        position, reply = next(marks.replies(later.messages), (0, ()))
+        position, reply = next(reply_keys.replies(later.messages), (0, ()))
         reaches_it = later.whole or later.call.facts.window.lost == "start"
         if lacks_output and reply and (reaches_it or 0 < len(exchange.messages) == position):
             exchange.output = reply
-        follows = reply is exchange.output or marks.is_echo(reply, exchange.output)
+        follows = reply is exchange.output or reply_keys.is_echo(reply, exchange.output)
         if lacks_input and follows and later.whole and not later.call.summariser:
             exchange.take(later, position)
 
@@ -168,8 +168,8 @@ def _gains_calls(exchange: Exchange, later: Exchange) -> bool:
     """A framework that finds the calls in a reply's text lists them in the next history."""
     if later.call.previous is not exchange.call or exchange.call.calls_tools:
         return False
-    position, reply = next(marks.replies(later.messages), (0, ()))
-    follows = position == len(exchange.messages) and marks.is_echo(reply, exchange.output)
+    position, reply = next(reply_keys.replies(later.messages), (0, ()))
+    follows = position == len(exchange.messages) and reply_keys.is_echo(reply, exchange.output)
     return follows and any(part.category == "tool_calls" for part in reply)
 
 

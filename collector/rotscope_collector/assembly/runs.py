@@ -11,9 +11,9 @@ from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import CallInfo, Run
 from rotscope_collector.assembly import shared_ids
 from rotscope_collector.assembly.calls import Call
-from rotscope_collector.assembly.digests import Digest
+from rotscope_collector.assembly.normalize import HistoryNormalizer
+from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.recovery import Exchange, starts_midway
-from rotscope_collector.assembly.spelling import Speller
 from rotscope_collector.assembly.threads import Thread
 from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.facts import ModelCall, has_text
@@ -32,7 +32,7 @@ class RunWriter:
         self.tip: Exchange | None = None  # what the next call is expected to continue from
         self.shared = set(thread.shared)
         self._kind, self._parent = thread.kind, parent
-        self._builder, self._speller = RunBuilder(), Speller()
+        self._builder, self._normalizer = RunBuilder(), HistoryNormalizer()
         self._numbers: dict[Exchange, int] = {}
         self._groups: set[str] = set()
         self._samples: dict[object, Call] = {}  # the first of each kind that warnings tell apart
@@ -46,11 +46,11 @@ class RunWriter:
         number = self._numbers[exchange] = self.turn_count + 1
         if previous is not None and previous is not self.tip:
             builder.rewind(self._numbers[previous])
-        window = self._speller.window(exchange)
+        window = self._normalizer.window(exchange)
         if exchange.is_compacted:
             builder.compact()
         builder.sync(window)
-        builder.call(self._speller.output(exchange, number), call_info(call.digest, call.facts))
+        builder.call(self._normalizer.output(exchange, number), call_info(call.parsed, call.facts))
         self.tip = previous if call.failed else exchange
         self._groups.update(call.groups)
         self._samples.setdefault(_traits(call), call)
@@ -59,25 +59,25 @@ class RunWriter:
         """A writer that goes on from here without changing this one."""
         fork = _with_own_containers(self)
         fork._builder = _with_own_containers(self._builder)
-        fork._speller = _with_own_containers(self._speller)
+        fork._normalizer = _with_own_containers(self._normalizer)
         return fork
 
     def finish(self) -> Assembled:
         """The run. Nothing may be added afterwards."""
-        self._builder.add(self._speller.last_results(next(reversed(self._numbers))))
+        self._builder.add(self._normalizer.last_results(next(reversed(self._numbers))))
         calls = list(self._samples.values())
         first = calls[0]
         parent_id, parent_turn = self._parent or (None, None)
         shared = (text for kind, text in shared_ids.WARNINGS.items() if kind in self.shared)
         run = self._builder.build(
             self.id,
-            source=first.digest.source,
+            source=first.parsed.source,
             kind=self._kind,
             conversation_id=next(filter(None, (call.conversation_id for call in calls)), None),
             parent_id=parent_id,
             parent_turn=parent_turn,
-            agent=first.agent or first.digest.service,
-            agent_version=first.digest.version,
+            agent=first.agent or first.parsed.service,
+            agent_version=first.parsed.version,
             missing_history=starts_midway(first),
             warnings=tuple(dict.fromkeys((*_warnings(calls), *shared))),
         )
@@ -88,29 +88,29 @@ def run_ids(threads: list[Thread]) -> dict[Thread, str]:
     ids = {}
     seen: Counter[tuple[object, ...]] = Counter()  # calls known only from logs can share a span
     for thread in threads:
-        first = thread.calls[0].digest
+        first = thread.calls[0].parsed
         identity = first.group, first.span_id or first.start_ns
         ids[thread] = run_id(*identity, seen[identity])
         seen[identity] += 1
     return ids
 
 
-def call_info(digest: Digest, facts: ModelCall) -> CallInfo:
+def call_info(parsed: ParsedRecord, facts: ModelCall) -> CallInfo:
     return CallInfo(
         usage=facts.usage,
         model=facts.model,
         provider=facts.provider,
-        started_at=digest.start_ns / 1e9 if digest.start_ns > 0 else None,
+        started_at=parsed.start_ns / 1e9 if parsed.start_ns > 0 else None,
         error=facts.error,
         window_limit=facts.window_limit,
         other_model_name=facts.other_model_name,
         server=facts.server,
-        locator=locator_of(digest),
+        locator=locator_of(parsed),
     )
 
 
-def locator_of(digest: Digest) -> str:
-    return f"span {digest.group}/{digest.span_id}" if digest.span_id else f"log {digest.group}"
+def locator_of(parsed: ParsedRecord) -> str:
+    return f"span {parsed.group}/{parsed.span_id}" if parsed.span_id else f"log {parsed.group}"
 
 
 def _with_own_containers(value: T) -> T:

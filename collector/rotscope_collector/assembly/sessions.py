@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import Block, Part, Run
-from rotscope_collector.assembly import marks
-from rotscope_collector.assembly.digests import Digest
+from rotscope_collector.assembly import reply_keys
+from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.runs import Assembled, call_info
 from rotscope_collector.assembly.traces import distinct
 from rotscope_collector.dialects.facts import (
@@ -24,14 +24,14 @@ from rotscope_collector.dialects.facts import (
     has_text,
 )
 
-Event = tuple[Digest, SessionEvent]
+Event = tuple[ParsedRecord, SessionEvent]
 
 
 @dataclass(slots=True, eq=False)
 class _Step:
     """A model call, with what came just before it and what it led to."""
 
-    digest: Digest
+    parsed: ParsedRecord
     facts: ModelCall
     thread: str
     start: int
@@ -44,12 +44,12 @@ class _Step:
         return self.facts.usage.input_tokens or 0
 
 
-def session_runs(digests: list[Digest]) -> list[Assembled]:
+def session_runs(parsed_records: list[ParsedRecord]) -> list[Assembled]:
     """The main run of one session, then its sub-agents and side calls."""
     events: dict[str, list[Event]] = defaultdict(list)
-    for digest in distinct(digests):
-        if isinstance(digest.fact, SessionEvent):
-            events[digest.fact.kind].append((digest, digest.fact))
+    for parsed in distinct(parsed_records):
+        if isinstance(parsed.fact, SessionEvent):
+            events[parsed.fact.kind].append((parsed, parsed.fact))
     for same in events.values():
         same.sort(key=lambda event: (event[0].start_ns, event[1].sequence))
     steps = _steps(events["call"])
@@ -61,7 +61,7 @@ def session_runs(digests: list[Digest]) -> list[Assembled]:
     _add_tools([*main, *(step for thread in others for step in thread)], events["tool"])
     tail = _add_prompts(main, events["prompt"], events["compaction"])
 
-    groups = frozenset(digest.group for digest in digests)
+    groups = frozenset(parsed.group for parsed in parsed_records)
     parent_id = _id(main)
     found = [_run(main, tail)]
     for thread in others:
@@ -74,13 +74,13 @@ def session_runs(digests: list[Digest]) -> list[Assembled]:
 def _steps(calls: list[Event]) -> list[_Step]:
     """One for each call, though both a log record and a span may tell of it."""
     logged = {(e.key, _counts(e.call)) for d, e in calls if not d.is_span}
-    named = {event.key: event.thread for digest, event in calls if digest.is_span and event.key}
+    named = {event.key: event.thread for parsed, event in calls if parsed.is_span and event.key}
     usages = {usage for _, usage in logged}
     keys = {key for key, _ in logged if key}
     return [
-        _Step(digest, replace(event.call, response_id=event.key or None), thread, digest.start_ns)
-        for digest, event in calls
-        if not digest.is_span or not (event.key in keys or _counts(event.call) in usages)
+        _Step(parsed, replace(event.call, response_id=event.key or None), thread, parsed.start_ns)
+        for parsed, event in calls
+        if not parsed.is_span or not (event.key in keys or _counts(event.call) in usages)
         for thread in [named.get(event.key) or event.thread]
     ]
 
@@ -91,13 +91,13 @@ def _counts(call: ModelCall) -> tuple[int | None, int | None]:
 
 def _add_requests(steps: list[_Step], requests: list[Event]) -> None:
     """A request belongs to the first call of its thread that ended after it."""
-    for digest, event in requests:
-        after = bisect_right(steps, digest.end_ns - 1, key=lambda step: step.digest.end_ns)
+    for parsed, event in requests:
+        after = bisect_right(steps, parsed.end_ns - 1, key=lambda step: step.parsed.end_ns)
         near = steps[max(after - 4, 0) : after + 8]
-        later = [s for s in near if s.digest.end_ns >= digest.end_ns and _may_answer(s, event)]
+        later = [s for s in near if s.parsed.end_ns >= parsed.end_ns and _may_answer(s, event)]
         if later:
             step = later[0]
-            step.start = min(step.start, digest.start_ns)
+            step.start = min(step.start, parsed.start_ns)
             step.facts = best_of([step.facts, event.call])
     steps.sort(key=lambda step: step.start)
 
@@ -110,10 +110,10 @@ def _may_answer(step: _Step, request: SessionEvent) -> bool:
 
 def _add_replies(steps: list[_Step], replies: list[Event]) -> None:
     by_id = {step.facts.response_id: step for step in steps}
-    for digest, event in replies:
-        at = bisect_right(steps, digest.end_ns, key=lambda step: step.start)
+    for parsed, event in replies:
+        at = bisect_right(steps, parsed.end_ns, key=lambda step: step.start)
         near = steps[max(at - 4, 0) : at + 1]
-        step = by_id.get(event.key) or min(near, key=lambda s: abs(s.digest.end_ns - digest.end_ns))
+        step = by_id.get(event.key) or min(near, key=lambda s: abs(s.parsed.end_ns - parsed.end_ns))
         step.facts = best_of([step.facts, ModelCall(output=event.parts)])
 
 
@@ -156,9 +156,9 @@ def _goes_on(last: _Step, step: _Step) -> bool:
 
 def _add_tools(steps: list[_Step], tools: list[Event]) -> None:
     merged: dict[object, tuple[int, str, Parts]] = {}
-    for number, (digest, event) in enumerate(tools):
+    for number, (parsed, event) in enumerate(tools):
         key = event.key or number
-        start, thread, parts = merged.get(key, (digest.start_ns, event.thread, event.parts))
+        start, thread, parts = merged.get(key, (parsed.start_ns, event.thread, event.parts))
         merged[key] = start, thread or event.thread, tuple(map(_fuller, parts, event.parts))
     steps = sorted((step for step in steps if not step.facts.error), key=lambda step: step.start)
     lone = {name for name, count in Counter(s.thread for s in steps).items() if count == 1}
@@ -185,9 +185,9 @@ def _add_prompts(main: list[_Step], prompts: list[Event], compactions: list[Even
     """Give each prompt to the call that answers it; return those that none has yet."""
     tail: list[Part] = []
     logged = [prompt for prompt in prompts if not prompt[0].is_span]
-    ends = sorted(main, key=lambda step: step.digest.end_ns)
-    for digest, event in (*(logged or prompts), *compactions):
-        at = bisect_right(ends, digest.end_ns, key=lambda step: step.digest.end_ns)
+    ends = sorted(main, key=lambda step: step.parsed.end_ns)
+    for parsed, event in (*(logged or prompts), *compactions):
+        at = bisect_right(ends, parsed.end_ns, key=lambda step: step.parsed.end_ns)
         if at == len(ends):
             tail += event.parts
         else:
@@ -198,8 +198,8 @@ def _add_prompts(main: list[_Step], prompts: list[Event], compactions: list[Even
 
 def _id(steps: list[_Step]) -> str:
     first = steps[0]
-    call = first.facts.response_id or (first.digest.end_ns, first.thread, first.size)
-    return run_id(first.digest.conversation_id, call)
+    call = first.facts.response_id or (first.parsed.end_ns, first.thread, first.size)
+    return run_id(first.parsed.conversation_id, call)
 
 
 def _run(steps: list[_Step], tail: list[Part], **fields: object) -> Run:
@@ -215,16 +215,16 @@ def _run(steps: list[_Step], tail: list[Part], **fields: object) -> Run:
         calls, results = _tool_parts(step, number)
         if number < len(steps) and _is_exact(steps[number]):
             calls, results = _as_echoed(calls, results, steps[number].facts.window.messages)
-        builder.call(calls, call_info(step.digest, step.facts))
+        builder.call(calls, call_info(step.parsed, step.facts))
         builder.add(results)
     builder.add(tail)
     first = steps[0]
     return builder.build(
         _id(steps),
-        source=first.digest.source,
-        conversation_id=first.digest.conversation_id,
-        agent=first.thread or first.digest.service,
-        agent_version=first.digest.version,
+        source=first.parsed.source,
+        conversation_id=first.parsed.conversation_id,
+        agent=first.thread or first.parsed.service,
+        agent_version=first.parsed.version,
         warnings=tuple(dict.fromkeys(w for step in steps for w in step.facts.warnings)),
         **fields,
     )
@@ -238,7 +238,7 @@ def _as_echoed(
     output: list[Part], results: list[Part], history: Parts
 ) -> tuple[list[Part], list[Part]]:
     """The reply with the ids that the next window gives it, and the results that it lacks."""
-    _, reply = next(marks.replies(history), (0, ()))
+    _, reply = next(reply_keys.replies(history), (0, ()))
     echoes = [part for part in reply if part.category == "tool_calls"]
     calls = [part for part in output if part.category == "tool_calls"]
     if [part.name for part in echoes] != [part.name for part in calls]:

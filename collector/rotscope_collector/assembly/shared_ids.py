@@ -31,14 +31,14 @@ def crowded(chats: list[Call]) -> set[Key]:
 
 
 def ids_of(call: Call) -> list[Key]:
-    return [*call.scopes(), _parent(call)] if call.digest.parent_id else call.scopes()
+    return [*call.scopes(), _parent(call)] if call.parsed.parent_id else call.scopes()
 
 
 def trusted_scopes(call: Call, crowded: set[Key]) -> list[Key]:
     """Where a call's relatives may be found. In a crowded trace, that is under its parent span."""
     if not crowded:
         return call.scopes()
-    scopes = ids_of(call) if ("trace", call.digest.group) in crowded else call.scopes()
+    scopes = ids_of(call) if ("trace", call.parsed.group) in crowded else call.scopes()
     return [scope for scope in scopes if scope not in crowded]
 
 
@@ -70,4 +70,4 @@ def _is_report(text: str) -> bool:
 
 
 def _parent(call: Call) -> Key:
-    return "span", call.digest.group, call.digest.parent_id
+    return "span", call.parsed.group, call.parsed.parent_id

@@ -24,10 +24,11 @@ def attach(calls: list[Call], traces: dict[str, Trace]) -> None:
     for group, members in by_group.items():
         trace = traces[group]
         _attach_steps(members, trace.steps)
-        for call in members if trace.retrievals else ():
-            before = bisect_right(trace.retrievals, call.start, key=lambda found: found[0])
-            recent = trace.retrievals[max(before - RECENT_RETRIEVALS, 0) : before]
-            call.documents += tuple(document for _, found in recent for document in found)
+        if trace.retrievals:
+            for call in members:
+                before = bisect_right(trace.retrievals, call.start, key=lambda found: found[0])
+                recent = trace.retrievals[max(before - RECENT_RETRIEVALS, 0) : before]
+                call.documents += tuple(document for _, found in recent for document in found)
 
 
 def outcomes(output: Parts, steps: list[ToolStep]) -> dict[int, Part]:
@@ -42,7 +43,7 @@ def outcomes(output: Parts, steps: list[ToolStep]) -> dict[int, Part]:
                 if step:
                     found[position] = step.run.result
                     left.remove(step)
-        left.sort(key=lambda step: step.digest.start_ns)
+        left.sort(key=lambda step: step.parsed.start_ns)
     return found
 
 
@@ -53,7 +54,7 @@ def _attach_steps(calls: list[Call], steps: list[ToolStep]) -> None:
             peers[call.inside].append(call)
     for step in steps:
         earlier = peers.get(step.inside, [])
-        count = bisect_right(earlier, step.digest.start_ns, key=lambda call: call.start)
+        count = bisect_right(earlier, step.parsed.start_ns, key=lambda call: call.start)
         recent = earlier[max(count - RECENT_CALLS, 0) : count][::-1]
         if recent:
             step.caller = _caller(step.run.call, recent)
@@ -62,9 +63,10 @@ def _attach_steps(calls: list[Call], steps: list[ToolStep]) -> None:
 
 
 def _caller(ran: Part, recent: list[Call]) -> Call:
-    for call in recent if ran.call_id else ():
-        if any(part.call_id == ran.call_id for part in call.facts.output):
-            return call
+    if ran.call_id:
+        for call in recent:
+            if any(part.call_id == ran.call_id for part in call.facts.output):
+                return call
     if not recent[0].facts.output:
         return recent[0]
     waiting = (c for c in recent[:8] if len(c.steps) < len(c.facts.output) and _asked(c, ran))

@@ -145,7 +145,7 @@ def _relate(thread: Thread, neighbours: list[Thread]) -> Thread | None:
     for host in mains[:1]:
         if _serves(thread, host):
             thread.adopt("side", _last_before(host, first))
-        elif _serves(host, thread) and host.calls[0].digest.group in first.groups:
+        elif _serves(host, thread) and host.calls[0].parsed.group in first.groups:
             host.adopt("side", first)
     return None
 
@@ -210,8 +210,9 @@ def _resumed(thread: Thread, earlier: list[Thread]) -> Thread | None:
         return None
     named = first.conversation_id is not None and first.conversation_id == last.conversation_id
     if _is_another_chat(thread, host):
-        for each in (thread, host) if named else ():
-            each.shared.add("conversation")
+        if named:
+            for each in (thread, host):
+                each.shared.add("conversation")
         return None
     if last.start >= first.start or last.end > first.end:
         return None

@@ -11,8 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from rotscope_collector.assembly.calls import Call, ToolStep
-from rotscope_collector.assembly.digests import Digest
 from rotscope_collector.assembly.duplicates import merge_nested, undo_running_totals
+from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.planning import join_plans
 from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.facts import (
@@ -47,14 +47,14 @@ class Context(NamedTuple):
     call: Call | None = None  # the nearest above, unless a tool is nearer
 
 
-def read_trace(digests: Iterable[Digest]) -> Trace:
-    spans: dict[str, Digest] = {}
-    logs: dict[str, list[Digest]] = defaultdict(list)
-    for digest in digests:
-        if not digest.is_span:
-            logs[digest.span_id].append(digest)
-        elif (known := spans.setdefault(digest.span_id, digest)) != digest:
-            spans[digest.span_id] = min(known, digest, key=_precedence)
+def read_trace(parsed_records: Iterable[ParsedRecord]) -> Trace:
+    spans: dict[str, ParsedRecord] = {}
+    logs: dict[str, list[ParsedRecord]] = defaultdict(list)
+    for parsed in parsed_records:
+        if not parsed.is_span:
+            logs[parsed.span_id].append(parsed)
+        elif (known := spans.setdefault(parsed.span_id, parsed)) != parsed:
+            spans[parsed.span_id] = min(known, parsed, key=_precedence)
 
     trace = Trace([], [], [])
     contexts: dict[str, Context] = {}
@@ -91,37 +91,37 @@ def read_trace(digests: Iterable[Digest]) -> Trace:
     trace.calls = merge_nested(trace.calls, wrappers)
     undo_running_totals(trace.calls)
     join_plans(trace.calls)
-    trace.steps.sort(key=lambda step: (step.digest.start_ns, step.digest.span_id))
+    trace.steps.sort(key=lambda step: (step.parsed.start_ns, step.parsed.span_id))
     trace.retrievals.sort(key=lambda found: found[0])
     _share_conversation(trace.calls, spans.values())
     return trace
 
 
-def distinct(digests: Iterable[Digest]) -> list[Digest]:
+def distinct(parsed_records: Iterable[ParsedRecord]) -> list[ParsedRecord]:
     """Each record once, whichever files it came in, in an order that arrival does not affect."""
-    by_time: dict[tuple[int, int], list[Digest]] = defaultdict(list)
-    for digest in digests:
-        by_time[digest.start_ns, digest.end_ns].append(digest)
+    by_time: dict[tuple[int, int], list[ParsedRecord]] = defaultdict(list)
+    for parsed in parsed_records:
+        by_time[parsed.start_ns, parsed.end_ns].append(parsed)
     found = []
     for _, same in sorted(by_time.items()):
         if len(same) > 1:
-            same.sort(key=lambda digest: digest.source, reverse=True)
-            same = [digest for _, digest in sorted({_content(d): d for d in same}.items())]
+            same.sort(key=lambda parsed: parsed.source, reverse=True)
+            same = [parsed for _, parsed in sorted({_content(d): d for d in same}.items())]
         found += same
     return found
 
 
-def _content(digest: Digest) -> bytes:
-    return ascii(replace(digest, source="")).encode()
+def _content(parsed: ParsedRecord) -> bytes:
+    return ascii(replace(parsed, source="")).encode()
 
 
-def _precedence(digest: Digest) -> tuple[int, bytes, str]:
+def _precedence(parsed: ParsedRecord) -> tuple[int, bytes, str]:
     """Of two records of one span, the fuller is believed."""
-    content = msgspec.msgpack.encode((digest.fact, digest.conversation_id, digest.parent_id))
-    return -len(content), content + b"%d %d" % (digest.start_ns, digest.end_ns), digest.source
+    content = msgspec.msgpack.encode((parsed.fact, parsed.conversation_id, parsed.parent_id))
+    return -len(content), content + b"%d %d" % (parsed.start_ns, parsed.end_ns), parsed.source
 
 
-def _parents_first(spans: dict[str, Digest]) -> Iterator[Digest]:
+def _parents_first(spans: dict[str, ParsedRecord]) -> Iterator[ParsedRecord]:
     seen: set[str] = set()
     for span_id in sorted(spans):
         chain = []
@@ -132,7 +132,9 @@ def _parents_first(spans: dict[str, Digest]) -> Iterator[Digest]:
         yield from reversed(chain)
 
 
-def _with_hosted_calls(spans: list[Digest], logs: dict[str, list[Digest]]) -> list[Digest]:
+def _with_hosted_calls(
+    spans: list[ParsedRecord], logs: dict[str, list[ParsedRecord]]
+) -> list[ParsedRecord]:
     """An agent's span with no call inside it is a call itself: the provider ran the agent."""
     has_call = {span_id for span_id, records in logs.items() if records}
     for position in reversed(range(len(spans))):
@@ -144,26 +146,26 @@ def _with_hosted_calls(spans: list[Digest], logs: dict[str, list[Digest]]) -> li
     return spans
 
 
-def _inherit(digest: Digest, above: Context) -> Context:
-    tools = digest.fact.tools if isinstance(digest.fact, AgentScope) else ()
-    if digest.agent in (None, above.agent):
+def _inherit(parsed: ParsedRecord, above: Context) -> Context:
+    tools = parsed.fact.tools if isinstance(parsed.fact, AgentScope) else ()
+    if parsed.agent in (None, above.agent):
         tools = tools or above.tools
-    conversation_id = digest.conversation_id or above.conversation_id
-    return Context(conversation_id, digest.agent or above.agent, tools, above.inside, above.call)
+    conversation_id = parsed.conversation_id or above.conversation_id
+    return Context(conversation_id, parsed.agent or above.agent, tools, above.inside, above.call)
 
 
-def _call(digest: Digest, facts: ModelCall, context: Context) -> Call:
+def _call(parsed: ParsedRecord, facts: ModelCall, context: Context) -> Call:
     if context.tools and not facts.tools:
         facts = replace(facts, tools=context.tools)
-    groups, emitters = (digest.group,), frozenset([digest.emitter])
+    groups, emitters = (parsed.group,), frozenset([parsed.emitter])
     return Call(
-        digest, facts, groups, emitters, context.conversation_id, context.agent, context.inside
+        parsed, facts, groups, emitters, context.conversation_id, context.agent, context.inside
     )
 
 
-def _logged_calls(logs: Iterable[Digest]) -> Iterator[tuple[Digest, ModelCall]]:
+def _logged_calls(logs: Iterable[ParsedRecord]) -> Iterator[tuple[ParsedRecord, ModelCall]]:
     """The calls that log records describe: one to a record, or a record to each message."""
-    pending: list[Digest] = []
+    pending: list[ParsedRecord] = []
     for log in sorted(distinct(logs), key=_log_order):
         if isinstance(log.fact, ModelCall):
             yield log, log.fact
@@ -176,13 +178,13 @@ def _logged_calls(logs: Iterable[Digest]) -> Iterator[tuple[Digest, ModelCall]]:
         yield pending[0], _from_messages(pending)
 
 
-def _log_order(log: Digest) -> tuple[int, int]:
+def _log_order(log: ParsedRecord) -> tuple[int, int]:
     if not isinstance(log.fact, LoggedMessage) or log.fact.is_output or not log.fact.parts:
         return log.start_ns, 4
     return log.start_ns, _LOG_ORDER.get(log.fact.parts[0].category, 2)
 
 
-def _from_messages(logs: list[Digest]) -> ModelCall:
+def _from_messages(logs: list[ParsedRecord]) -> ModelCall:
     told = [log.fact for log in logs if isinstance(log.fact, LoggedMessage)]
     return ModelCall(
         Window.of(part for message in told if not message.is_output for part in message.parts),
@@ -191,7 +193,7 @@ def _from_messages(logs: list[Digest]) -> ModelCall:
     )
 
 
-def _share_conversation(calls: list[Call], spans: Iterable[Digest]) -> None:
+def _share_conversation(calls: list[Call], spans: Iterable[ParsedRecord]) -> None:
     """An id that is alone in a trace holds for all of it."""
     named = {span.conversation_id for span in spans} - {None}
     if len(named) == 1:

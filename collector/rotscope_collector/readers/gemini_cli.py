@@ -144,11 +144,12 @@ class _Chat:
         fresh = len(messages)
         while old and fresh and self._is_news(messages[fresh - 1]):
             fresh -= 1
-        for message in messages[:fresh] if old else ():
-            output, inputs = self._parse(message)
-            self._remember(
-                message, output + inputs, self._turn_of.get(as_name(message.get("id")), 0)
-            )
+        if old:
+            for message in messages[:fresh]:
+                output, inputs = self._parse(message)
+                self._remember(
+                    message, output + inputs, self._turn_of.get(as_name(message.get("id")), 0)
+                )
         if (window := self._window()) != old:
             if not {part.text for part in old if part.category != "reasoning"} <= {
                 part.text for part in window

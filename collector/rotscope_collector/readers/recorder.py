@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import Block, CallInfo, Part, Run, Turn
-from rotscope_collector.messages.deliveries import as_delivered
 from rotscope_collector.messages.parts import is_typed
+from rotscope_collector.messages.result_category import recategorized
 from rotscope_collector.readers.base import numbered
 
 MISSING_HISTORY = (
@@ -35,7 +35,7 @@ class Recorder(RunBuilder):
         super().add(map(self.paired, parts))
 
     def sync(self, parts: Sequence[Part]) -> None:
-        super().sync([self._delivered(part) for part in parts])
+        super().sync([self._recategorized(part) for part in parts])
 
     def sync_seen(self, window: list[Part]) -> list[Part]:
         """Sync all but the new parts at the end; hand those back, as no call may ever see them."""
@@ -107,14 +107,14 @@ class Recorder(RunBuilder):
                 )
                 part = replace(part, call_id=next(calls, None))
             self._unanswered.pop(part.call_id, None)
-            part = self._delivered(part)
+            part = self._recategorized(part)
         self._user_spoke |= is_typed(part)
         self._holds_reasoning |= part.category == "reasoning"
         return part
 
-    def _delivered(self, part: Part) -> Part:
+    def _recategorized(self, part: Part) -> Part:
         call = self._calls.get(part.call_id)
-        return as_delivered(part, call) if call else part
+        return recategorized(part, call) if call else part
 
 
 def side_run(parent: Run, info: CallInfo, output: Iterable[Part]) -> Run:

@@ -14,7 +14,7 @@ from starlette.routing import Route
 
 from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.report import VERDICTS
-from rotscope_analyzers.views.conversation import Sought, conversation
+from rotscope_analyzers.views.conversation import SearchTarget, conversation
 from rotscope_analyzers.views.turn import PAGE
 from rotscope_collector.dismissal_files import DismissalList
 from rotscope_collector.errors import InputError
@@ -156,8 +156,8 @@ def routes(service: Service) -> list[Route]:
     ]
 
 
-def _sought(call: Call) -> Sought:
-    return Sought(
+def _sought(call: Call) -> SearchTarget:
+    return SearchTarget(
         turn=call.optional_number("turn"),
         phrase=call.text("q") or "",
         belief=call.optional_number("belief"),

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from hashlib import sha256
 
 from rotscope_analyzers.model import Run
-from rotscope_collector.assembly import Digest, Digester, assemble
+from rotscope_collector.assembly import ParsedRecord, RecordParser, assemble
 from rotscope_collector.dialects import no_calls
 from rotscope_collector.messages.values import as_text
 from rotscope_collector.readers import Reading, read_bytes
@@ -86,20 +86,20 @@ def _import_telemetry(
     warnings: list[str],
     stored: list[bytes],
 ) -> Imported:
-    digester = Digester()
-    digests: list[Digest | None] = []
+    record_parser = RecordParser()
+    parsed_records: list[ParsedRecord | None] = []
 
     def entries() -> Iterator[Entry]:
         for request in reading.requests or map(request_of, reading.records):
             if redactor:
                 redactor.message(request)
-            digests.extend(digester.digest(record, name) for record in records(request))
+            parsed_records.extend(record_parser.parse(record, name) for record in records(request))
             for entry in request_entries(request, name):
                 stored.append(entry.digest)
                 yield entry
 
     added = sum(map(archive.add, batches(entries(), Entry.size, COMMIT_BYTES)))
-    runs = assemble([digest for digest in digests if digest])
+    runs = assemble([parsed for parsed in parsed_records if parsed])
     if reading.records and not runs:
         warnings.append(no_calls.describe(reading.records))
     return Imported(bool(added), [run.id for run in runs], warnings)

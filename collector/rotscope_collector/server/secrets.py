@@ -105,9 +105,10 @@ def without_secrets(text: str) -> str:
     """Plain text, with each secret replaced by the mark."""
     lowered = text.lower()
     present = {word for word in _WORDS if word in lowered}
-    for rule in _RULES if present else ():
-        if not present.isdisjoint(rule.words):
-            text = re.sub(rule.pattern, _marked, text, flags=re.ASCII)
+    if present:
+        for rule in _RULES:
+            if not present.isdisjoint(rule.words):
+                text = re.sub(rule.pattern, _marked, text, flags=re.ASCII)
     return text
 
 

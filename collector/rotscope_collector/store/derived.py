@@ -108,12 +108,12 @@ def _retire(cursor: Cursor, gone: dict[str, str | None]) -> None:
     cursor.execute(f"DELETE FROM runs WHERE id {_IN_LIST}", [list(gone)])
     cursor.execute(f"DELETE FROM run_parts WHERE run_id {_IN_LIST}", [list(gone)])
     cursor.execute(f"DELETE FROM aliases WHERE alias {_IN_LIST}", [list(gone)])
-    heirs = {old: new for old, new in gone.items() if new}
+    successors = {old: new for old, new in gone.items() if new}
     pairs = "(SELECT unnest(?::VARCHAR[]) AS old, unnest(?::VARCHAR[]) AS new)"
     for table in (*_ABOUT_RUNS, "aliases", "alerted", "outbox", "reviews"):
         update = f"UPDATE {table} SET run_id = new FROM {pairs} WHERE run_id = old"
-        cursor.execute(update, [list(heirs), list(heirs.values())])
-    append(cursor, "aliases", list(heirs.items()))
+        cursor.execute(update, [list(successors), list(successors.values())])
+    append(cursor, "aliases", list(successors.items()))
 
 
 def _replace_runs(cursor: Cursor, runs: list[PackedRun], revision: int) -> int:

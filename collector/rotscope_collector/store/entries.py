@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from google.protobuf.message import Message
 
-from rotscope_collector.store.cutting import cut_file, cut_message
+from rotscope_collector.store.chunking import cut_file, cut_message
 from rotscope_collector.store.recent import Recent
 from rotscope_collector.telemetry.otlp import Request, Signal, new_request
 

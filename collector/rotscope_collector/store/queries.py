@@ -199,8 +199,8 @@ class Queries:
         query = f"SELECT {columns} FROM runs WHERE id = ?"
         rows = self._database.query(query, run_id)
         if not rows:
-            heir = self._database.value("SELECT run_id FROM aliases WHERE alias = ?", run_id)
-            rows = self._database.query(query, heir) if heir else []
+            successor = self._database.value("SELECT run_id FROM aliases WHERE alias = ?", run_id)
+            rows = self._database.query(query, successor) if successor else []
         if not rows:
             raise _no_run(run_id)
         return rows[0]

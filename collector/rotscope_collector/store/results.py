@@ -119,7 +119,7 @@ def pack_run(
         HEAD_PART: msgspec.msgpack.encode(replace(run, turns=())),
         **{n: msgspec.msgpack.encode(page) for n, page in enumerate(pages) if n not in kept},
     }
-    packed = {number: _squeeze(part) for number, part in parts.items()}
+    packed = {number: _compress(part) for number, part in parts.items()}
     stored = Stored(run, slices if len(slices) > 1 else {})
     return PackedRun(_row(run, report, bundle), list(kept), packed), stored
 
@@ -151,7 +151,7 @@ def _slices(report: bytes) -> dict[int, bytes]:
     return slices | {part: opening + b"}"}
 
 
-def _squeeze(part: bytes) -> bytes:
+def _compress(part: bytes) -> bytes:
     return _ZIPPED + zlib.compress(part, 1) if len(part) > LARGEST_PLAIN_PART else _PLAIN + part
 
 

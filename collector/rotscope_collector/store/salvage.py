@@ -10,7 +10,7 @@ from itertools import groupby
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from rotscope_collector.store.cutting import field_end
+from rotscope_collector.store.chunking import field_end
 from rotscope_collector.store.entries import Kind
 
 _NO_RESOURCE_OR_SCOPE = b"\x0a\x02\x12\x00"  # a request with one of each, both empty

@@ -106,10 +106,10 @@ class Store:
                 if late:
                     reviews.mark(cursor, late)
                 # A run with a dismissal has a new id, under which it was analysed without it.
-                if heirs := [
+                if successors := [
                     id for d in self.dismissals if (id := results.gone.get(d.run_id or ""))
                 ]:
-                    derived.outdate(cursor, heirs)
+                    derived.outdate(cursor, successors)
                 if results.position.live != self.position.live:
                     set_meta(cursor, "analysed", results.position.live)
                 if results.position.backlog != self.position.backlog:
@@ -120,7 +120,7 @@ class Store:
             with self._progress:
                 self.position = results.position
                 self.outdated -= renewed
-                if heirs:
+                if successors:
                     self.epoch += 1
                     self._load()
                 elif late or self.awaits_renewal:

@@ -12,19 +12,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rotscope_collector.lifeline import die_with_parent
+from rotscope_collector.exit_with_parent import exit_with_parent
 from rotscope_collector.responses import Busy
 from rotscope_collector.store.results import Stale
 from rotscope_collector.worker.channel import Remote
 from rotscope_collector.worker.engine import Engine
-from rotscope_collector.worker.job import Job
+from rotscope_collector.worker.start_options import StartOptions
 from rotscope_collector.worker.steps import Steps
 
 RETRY_SECONDS = 2
 
 
 def main() -> None:
-    die_with_parent()
+    exit_with_parent()
     logging.basicConfig(format="rotscope: %(message)s")
     calls = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a stray print must not land among the calls
@@ -33,7 +33,7 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)
     with suppress(EOFError, BrokenPipeError), Path(sys.argv[1]).open("r+b", buffering=0) as marks:
-        job: Job = pickle.load(sys.stdin.buffer)
+        job: StartOptions = pickle.load(sys.stdin.buffer)
         while True:
             try:
                 Engine(feed, job, Steps(marks, job.skipped)).follow()

@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from rotscope_collector.assembly import Digest
+from rotscope_collector.assembly import ParsedRecord
 from rotscope_collector.assembly.incremental import Assembler
 from rotscope_collector.store.records import StoredBundle
 from rotscope_collector.store.results import CROWDED, Results
-from rotscope_collector.worker.analyst import Memory
 from rotscope_collector.worker.crowds import Crowds
 from rotscope_collector.worker.decoding import Decoder, Item, failure
 from rotscope_collector.worker.groups import Group, link_of
+from rotscope_collector.worker.run_analyzer import KnownRuns
 from rotscope_collector.worker.steps import Steps
 from rotscope_collector.worker.versions import relatives
 
@@ -38,7 +38,7 @@ class Bundle:
     groups: dict[int, Group] = field(default_factory=dict)  # by their links
     files: list[Item] = field(default_factory=list)  # the items that are runs already
     links: set[int] = field(default_factory=set)
-    memory: Memory = field(default_factory=Memory)
+    memory: KnownRuns = field(default_factory=KnownRuns)
     weight: int = BUNDLE_WEIGHT
     used_at: float = 0
     # What the store does not know yet.
@@ -47,13 +47,13 @@ class Bundle:
     absorbed: list[int] = field(default_factory=list)
     is_analysed: bool = True
 
-    def add(self, items: list[Item], digests: list[Digest]) -> None:
-        self.assembler.add(digests)
+    def add(self, items: list[Item], parsed_records: list[ParsedRecord]) -> None:
+        self.assembler.add(parsed_records)
         self.files += (item for item in items if item.runs)
         self.weight += sum(item.weight for item in items)
 
-    def digests(self) -> Iterable[Digest]:
-        return (digest for group in self.groups.values() for digest in group.used)
+    def parsed_records(self) -> Iterable[ParsedRecord]:
+        return (parsed for group in self.groups.values() for parsed in group.used)
 
 
 class Bundles:
@@ -89,13 +89,13 @@ class Bundles:
             grown = {link: self._grow(link, new) for link, new in arrived.items()}
             wanted = set().union(*(links for _, _, links in grown.values()))
             items = self._load(self._look_up(wanted, results), results)
-            for link, (group, digests, links) in grown.items():
+            for link, (group, parsed_records, links) in grown.items():
                 new = arrived[link]
                 bundle = self._join(links, new[0].seq)
                 bundle.groups[link] = group
-                bundle.add(new, digests)
+                bundle.add(new, parsed_records)
                 bundle.new_items += new
-                bundle.is_analysed &= not digests and not any(item.runs for item in new)
+                bundle.is_analysed &= not parsed_records and not any(item.runs for item in new)
 
     def renew(self, outdated: list[StoredBundle], results: Results) -> None:
         for held in filter(None, (self._held.get(each.id) for each in outdated)):
@@ -104,7 +104,7 @@ class Bundles:
 
     def split(self, bundle: Bundle, results: Results) -> bool:
         """Place its records anew, if its last assembly showed that an id is crowded."""
-        if not (found := self._crowds.find(bundle.assembler.chats, bundle.digests())):
+        if not (found := self._crowds.find(bundle.assembler.chats, bundle.parsed_records())):
             return False
         results.links += [(link, CROWDED) for link in found]
         results.dissolved.update((bundle.id, *bundle.absorbed))
@@ -148,9 +148,9 @@ class Bundles:
                 groups[link] = members
                 continue
             for item in sorted(
-                members, key=lambda item: item.digest.start_ns if item.digest else 0
+                members, key=lambda item: item.parsed.start_ns if item.parsed else 0
             ):
-                own = item.digest and self._crowds.group_in_crowd(item.digest, item.seq)
+                own = item.parsed and self._crowds.group_in_crowd(item.parsed, item.seq)
                 groups.setdefault(own or link_of(("record", item.seq)), []).append(item)
         return groups
 
@@ -168,22 +168,23 @@ class Bundles:
             results.links.append((link, id := -new[0].seq))
         results.members.setdefault(id, []).extend([item.seq for item in new])
 
-    def _grow(self, link: int, new: list[Item]) -> tuple[Group, list[Digest], set[int]]:
-        """The group with the new items, the digests that they bring into use, and its links."""
+    def _grow(self, link: int, new: list[Item]) -> tuple[Group, list[ParsedRecord], set[int]]:
+        """The group with the new items, the records that they bring into use, and its links."""
         home, in_crowd = self._by_link.get(link), self._in_crowd(new[0])
         group = (home and home.groups.get(link)) or Group()
-        digests = group.add(new, use_all=in_crowd)
+        parsed_records = group.add(new, use_all=in_crowd)
         runs = (run for item in new for run in item.runs)
         links = {link_of(("run", id)) for run in runs for id in relatives(run)}
         try:
-            if digests:
+            if parsed_records:
                 with self._steps.taking(f"links {link}"):
-                    links.update(group.links(digests))
+                    links.update(group.links(parsed_records))
         except Exception as error:
             failure(f"the links of {new[0].group}", error)
-        for digest in digests if in_crowd else ():
-            links.update(self._crowds.links_in_crowd(digest, link))
-        return group, digests, (links | {link}) - self._crowds.links
+        if in_crowd:
+            for parsed in parsed_records:
+                links.update(self._crowds.links_in_crowd(parsed, link))
+        return group, parsed_records, (links | {link}) - self._crowds.links
 
     def _join(self, wanted: set[int], seq: int) -> Bundle:
         """The one bundle that holds these links, merging or making one if need be."""

@@ -13,7 +13,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
-from rotscope_collector.assembly import LOOSE_LOGS, Digest, Digester, group_key
+from rotscope_collector.assembly import LOOSE_LOGS, ParsedRecord, RecordParser, group_key
 from rotscope_collector.messages.values import as_text
 from rotscope_collector.readers import read_bytes
 from rotscope_collector.store.entries import restore_request
@@ -39,22 +39,22 @@ class Item(Struct, gc=False):
     group: str
     weight: int  # a rough measure of the memory that it holds
     imported: bool
-    digest: Digest | None = None
+    parsed: ParsedRecord | None = None
     runs: tuple[Run, ...] = ()  # a file's
 
     @property
     def is_idle(self) -> bool:
         """True if it gives nothing to analyse by itself."""
-        return is_context(self.digest) if self.digest else not self.runs
+        return is_context(self.parsed) if self.parsed else not self.runs
 
 
 class Decoder:
     def __init__(self, pieces: PieceReader, steps: Steps) -> None:
         self._pieces = pieces
         self._steps = steps
-        self._digester = Digester()
+        self._record_parser = RecordParser()
         self._spans = SpanReader()
-        self._shapes = Shapes(self._digester)
+        self._shapes = Shapes(self._record_parser)
         self._last_seq = self._newest_piece = 0
 
     def decode(self, records: Iterable[StoredRecord]) -> Iterator[Item]:
@@ -78,8 +78,8 @@ class Decoder:
         if stored.size < SMALL_SPAN_BYTES:
             span = trace_pb2.Span.FromString(b"".join(pieces[1:]))
             shape = self._shapes.shape_of(span, (pieces[0], stored.name))
-        if span is not None and shape and (digest := self._shapes.recall(shape, span)):
-            return Item(stored.seq, digest.group, CONTEXT_WEIGHT, stored.name is not None, digest)
+        if span is not None and shape and (parsed := self._shapes.recall(shape, span)):
+            return Item(stored.seq, parsed.group, CONTEXT_WEIGHT, stored.name is not None, parsed)
         item, source = self._item(stored, pieces), stored.name or ""
         with self._steps.taking(item.group):
             origin = _scope_and_resource(pieces[0])
@@ -88,9 +88,9 @@ class Decoder:
             else:
                 record = otlp.span_record(span, *origin)
             if span is not None and shape:
-                item.digest = self._shapes.learn(shape, span, record, source)
+                item.parsed = self._shapes.learn(shape, span, record, source)
             else:
-                item.digest = self._digester.digest(record, source)
+                item.parsed = self._record_parser.parse(record, source)
         item.group = group_key(record)
         return item
 
@@ -100,9 +100,9 @@ class Decoder:
             item.runs = tuple(read_bytes(b"".join(pieces), stored.name or "").runs)
             return item
         record = next(otlp.records(restore_request(stored.kind, pieces)))
-        item.digest = self._digester.digest(record, stored.name or "")
+        item.parsed = self._record_parser.parse(record, stored.name or "")
         # An application's plain logs stay apart: as one bundle they would never stop growing.
-        if (group := group_key(record)) != LOOSE_LOGS or item.digest:
+        if (group := group_key(record)) != LOOSE_LOGS or item.parsed:
             item.group = group
         return item
 

@@ -16,10 +16,10 @@ from rotscope_collector.alerts.compose import compose, compose_events
 from rotscope_collector.check_loading import load_checks
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.store.results import Results
-from rotscope_collector.worker.analyst import Analyst, successors
 from rotscope_collector.worker.bundles import Bundle, Bundles
 from rotscope_collector.worker.decoding import Decoder, Item, unreadable_run
-from rotscope_collector.worker.job import Job
+from rotscope_collector.worker.run_analyzer import RunAnalyzer, successors
+from rotscope_collector.worker.start_options import StartOptions
 from rotscope_collector.worker.steps import Steps
 from rotscope_collector.worker.versions import latest_versions
 
@@ -39,7 +39,7 @@ IDLE_WAIT = 5.0
 class Engine:
     """It raises Stale after a removal, and a new one must take over."""
 
-    def __init__(self, feed: Feed, job: Job, steps: Steps) -> None:
+    def __init__(self, feed: Feed, job: StartOptions, steps: Steps) -> None:
         self._feed = feed
         self._alerts, self._export = job.alerts, job.export
         self._steps = steps
@@ -48,7 +48,7 @@ class Engine:
         self._decoder = Decoder(PieceReader(feed.pieces), steps)
         self._bundles = Bundles(feed, self._decoder, steps, crowded)
         custom = Customization(load_checks(job.checks), Dismissals(feed.dismissals()))
-        self._analyst = Analyst(job.settings, steps, custom)
+        self._analyzer = RunAnalyzer(job.settings, steps, custom)
         self._waiting: list[Item] = []
         self._weight = 0
         self._has_backlog = False
@@ -139,7 +139,7 @@ class Engine:
         }
         reviews = self._feed.reviews([run.id for runs in current.values() for run in runs])
         for bundle, runs in sorted(current.items(), key=lambda each: each[0].id):
-            reports = self._analyst.update(bundle.id, runs, bundle.memory, results, reviews)
+            reports = self._analyzer.update(bundle.id, runs, bundle.memory, results, reviews)
             if self._alerts and any(map(self._is_live, bundle.new_items)):
                 results.alerts += [alert for r in reports for alert in compose(r, self._alerts)]
             if self._export and any(map(self._is_live, bundle.new_items)):

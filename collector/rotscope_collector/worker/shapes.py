@@ -1,8 +1,8 @@
-"""Digest spans that are no model or tool calls by their shape, without reading them.
+"""Parse spans that are no model or tool calls by their shape, without reading them.
 
 An application's own spans come in few shapes and great numbers. The first of each shape is read as
 usual, while noting which of its attributes the dialects look at. Any span that agrees with it in
-those gives the same digest, so this knows nothing of any dialect.
+those gives the same record, so this knows nothing of any dialect.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from rotscope_collector.assembly import Digest, Digester
+from rotscope_collector.assembly import ParsedRecord, RecordParser
 from rotscope_collector.dialects.facts import AgentScope
 from rotscope_collector.telemetry.otlp import hex_id
 from rotscope_collector.telemetry.records import Span
@@ -25,10 +25,10 @@ Shape = tuple[object, ...]
 
 
 class Shapes:
-    def __init__(self, digester: Digester) -> None:
-        self._digester = digester
+    def __init__(self, record_parser: RecordParser) -> None:
+        self._record_parser = record_parser
         self._looked_at: dict[Shape, list[int] | None] = {}  # positions; None for a call's shape
-        self._digests: dict[Shape, Digest] = {}
+        self._parsed_records: dict[Shape, ParsedRecord] = {}
 
     def shape_of(self, span: trace_pb2.Span, origin: object) -> Shape | None:
         """None if the span must be read. `origin` stands for its resource, scope and file."""
@@ -38,9 +38,11 @@ class Shapes:
         shape = origin, span.name, *[pair.key for pair in attributes]
         return None if self._looked_at.get(shape, ()) is None else shape
 
-    def recall(self, shape: Shape, span: trace_pb2.Span) -> Digest | None:
+    def recall(self, shape: Shape, span: trace_pb2.Span) -> ParsedRecord | None:
         positions = self._looked_at.get(shape)
-        known = None if positions is None else self._digests.get(_key(shape, span, positions))
+        known = (
+            None if positions is None else self._parsed_records.get(_key(shape, span, positions))
+        )
         if known is None or not (span_id := hex_id(span.span_id)):
             return None
         start = span.start_time_unix_nano
@@ -53,25 +55,27 @@ class Shapes:
             end_ns=max(start, span.end_time_unix_nano),
         )
 
-    def learn(self, shape: Shape, span: trace_pb2.Span, record: Span, source: str) -> Digest | None:
-        """The digest of a span that `recall` does not know."""
+    def learn(
+        self, shape: Shape, span: trace_pb2.Span, record: Span, source: str
+    ) -> ParsedRecord | None:
+        """The record of a span that `recall` does not know."""
         record.attributes = watched = _Watched(record.attributes)
-        digest = self._digester.digest(record, source)
-        if max(len(self._looked_at), len(self._digests)) >= MOST_REMEMBERED:
-            self._looked_at, self._digests = {}, {}
-        if digest is None or not is_context(digest):
+        parsed = self._record_parser.parse(record, source)
+        if max(len(self._looked_at), len(self._parsed_records)) >= MOST_REMEMBERED:
+            self._looked_at, self._parsed_records = {}, {}
+        if parsed is None or not is_context(parsed):
             self._looked_at[shape] = None
-            return digest
+            return parsed
         positions = [at for at, pair in enumerate(span.attributes) if pair.key in watched.seen]
         if self._looked_at.setdefault(shape, positions) == positions:
-            self._digests[_key(shape, span, positions)] = digest
-        return digest
+            self._parsed_records[_key(shape, span, positions)] = parsed
+        return parsed
 
 
-def is_context(digest: Digest) -> bool:
+def is_context(parsed: ParsedRecord) -> bool:
     """True for a span that matters only if a call is below it, or for its conversation id."""
-    is_no_call = digest.fact is None or isinstance(digest.fact, AgentScope)
-    return digest.is_span and is_no_call and not digest.evaluations
+    is_no_call = parsed.fact is None or isinstance(parsed.fact, AgentScope)
+    return parsed.is_span and is_no_call and not parsed.evaluations
 
 
 def _key(shape: Shape, span: trace_pb2.Span, positions: list[int]) -> Shape:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from rotscope_collector.store.cutting import field_end
+from rotscope_collector.store.chunking import field_end
 from rotscope_collector.store.recent import Recent
 from rotscope_collector.telemetry import otlp
 from rotscope_collector.telemetry.records import Attributes, Span

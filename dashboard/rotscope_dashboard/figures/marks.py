@@ -20,7 +20,7 @@ LETTER_ROOM = 0.0055  # and that one letter needs, at laptop width
 
 
 def shown_findings(report: RunReport) -> list[Finding]:
-    """The onset's finding first, then the gravest."""
+    """The onset's finding first, then the worst."""
     root = _root(report)
     ranked = sorted(
         report.findings,

@@ -188,7 +188,7 @@ def has_brief(report: RunReport) -> bool:
 
 def _action(report: RunReport) -> str:
     remedy = report.remedy
-    if report.outlook and remedy.advice == report.outlook.advice:
+    if report.outlook and remedy.from_outlook:
         return ACTION_NAMES[report.outlook.action].capitalize()
     if remedy.action == "restart":
         turn = remedy.restart_turn

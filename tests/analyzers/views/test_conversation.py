@@ -5,7 +5,7 @@ import pytest
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.model import Block, Part
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_analyzers.views.conversation import PAGE_TURNS, Sought, conversation
+from rotscope_analyzers.views.conversation import PAGE_TURNS, SearchTarget, conversation
 from rotscope_analyzers.views.reading import find_quote, subject
 from rotscope_collector.readers import read_bytes
 from support import chats
@@ -14,7 +14,7 @@ from support import chats
 def reader(messages):
     [run] = read_bytes(json.dumps(messages).encode(), "chat.json").runs
     report = analyze(run, AnalysisSettings())
-    return report, lambda **sought: conversation(run, report, Sought(**sought))
+    return report, lambda **sought: conversation(run, report, SearchTarget(**sought))
 
 
 def marked(view):

@@ -1,7 +1,7 @@
 import msgspec
 
 from rotscope_analyzers.report import Totals
-from rotscope_analyzers.views.summary import Waster, summarize
+from rotscope_analyzers.views.summary import WasteSource, summarize
 from support.reports import finding, report, turn_report
 
 
@@ -41,4 +41,4 @@ def test_a_tool_is_not_charged_twice_for_one_episode():
         for tokens, episode in ((300, 0), (200, 0), (100, 1))
     ]
     totals = Totals(wasted_tokens=450, wasted_usd=4.5)
-    assert summarize(report(*findings, totals=totals)).wasters == [Waster("pay", 400, 4.0)]
+    assert summarize(report(*findings, totals=totals)).wasters == [WasteSource("pay", 400, 4.0)]

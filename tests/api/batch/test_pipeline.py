@@ -7,8 +7,8 @@ import pytest
 
 from rotscope.batch import job, pipeline, workers
 from rotscope.batch.job import Job
-from rotscope.batch.linking import components
 from rotscope.batch.pipeline import analyze_sources
+from rotscope_analyzers.relations import components
 from rotscope_analyzers.report import SourceError
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.errors import RotscopeError

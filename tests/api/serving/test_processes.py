@@ -21,7 +21,7 @@ from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector import access
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.settings import ServerSettings
-from rotscope_collector.worker.job import Job
+from rotscope_collector.worker.start_options import StartOptions
 from support.serving import environment, eventually, free_ports, serve
 from support.traffic import conversation, local, request, span
 
@@ -109,7 +109,7 @@ def test_a_conversation_that_hangs_the_analysis_is_set_aside(tmp_path):
 def test_a_step_that_crashes_the_worker_twice_is_set_aside(tmp_path):
     marks, told = tmp_path / "marks", tmp_path / "told"
     with local(tmp_path) as service:
-        worker = Worker(service.store, Job(None), 60, marks)
+        worker = Worker(service.store, StartOptions(None), 60, marks)
         # It stands in for the worker: notes whether its job names the step, and dies in it.
         script = 'dd bs=9999 count=1 2>&- | grep -ac "run 7" >> "$1"; printf "run 7#0" > "$0"'
         worker._argv = ["sh", "-c", script, str(marks), str(told)]

@@ -6,7 +6,7 @@ import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 from rotscope_analyzers.model import Outcome
-from rotscope_collector.assembly import Digester, assemble
+from rotscope_collector.assembly import RecordParser, assemble
 from rotscope_collector.store.entries import request_entries
 from rotscope_collector.telemetry import otlp
 from support.traffic import conversation, local, request, span
@@ -45,8 +45,8 @@ def log(attributes, on=None):
 @pytest.fixture(params=["batch", "live"])
 def runs_of(request, tmp_path):
     def batch(*requests):
-        digests = (Digester().digest(r) for each in requests for r in otlp.records(each))
-        return assemble(filter(None, digests))
+        parsed_records = (RecordParser().parse(r) for each in requests for r in otlp.records(each))
+        return assemble(filter(None, parsed_records))
 
     def live(*requests):
         with local(tmp_path) as service:

@@ -4,7 +4,7 @@ import pytest
 
 from rotscope_collector.assembly import assemble, incremental, pipeline
 from rotscope_collector.assembly.incremental import Assembler
-from support.telemetry import CAPTURE_NAMES, Recording, answer, ask, capture, digests, say
+from support.telemetry import CAPTURE_NAMES, Recording, answer, ask, capture, parsed_records, say
 
 SYSTEM = "You are the help desk of a city library. Look things up before you answer."
 SCOPES = [{}, {"conversation": "c"}, {"trace": "t"}, {"conversation": "c", "trace": "t"}]
@@ -12,8 +12,8 @@ SCOPES = [{}, {"conversation": "c"}, {"trace": "t"}, {"conversation": "c", "trac
 
 def assert_equal_at_each_step(found):
     assembler = Assembler(lambda _: False)
-    for count, digest in enumerate(found, 1):
-        assembler.add([digest])
+    for count, parsed in enumerate(found, 1):
+        assembler.add([parsed])
         assert assembler.runs() == assemble(found[:count])
 
 
@@ -52,7 +52,7 @@ def eventful(seed, scope):
                 recording.tool("look_up", call_id, f"Loan {n} is due.", trace=scope.get("trace"))
             case 10:
                 chat.turn(f"That was loan {n}.", "Go on.")
-    return digests(recording.spans)
+    return parsed_records(recording.spans)
 
 
 @pytest.mark.parametrize("scope", SCOPES)
@@ -67,7 +67,7 @@ def test_a_growing_conversation_is_assembled_as_if_at_once(monkeypatch, seed, sc
 def test_so_is_every_capture(monkeypatch, name):
     monkeypatch.setattr(incremental, "LEAST_CALLS", 3)
     monkeypatch.setattr(incremental, "OPEN_CALLS", 2)
-    assert_equal_at_each_step(sorted(digests(capture(name)), key=lambda d: d.end_ns))
+    assert_equal_at_each_step(sorted(parsed_records(capture(name)), key=lambda d: d.end_ns))
 
 
 @pytest.mark.parametrize("sent", ["everything", "what is new", "nothing"])
@@ -80,13 +80,13 @@ def test_one_more_turn_assembles_only_the_latest_calls(monkeypatch, sent):
         window = {"everything": history, "what is new": history[-1:]}.get(sent)
         recording.call(window, window and ask(f"c{n}"), "c", 100 + 50 * n, ids)
         history = [*history, ask(f"c{n}"), answer(f"c{n}", f"Loan {n} is due.")]
-    found, assembler = digests(recording.spans), Assembler(lambda _: False)
+    found, assembler = parsed_records(recording.spans), Assembler(lambda _: False)
     assembler.add(found[:90])
     assembler.runs()
     sizes, link = [], pipeline.link
     monkeypatch.setattr(pipeline, "link", lambda calls: sizes.append(len(calls)) or link(calls))
-    for digest in found[90:]:
-        assembler.add([digest])
+    for parsed in found[90:]:
+        assembler.add([parsed])
         runs = assembler.runs()
     assert max(sizes) < 40
     assert runs == assemble(found)

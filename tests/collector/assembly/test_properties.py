@@ -13,7 +13,15 @@ from rotscope_analyzers.analysis import analyze_all
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.assembly import assemble, links
 from rotscope_collector.telemetry.records import Span
-from support.telemetry import CAPTURE_NAMES, Recording, answer, ask, capture, digests, runs_of
+from support.telemetry import (
+    CAPTURE_NAMES,
+    Recording,
+    answer,
+    ask,
+    capture,
+    parsed_records,
+    runs_of,
+)
 
 quick = settings(derandomize=True, deadline=None, database=None)
 ODD = [None, "", "\0", "\ud800", "[", "{", '"', "[[", '[{"', "[1,", "null", "[null]", "{}", "[]"]
@@ -23,8 +31,8 @@ ODD += ["9" * 5000, f"[{'9' * 5000}]", '[{"role":NaN}]', '["\\ud800"]', "[{'a': 
 
 def components(found):
     groups = defaultdict(list)
-    for digest in found:
-        groups[digest.group].append(digest)
+    for parsed in found:
+        groups[parsed.group].append(parsed)
     merged = []
     for members in groups.values():
         keys = links(members)
@@ -46,8 +54,8 @@ def test_shuffling_repeating_and_rebatching_change_no_run(name):
     rng.shuffle(sent)
     cuts = [0, *sorted(rng.sample(range(len(sent)), 3)), len(sent)]
     # Each batch is digested apart and then sent on, as by the workers of a cluster.
-    batches = [pickle.dumps(digests(sent[a:b])) for a, b in pairwise(cuts)]
-    found = [digest for batch in batches for digest in pickle.loads(batch)]
+    batches = [pickle.dumps(parsed_records(sent[a:b])) for a, b in pairwise(cuts)]
+    found = [parsed for batch in batches for parsed in pickle.loads(batch)]
 
     assert assemble(found) == runs_of(records)
     assert by_id(r for part in components(found) for r in assemble(part)) == by_id(assemble(found))
@@ -59,7 +67,7 @@ def test_nor_any_report_even_in_a_pool_that_lost_records(names, seed):
     rng = random.Random(seed)
     records = [record for name in names for record in capture(name) if rng.random() < 0.9]
     sent = rng.sample(records * 2, len(records) * 2)
-    apart = by_id(run for part in components(digests(sent)) for run in assemble(part))
+    apart = by_id(run for part in components(parsed_records(sent)) for run in assemble(part))
 
     runs = runs_of(records)
 
@@ -72,7 +80,7 @@ def test_nor_any_report_even_in_a_pool_that_lost_records(names, seed):
 )
 def test_earlier_turns_stay_equal_as_a_run_grows(name):
     spans = sorted(capture(name), key=lambda r: r.end_ns if isinstance(r, Span) else r.time_ns)
-    found = digests(spans)
+    found = parsed_records(spans)
     before, after = (assemble(found[: len(found) * n // 10])[:1] for n in (5, 7))
     for early, late in zip(before, after, strict=False):
         assert late.turns[: len(early.turns) - 1] == early.turns[:-1]
@@ -89,7 +97,7 @@ def test_like_conversations_share_no_link(conversation):
         chat.turn("It is on its way.", "Thanks.")
         chat.turn("You are welcome! Is there anything else that I can help you with today?")
 
-    assert [len(part) for part in components(digests(recording.spans))] == [3] * 200
+    assert [len(part) for part in components(parsed_records(recording.spans))] == [3] * 200
 
 
 def mangled(value, rng):
@@ -138,7 +146,7 @@ def mangled_record_event(event, rng):
 @given(st.sampled_from(CAPTURE_NAMES), st.integers(0, 2**32))
 def test_mangled_attributes_never_raise(name, seed):
     rng, records = random.Random(seed), capture(name)
-    found = digests([mangled_record(record, records, rng) for record in records])
+    found = parsed_records([mangled_record(record, records, rng) for record in records])
 
     runs = assemble(found)
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from rotscope_collector.assembly import Digester, assemble_with_groups, links
+from rotscope_collector.assembly import RecordParser, assemble_with_groups, links
 from rotscope_collector.dialects import advice
-from support.telemetry import Recording, answer, ask, digests, removed, say, shape, texts
+from support.telemetry import Recording, answer, ask, parsed_records, removed, say, shape, texts
 
 SYSTEM = "You are the help desk of a city library. Look things up before you answer."
 SUMMARY = "The reader holds card 4471 and wants the atlas renewed until the end of March."
@@ -26,8 +26,8 @@ def opening(recording, **scope):
 
 def one_component(recording):
     groups = {}
-    for digest in digests(recording.spans):
-        groups.setdefault(digest.group, []).append(digest)
+    for parsed in parsed_records(recording.spans):
+        groups.setdefault(parsed.group, []).append(parsed)
     joined, *rest = [links(members) for members in groups.values()]
     while near := [found for found in rest if found & joined]:
         joined = joined.union(*near)
@@ -289,8 +289,8 @@ def test_a_retriever_span_marks_its_documents_in_the_prompt(recording):
 
 def test_a_run_knows_its_first_file_and_its_traces(recording):
     opening(recording)
-    digester = Digester()
-    found = [digester.digest(span, f"{n}.pb") for n, span in enumerate(recording.spans)]
+    record_parser = RecordParser()
+    found = [record_parser.parse(span, f"{n}.pb") for n, span in enumerate(recording.spans)]
 
     ((run, groups),) = assemble_with_groups(found[::-1])
 

@@ -4,7 +4,7 @@ import pytest
 
 from rotscope_analyzers.model import Part
 from rotscope_collector.messages import parse_message
-from rotscope_collector.messages.deliveries import as_delivered
+from rotscope_collector.messages.result_category import recategorized
 from support.transcripts import say, shown
 
 
@@ -98,6 +98,6 @@ def test_reminders_leave_a_result_but_a_quoted_one_stays():
 def test_a_result_is_filed_under_what_it_delivers(tool, arguments, category, name):
     call = Part("tool_calls", json.dumps(arguments), tool, "c")
     result = Part("tool_results", "text " * 50, call_id="c")
-    assert as_delivered(result, call) == Part(category, result.text, name, "c")
+    assert recategorized(result, call) == Part(category, result.text, name, "c")
     failure = Part("tool_results", result.text, call_id="c", is_error=True)
-    assert as_delivered(failure, call) == failure
+    assert recategorized(failure, call) == failure

@@ -8,7 +8,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from rotscope_collector.responses import Busy
 from rotscope_collector.store import archive, digest_index, records
-from rotscope_collector.store.cutting import cut_message, cut_text
+from rotscope_collector.store.chunking import cut_message, cut_text
 from rotscope_collector.store.digest_index import DigestIndex
 from rotscope_collector.store.entries import request_entries, restore_request
 from rotscope_collector.store.records import PieceReader

@@ -4,7 +4,7 @@ import pytest
 
 from rotscope_analyzers.analysis import Analysis, analyze_all
 from rotscope_analyzers.settings import AnalysisSettings, Thresholds
-from rotscope_collector.assembly import Digester, assemble, incremental
+from rotscope_collector.assembly import RecordParser, assemble, incremental
 from rotscope_collector.store import results
 from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.feed import Feed
@@ -18,7 +18,7 @@ from support.traffic import chat, conversation, local, request
 
 
 def in_batch(spans):
-    runs = assemble(list(map(Digester().digest, records(request(spans)))))
+    runs = assemble(list(map(RecordParser().parse, records(request(spans)))))
     reports = analyze_all(runs, AnalysisSettings())
     return {run.id: (run, report) for run, report in zip(runs, reports, strict=True)}
 
@@ -68,8 +68,8 @@ def test_a_growing_run_is_not_decoded_or_analysed_from_its_start(tmp_path, monke
     spans = conversation("Read the notes", 15)
     with local(tmp_path) as service:
         service.send(spans[:14])
-        decoded, digest = [], Digester.digest
-        monkeypatch.setattr(Digester, "digest", lambda *a: decoded.append(a) or digest(*a))
+        decoded, parse = [], RecordParser.parse
+        monkeypatch.setattr(RecordParser, "parse", lambda *a: decoded.append(a) or parse(*a))
         monkeypatch.setattr(analyst, "Analysis", None)
         service.send(spans[14:])
         assert len(decoded) == 1
@@ -144,7 +144,7 @@ def test_other_settings_rebuild_spans_and_files_alike(tmp_path):
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(Analysis, "update"), (incremental, "find_threads"), (Digester, "digest")],
+    [(Analysis, "update"), (incremental, "find_threads"), (RecordParser, "parse")],
 )
 def test_a_conversation_that_breaks_the_analysis_spoils_only_itself(
     tmp_path, monkeypatch, owner, name

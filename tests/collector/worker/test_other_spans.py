@@ -2,7 +2,7 @@
 
 import pytest
 
-from rotscope_collector.assembly import Digester, incremental
+from rotscope_collector.assembly import RecordParser, incremental
 from rotscope_collector.server.encoding import request_of
 from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.records import PieceReader
@@ -15,8 +15,8 @@ from support.traffic import conversation, local, request, span
 
 
 def test_they_are_neither_read_one_by_one_nor_assembled(tmp_path, monkeypatch):
-    read, digest = [], Digester.digest
-    monkeypatch.setattr(Digester, "digest", lambda *a: read.append(a) or digest(*a))
+    read, parse = [], RecordParser.parse
+    monkeypatch.setattr(RecordParser, "parse", lambda *a: read.append(a) or parse(*a))
     sizes, find = [], incremental.find_threads
     monkeypatch.setattr(incremental, "find_threads", lambda *a: sizes.append(len(a[0])) or find(*a))
     queries = [
@@ -61,5 +61,5 @@ def test_a_shortcut_gives_the_digest_that_reading_does(tmp_path, monkeypatch, sm
         archive = service.store.archive
         archive.add([entry for entry, _ in entries.values()])
         items = Decoder(PieceReader(archive.pieces), Steps()).decode(archive.all())
-        expected = (Digester().digest(next(records(each))) for _, each in entries.values())
-        assert [item.digest for item in items] == list(expected)
+        expected = (RecordParser().parse(next(records(each))) for _, each in entries.values())
+        assert [item.parsed for item in items] == list(expected)

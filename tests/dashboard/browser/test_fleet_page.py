@@ -71,7 +71,10 @@ def test_the_list_is_searched_sorted_and_paged_by_what_it_shows(page, desk):
     dollars = [float(text.strip("~$–") or 0) for text in wasted.all_inner_texts()]
     assert dollars == sorted(dollars, reverse=True)
     page.goto(f"{desk.dashboard_url}/?offset=500")
-    expect(page.locator(".pager")).to_contain_text("101–122 of 122")
+    total = desk.client.runs().total
+    expect(page.locator(".pager")).to_contain_text(
+        f"{(total - 1) // 25 * 25 + 1}–{total} of {total}"
+    )
 
 
 def test_runs_that_could_not_be_judged_get_no_all_clear(page, desk):

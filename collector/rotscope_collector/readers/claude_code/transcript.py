@@ -123,8 +123,9 @@ def _run(agent: str | None, lines: Lines) -> Run | None:
     if not tree.calls:
         return None
     is_side = agent is not None and agent.startswith(_SIDE_CALLS)
-    for node in tree.nodes if is_side else ():
-        node.parts = as_injected(node.parts)
+    if is_side:
+        for node in tree.nodes:
+            node.parts = as_injected(node.parts)
     recorder = replay(tree)
     # A file can open with a line of the session that handed over to it, so ask the first call.
     opening = tree.calls[0].records[0]

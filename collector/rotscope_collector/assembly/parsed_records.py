@@ -39,7 +39,7 @@ AGENT_KEYS = ("gen_ai.agent.name", "agent.name", "agent_name", "ai.telemetry.fun
 LOOSE_LOGS = "logs:"  # the group of those that name no trace, session or response
 
 
-class Digest(Struct, frozen=True, kw_only=True):
+class ParsedRecord(Struct, frozen=True, kw_only=True):
     group: str
     span_id: str
     parent_id: str = ""
@@ -57,13 +57,13 @@ class Digest(Struct, frozen=True, kw_only=True):
     evaluations: tuple[Evaluation, ...] = ()
 
 
-class Digester:
+class RecordParser:
     """Keep one for many records: it remembers the messages that it parsed, up to a fixed size."""
 
     def __init__(self) -> None:
         self._parser = Parser()
 
-    def digest(self, record: Record, source: str = "") -> Digest | None:
+    def parse(self, record: Record, source: str = "") -> ParsedRecord | None:
         """None for a log record that tells nothing. Any span may be the ancestor of a call."""
         try:
             fact = registry.read(record, self._parser)
@@ -83,7 +83,7 @@ class Digester:
             start -= fact.duration_ns
         version = attributes.get("gen_ai.agent.version") or resource.get("service.version")
         service = as_text(resource.get("service.name"))
-        return Digest(
+        return ParsedRecord(
             group=group_key(record),
             span_id=span_id,
             parent_id=record.parent_id if isinstance(record, Span) else "",
@@ -133,5 +133,5 @@ def _label(value: object) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _shared(text: str) -> str:
-    """One copy of a string that many digests hold."""
+    """One copy of a string that many records hold."""
     return text

@@ -27,7 +27,7 @@ _SHELL_READ = re.compile(r"""(?:cat|head|sed -n \S+) +(?:-n? ?\d+ +)?["']?([^\s"
 _SHORTEST_SKILL = 200  # characters; less is a receipt, and the skill comes in another message
 
 
-def as_delivered(result: Part, call: Part) -> Part:
+def recategorized(result: Part, call: Part) -> Part:
     """The result under the category of what it delivers, and its name. It keeps the call's id."""
     if result.category != "tool_results" or result.is_error or result.injected:
         return result

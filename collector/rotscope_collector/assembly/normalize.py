@@ -1,4 +1,4 @@
-"""Spell each window's parts as the run already knows them.
+"""Give each window's parts the form in which the run already knows them.
 
 A reply comes back in the next history with other ids, in another order or without its text, and
 a result may lack the id of its call or its error flag. Only what is new in a window is looked at.
@@ -16,7 +16,7 @@ from rotscope_collector.assembly import embedded, steps
 from rotscope_collector.assembly.recovery import Exchange, echo_position
 from rotscope_collector.dialects.facts import Parts
 from rotscope_collector.dialects.parsing import decode
-from rotscope_collector.messages.deliveries import as_delivered
+from rotscope_collector.messages.result_category import recategorized
 from rotscope_collector.messages.values import as_dict, as_text
 
 # smolagents and pydantic-ai have the model deliver its answer by calling one of these.
@@ -24,46 +24,46 @@ REPLY_TOOLS = ("final_answer", "final_result")
 
 
 @dataclass(slots=True)
-class _Asked:
+class _ToolCall:
     """A tool call of the last reply."""
 
     recorded: Part
-    spelt: Part
+    normalized: Part
     outcome: Part | None
     ids: set[str | None] = field(default_factory=set)  # by which its result may name it
 
 
-class Speller:
+class HistoryNormalizer:
     def __init__(self) -> None:
         self._recorded: Parts = ()
-        self._spellings: list[Parts] = []  # for each recorded part
-        self._spelt: list[Part] = []
+        self._forms: list[Parts] = []  # for each recorded part
+        self._normalized: list[Part] = []
         self._systems: dict[Parts, Parts] = {}
-        self._replies: dict[Exchange, tuple[Parts, list[_Asked]]] = {}
+        self._replies: dict[Exchange, tuple[Parts, list[_ToolCall]]] = {}
 
     def window(self, exchange: Exchange) -> list[Part]:
         messages = exchange.messages
         known = len(self._recorded)
         if messages[:known] != self._recorded:
             known = self._realign(exchange)
-        new = self._spell(messages[known:], exchange)
+        new = self._normalize(messages[known:], exchange)
         self._recorded = messages
-        self._spellings += new
-        self._spelt += [part for parts in new for part in parts]
+        self._forms += new
+        self._normalized += [part for parts in new for part in parts]
         if exchange.system not in self._systems:
             marked = (embedded.mark(part, exchange) for part in exchange.system)
             self._systems[exchange.system] = tuple(part for parts in marked for part in parts)
-        return [*exchange.tools, *self._systems[exchange.system], *self._spelt]
+        return [*exchange.tools, *self._systems[exchange.system], *self._normalized]
 
     def output(self, exchange: Exchange, number: int) -> Parts:
         ran = steps.outcomes(exchange.output, exchange.call.steps) if exchange.call.steps else {}
-        spelt, asked = [], []
+        normalized, asked = [], []
         for position, part in enumerate(exchange.output):
-            spelt.append(_own(part, f"call-{number}-{position}"))
+            normalized.append(_own(part, f"call-{number}-{position}"))
             if part.category == "tool_calls":
-                asked.append(_Asked(part, spelt[-1], ran.get(position), {part.call_id}))
-        self._replies[exchange] = tuple(spelt), asked
-        return tuple(spelt)
+                asked.append(_ToolCall(part, normalized[-1], ran.get(position), {part.call_id}))
+        self._replies[exchange] = tuple(normalized), asked
+        return tuple(normalized)
 
     def last_results(self, exchange: Exchange) -> list[Part]:
         """The results that tool spans recorded, for a reply that no later call has seen."""
@@ -71,38 +71,40 @@ class Speller:
         return [part for call in asked if call.outcome for part in _result(call.outcome, call)]
 
     def _realign(self, exchange: Exchange) -> int:
-        """Keep the spellings of a history that was edited; return how much of it is old."""
+        """Keep the forms of a history that was edited; return how much of it is old."""
         messages, previous = exchange.messages, exchange.previous
         position = echo_position(messages, previous.output) if previous else None
         earlier: dict[Part, list[Parts]] = defaultdict(list)
-        for part, spelling in zip(self._recorded, self._spellings, strict=True):
-            earlier[part].append(spelling)
+        for part, form in zip(self._recorded, self._forms, strict=True):
+            earlier[part].append(form)
         old = messages[:position]
-        spellings = [
+        forms = [
             same.pop() if (same := earlier.get(part)) else embedded.mark(part, exchange)
             for part in reversed(old)
         ]
-        self._spellings = spellings[::-1]
-        self._spelt = [part for parts in self._spellings for part in parts]
+        self._forms = forms[::-1]
+        self._normalized = [part for parts in self._forms for part in parts]
         return len(old)
 
-    def _spell(self, new: Parts, exchange: Exchange) -> list[Parts]:
+    def _normalize(self, new: Parts, exchange: Exchange) -> list[Parts]:
         reply, asked = self._replies.get(exchange.previous) or ((), [])  # type: ignore[arg-type]
         said = tuple(part for part in reply if part.category == "assistant")
-        if any(a.spelt.category == "assistant" for a in asked) or _has_speech(new):
+        if any(a.normalized.category == "assistant" for a in asked) or _has_speech(new):
             said = ()
         unechoed, unanswered = list(asked), list(asked)
-        spelt: list[Parts] = []
+        normalized: list[Parts] = []
         for part in new:
             if part.category == "tool_calls" and (call := _take_call(part, unechoed)):
                 call.ids.add(part.call_id)
-                spelt.append((*said, call.spelt))  # some libraries omit the text beside a call
+                normalized.append(
+                    (*said, call.normalized)
+                )  # some libraries omit the text beside a call
                 said = ()
             elif part.category == "tool_results" and (call := _take_caller(part, unanswered)):
-                spelt.append(_result(part, call))
+                normalized.append(_result(part, call))
             else:
-                spelt.append(embedded.mark(part, exchange))
-        return spelt
+                normalized.append(embedded.mark(part, exchange))
+        return normalized
 
 
 def _own(part: Part, spare_id: str) -> Part:
@@ -119,7 +121,7 @@ def _has_speech(parts: Parts) -> bool:
     return any(part.category == "assistant" for part in parts)
 
 
-def _take_call(echo: Part, asked: list[_Asked]) -> _Asked | None:
+def _take_call(echo: Part, asked: list[_ToolCall]) -> _ToolCall | None:
     same = [call for call in asked if echo.call_id and call.recorded.call_id == echo.call_id] or [
         call
         for call in asked
@@ -131,7 +133,7 @@ def _take_call(echo: Part, asked: list[_Asked]) -> _Asked | None:
     return same[0] if same else None
 
 
-def _take_caller(result: Part, asked: list[_Asked]) -> _Asked | None:
+def _take_caller(result: Part, asked: list[_ToolCall]) -> _ToolCall | None:
     """By id; else the first that is unanswered, since results keep the order of their calls."""
     same = [call for call in asked if result.call_id and result.call_id in call.ids] or [
         call for call in asked if result.name in (None, call.recorded.name)
@@ -141,12 +143,12 @@ def _take_caller(result: Part, asked: list[_Asked]) -> _Asked | None:
     return same[0] if same else None
 
 
-def _result(part: Part, call: _Asked) -> Parts:
-    if call.spelt.category != "tool_calls":
+def _result(part: Part, call: _ToolCall) -> Parts:
+    if call.normalized.category != "tool_calls":
         return ()
     if part.hidden and call.outcome and not call.outcome.hidden:
         part = call.outcome
     failed = (call.outcome and call.outcome.is_error) or part.is_error
-    if part.call_id != call.spelt.call_id or failed is not part.is_error:
-        part = replace(part, call_id=call.spelt.call_id, is_error=failed)
-    return (part if part.hidden else as_delivered(part, call.spelt),)
+    if part.call_id != call.normalized.call_id or failed is not part.is_error:
+        part = replace(part, call_id=call.normalized.call_id, is_error=failed)
+    return (part if part.hidden else recategorized(part, call.normalized),)

@@ -22,7 +22,7 @@ class Slot:
             return file.read(self.size)
 
 
-def shelve(path: Path, blobs: Iterable[bytes]) -> list[Slot]:
+def spill(path: Path, blobs: Iterable[bytes]) -> list[Slot]:
     """Append the blobs to a file."""
     try:
         with path.open("ab") as file:

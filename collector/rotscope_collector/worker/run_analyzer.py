@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rotscope_analyzers.analysis import Analysis
+from rotscope_analyzers.analysis import Analysis, inherited_rules
 from rotscope_analyzers.customization import Customization
 from rotscope_analyzers.judge.requests import is_review
 from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.model import Run
+from rotscope_analyzers.relations import parents_first
 from rotscope_analyzers.report import Remedy, RunReport, Totals
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.store.results import Results, Stored, pack_run
@@ -20,7 +21,7 @@ SHORT_TURNS = 10  # the state of a shorter run is kept only once it is seen to g
 
 
 @dataclass(slots=True)
-class Analysed:
+class AnalysedRun:
     stored: Stored
     report: RunReport
     inherited: object  # what it took from its parent, and its review
@@ -28,22 +29,22 @@ class Analysed:
 
 
 @dataclass(slots=True)
-class Memory:
+class KnownRuns:
     """What is known of the runs that the store holds for a bundle."""
 
     locators: dict[str, str] = field(default_factory=dict)  # of each run's first call, by its id
-    analysed: dict[str, Analysed] = field(default_factory=dict)
+    analysed: dict[str, AnalysedRun] = field(default_factory=dict)
 
     @property
     def is_short(self) -> bool:
         return all(each.analysis is None for each in self.analysed.values())
 
-    def absorb(self, other: Memory) -> None:
+    def absorb(self, other: KnownRuns) -> None:
         self.locators |= other.locators
         self.analysed |= other.analysed
 
 
-class Analyst:
+class RunAnalyzer:
     def __init__(self, settings: AnalysisSettings, steps: Steps, custom: Customization) -> None:
         self._custom = custom
         self._settings = settings
@@ -53,18 +54,19 @@ class Analyst:
         self,
         bundle: int,
         runs: list[Run],
-        memory: Memory,
+        memory: KnownRuns,
         results: Results,
         reviews: Mapping[str, Review],
     ) -> list[RunReport]:
         """Add to `results` whatever changed, and return the new reports."""
         runs = [run for run in runs if not is_review(run)]
-        current: dict[str, Analysed] = {}
+        current: dict[str, AnalysedRun] = {}
         changed = []
-        for run in _parents_first(runs):
+        for run in map(runs.__getitem__, parents_first(runs)):
             parent = current[run.parent_id].report if run.parent_id in current else None
             review = reviews.get(run.id)
-            inherited = _inherited(parent, run.parent_turn), review
+            # A sub-agent is analysed again when this changes, not whenever its parent grows.
+            inherited = parent and inherited_rules(parent, run.parent_turn), review
             before = memory.analysed.get(run.id)
             if before and (before.stored.run, before.inherited) == (run, inherited):
                 current[run.id] = before
@@ -84,33 +86,13 @@ class Analyst:
                 run, report = _failed(run, failure(f"run {run.id}", error))
                 analysis, (packed, stored) = None, pack_run(run, report, bundle, None)
             kept = analysis if before or len(run.turns) >= SHORT_TURNS else None
-            current[run.id] = Analysed(stored, report, inherited, kept)
+            current[run.id] = AnalysedRun(stored, report, inherited, kept)
             results.runs.append(packed)
             changed.append(report)
         results.gone |= successors(memory.locators, runs)
         memory.locators = {r.id: r.turns[0].info.locator if r.turns else "" for r in runs}
         memory.analysed = current
         return changed
-
-
-def _parents_first(runs: list[Run]) -> Iterator[Run]:
-    waiting = {run.id: run for run in runs}
-    for run in runs:
-        line = []
-        next_id: str | None = run.id
-        while next_id in waiting:
-            line.append(waiting.pop(next_id))
-            next_id = line[-1].parent_id
-        yield from reversed(line)
-
-
-def _inherited(parent: RunReport | None, turn: int | None) -> object:
-    """A sub-agent is analysed again only when this changes, not whenever its parent grows."""
-    if parent is None:
-        return None
-    as_of = turn or len(parent.turns)
-    rules = (belief for belief in parent.beliefs if belief.kind == "rule")
-    return [(rule.text, state) for rule in rules if (state := rule.state_at(as_of))]
 
 
 def successors(

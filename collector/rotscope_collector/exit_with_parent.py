@@ -13,7 +13,7 @@ PARENT_VARIABLE = "ROTSCOPE_PARENT_PID"
 _PR_SET_PDEATHSIG = 1
 
 
-def die_with_parent() -> None:
+def exit_with_parent() -> None:
     """Does nothing in a process that `rotscope serve` did not start."""
     parent = os.environ.pop(PARENT_VARIABLE, None)
     if parent is None:

@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from rotscope_analyzers.model import Category, Turn, Usage
 from rotscope_analyzers.tokens.prices import Rates
-from rotscope_analyzers.tokens.window import Edit, Tenant
+from rotscope_analyzers.tokens.window import Edit, WindowBlock
 
 
-class Step(Struct, kw_only=True, dict=True):
+class MeteredCall(Struct, kw_only=True, dict=True):
     turn: Turn
     model: str | None
     input_tokens: int
@@ -26,9 +26,9 @@ class Step(Struct, kw_only=True, dict=True):
     passes_cost: float
     visible: dict[Category, int]  # the blocks' sizes, before any scaling down
     visible_tokens: int
-    new: list[Tenant]
+    new: list[WindowBlock]
     new_tokens: int
-    left: list[Tenant]
+    left: list[WindowBlock]
     edit: Edit | None
 
     @property
@@ -64,7 +64,7 @@ class Step(Struct, kw_only=True, dict=True):
         cached = self.cache_read_tokens / resent if resent else 0.0
         return cached * self.rates.cache_read + (1 - cached) * self.fresh_rate
 
-    def is_comparable_with(self, other: Step) -> bool:
+    def is_comparable_with(self, other: MeteredCall) -> bool:
         """Whether one model's tokenizer counted both."""
         return not self.estimated and not other.estimated and self.model == other.model
 

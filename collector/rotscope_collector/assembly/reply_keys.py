@@ -1,6 +1,6 @@
 """Keys by which a call finds the one before it: that call's reply is in its history.
 
-A call offers keys for its own reply, and seeks keys for the replies in its window. Within a trace
+A call has keys for its own reply, and keys for the replies in its window. Within a trace
 or a conversation any reply will do. Anywhere else a key must be unlikely to recur by chance, so
 a short reply is taken together with what came before it.
 """
@@ -17,18 +17,18 @@ from rotscope_collector.dialects.facts import Parts
 RANDOM_ID_LENGTH = 16  # an id this long is taken to be unique
 COUNTER_ID_LENGTH = 8  # and one up to this long, such as "call_12", to tell nothing
 DISTINCTIVE_LENGTH = 200
-REPLIES_SOUGHT = 3  # so that a lost span or two do not break a run
+LATEST_REPLIES = 3  # so that a lost span or two do not break a run
 _CONTEXT_PARTS = 12
 
 
-def offered(call: Call) -> list[Key]:
+def own_keys(call: Call) -> list[Key]:
     output = call.facts.output
     local = [("id", part.call_id) for part in output if part.call_id]
-    marks: list[Key] = [*local, *map(_mark, _signatures(output)[:1])]
-    return [(*scope, *mark) for scope in call.scopes() for mark in marks] + offered_anywhere(call)
+    keys: list[Key] = [*local, *map(_content_key, _signatures(output)[:1])]
+    return [(*scope, *key) for scope in call.scopes() for key in keys] + own_global_keys(call)
 
 
-def offered_anywhere(call: Call) -> list[Key]:
+def own_global_keys(call: Call) -> list[Key]:
     output = call.facts.output
     keys: list[Key] = [key for part in output if (key := _by_id(part, call))]
     if call.facts.unreliable_ids or not keys:
@@ -37,17 +37,17 @@ def offered_anywhere(call: Call) -> list[Key]:
     return keys
 
 
-def sought(call: Call) -> Iterator[tuple[Parts, list[Key]]]:
+def history_keys(call: Call) -> Iterator[tuple[Parts, list[Key]]]:
     """The latest replies in the window, newest first, each with its keys."""
     for position, reply in _latest(call):
-        marks: list[Key] = [("id", part.call_id) for part in reply[-2:] if part.call_id]
-        marks += map(_mark, _signatures(reply))
-        local = [(*scope, *mark) for scope in call.scopes() for mark in marks]
-        yield reply, local + _sought_anywhere(call, position, reply)
+        keys: list[Key] = [("id", part.call_id) for part in reply[-2:] if part.call_id]
+        keys += map(_content_key, _signatures(reply))
+        local = [(*scope, *key) for scope in call.scopes() for key in keys]
+        yield reply, local + _history_global_keys(call, position, reply)
 
 
-def sought_anywhere(call: Call) -> list[Key]:
-    return [key for at, reply in _latest(call) for key in _sought_anywhere(call, at, reply)]
+def history_global_keys(call: Call) -> list[Key]:
+    return [key for at, reply in _latest(call) for key in _history_global_keys(call, at, reply)]
 
 
 def replies(messages: Parts) -> Iterator[tuple[int, Parts]]:
@@ -67,19 +67,23 @@ def is_echo(reply: Parts, output: Parts) -> bool:
     ids = {part.call_id for part in output if part.call_id}
     if any(part.call_id in ids for part in reply):
         return True
-    written = set(map(_mark, _signatures(output)[:1]))
-    return any(_mark(part) in written for part in _signatures(reply))
+    written = set(map(_content_key, _signatures(output)[:1]))
+    return any(_content_key(part) in written for part in _signatures(reply))
 
 
-def remnants(call: Call) -> list[Key]:
+def truncated_keys(call: Call) -> list[Key]:
     """What two records of one call still share when a limit has cut one: its start or its reply."""
     opening = (p for p in call.messages[:_CONTEXT_PARTS] if p.category in REPLY and p.text)
     parts = {"first reply": islice(opening, 1), "output": _signatures(call.facts.output)[:1]}
-    return [("remnant", kind, p.call_id, *_mark(p)) for kind, found in parts.items() for p in found]
+    return [
+        ("remnant", kind, p.call_id, *_content_key(p))
+        for kind, found in parts.items()
+        for p in found
+    ]
 
 
 def _latest(call: Call) -> list[tuple[int, Parts]]:
-    found = list(islice(replies(call.messages), REPLIES_SOUGHT))
+    found = list(islice(replies(call.messages), LATEST_REPLIES))
     if found:
         return found
     # A call that is sent only what is new shows no reply, but results name the calls in it.
@@ -87,7 +91,7 @@ def _latest(call: Call) -> list[tuple[int, Parts]]:
     return [(0, results)] if results else []
 
 
-def _sought_anywhere(call: Call, position: int, reply: Parts) -> list[Key]:
+def _history_global_keys(call: Call, position: int, reply: Parts) -> list[Key]:
     keys: list[Key] = [key for part in reply[-2:] if (key := _by_id(part, call))]
     if call.facts.unreliable_ids or not keys:
         keys += (_in_context(call, part, position) for part in _signatures(reply))
@@ -104,7 +108,7 @@ def _by_id(part: Part, call: Call) -> Key | None:
     if len(call_id) <= COUNTER_ID_LENGTH or ":" in call_id:  # as in "functions.search:0"
         return None
     unique = len(call_id) >= RANDOM_ID_LENGTH or call.facts.stateful
-    return ("id", call_id) if unique else ("id", call_id, *_mark(part))
+    return ("id", call_id) if unique else ("id", call_id, *_content_key(part))
 
 
 def _signatures(reply: Parts) -> list[Part]:
@@ -118,14 +122,14 @@ def _signatures(reply: Parts) -> list[Part]:
     return [part for part in (call, text) if part is not None]
 
 
-def _mark(part: Part) -> Key:
+def _content_key(part: Part) -> Key:
     # smolagents stops the model before this tag, and adds it in the history.
     text = part.text[: 4 * DISTINCTIVE_LENGTH].strip().removesuffix("</code>").strip()
     return part.name, text[: 2 * DISTINCTIVE_LENGTH]
 
 
 def _in_context(call: Call, signature: Part, position: int) -> Key:
-    key, length = [*_mark(signature)], len(signature.text.strip())
+    key, length = [*_content_key(signature)], len(signature.text.strip())
     before = reversed(call.messages[max(position - _CONTEXT_PARTS, 0) : position])
     for part in dropwhile(lambda part: part.category in REPLY, before):
         if length >= DISTINCTIVE_LENGTH:

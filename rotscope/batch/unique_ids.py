@@ -8,7 +8,7 @@ from rotscope.batch.results import Analyzed
 from rotscope_analyzers.builder import run_id
 
 
-class Finished:
+class UniqueIds:
     def __init__(self) -> None:
         self._files: dict[str, tuple[str, ...]] = {}
 

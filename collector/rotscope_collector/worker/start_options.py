@@ -10,7 +10,7 @@ from rotscope_collector.settings import AlertSettings, ExportSettings
 
 
 @dataclass(frozen=True)
-class Job:
+class StartOptions:
     settings: AnalysisSettings
     alerts: AlertSettings | None = None
     skipped: frozenset[str] = frozenset()  # steps that stopped earlier workers

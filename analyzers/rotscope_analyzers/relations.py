@@ -1,9 +1,11 @@
-"""Find the items that belong together because they share a key."""
+"""Group items by the keys that they share, and order runs by their parents."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+
+from rotscope_analyzers.model import Run
 
 
 def components(items: Iterable[Iterable[str]]) -> list[list[int]]:
@@ -25,3 +27,16 @@ def components(items: Iterable[Iterable[str]]) -> list[list[int]]:
     for index in range(len(leaders)):
         members[leader(index)].append(index)
     return list(members.values())
+
+
+def parents_first(runs: Sequence[Run]) -> Iterator[int]:
+    """The index of each run once, in order, except that a parent precedes its children."""
+    index_of = {run.id: index for index, run in enumerate(runs)}
+    waiting = set(range(len(runs)))
+    for start in range(len(runs)):
+        line, index = [], start
+        while index in waiting:
+            waiting.remove(index)
+            line.append(index)
+            index = index_of.get(runs[index].parent_id or "", -1)
+        yield from reversed(line)
