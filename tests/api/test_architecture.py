@@ -1,0 +1,34 @@
+"""The examples of docs/architecture.md work."""
+
+from rotscope_analyzers import analysis
+from rotscope_collector.readers.base import Document
+from support.docs import blocks
+from support.scripts import report
+
+
+def example(word):
+    (code,) = (block for block in blocks("architecture.md", "python") if word in block)
+    exec(code, names := {})
+    return names
+
+
+def test_the_sentence_leads_to_its_finding():
+    run = report(*blocks("architecture.md", "chat"))
+    assert [(f.detector, f.kind) for f in run.findings] == [("failed_write", "contradiction")]
+    assert (run.verdict, run.onset.turn) == ("poisoned", 2)
+
+
+def test_the_detector(monkeypatch):
+    monkeypatch.setattr(analysis, "DETECTORS", (example("Detector")["UnreadOverwrite"],))
+    read = 'A:\nC: read_file {"path": "a.py"}\nR: x = 1\n'
+    write = 'A:\nC: write_file {"path": "a.py", "content": "x = 2"}\nR: ok\n'
+    assert [f.turn for f in report(f"U: Set x to 2.\n{write}").findings] == [1]
+    assert report(f"U: Set x to 2.\n{read}{write}").findings == []
+
+
+def test_the_reader():
+    reader = example("Recorder")
+    lines = [{"speaker": "person", "said": "Hello."}, {"speaker": "model", "said": "Hi."}]
+    assert all(map(reader["recognises"], lines))
+    (run,) = reader["read"](Document("chat.jsonl", list(enumerate(lines, 1)))).runs
+    assert [block.part.text for block in run.blocks()] == ["Hello.", "Hi."]
