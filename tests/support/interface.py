@@ -17,6 +17,8 @@ import rotscope.testing
 from rotscope import settings
 from rotscope.cli import COMMANDS, build_app
 from rotscope_analyzers import report
+from rotscope_analyzers.views.fleet import FleetView
+from rotscope_analyzers.views.turn import TurnView
 from rotscope_collector import responses
 from rotscope_collector.server import api, otlp_http
 
@@ -38,19 +40,17 @@ def routes():
         yield from (f"route {method} {route.path}" for method in route.methods - {"HEAD"})
 
 
-def fields(kind, seen):
+def fields(kind, path, seen):
     """Those of a struct and of all that it holds, with the values of those that have a choice."""
-    for inner in get_args(kind):
-        yield from fields(inner, seen)
-    if inspect.isclass(kind) and issubclass(kind, msgspec.Struct) and kind not in seen:
-        seen.add(kind)
+    if get_origin(kind) is Literal:
+        yield from (f"field {path} {value}" for value in get_args(kind))
+    elif not (inspect.isclass(kind) and issubclass(kind, msgspec.Struct)):
+        yield from (line for inner in get_args(kind) for line in fields(inner, path, seen))
+    elif kind not in seen:
         for field in msgspec.structs.fields(kind):
-            name = f"field {kind.__name__}.{field.encode_name}"
-            yield name
-            hint = get_type_hints(kind)[field.name]
-            if get_origin(hint) is Literal:
-                yield from (f"{name} {value}" for value in get_args(hint))
-            yield from fields(hint, seen)
+            inner = f"{path}.{field.encode_name}"
+            yield f"field {inner}"
+            yield from fields(get_type_hints(kind)[field.name], inner, {*seen, kind})
 
 
 def parameters(name, function):
@@ -79,14 +79,19 @@ def python_names():
 
 
 def interface():
-    seen = set()
-    answers = [report.Report, *filter(inspect.isclass, vars(responses).values())]
+    own = (kind for kind in vars(responses).values() if inspect.isclass(kind))
+    answers = [
+        report.Report,
+        FleetView,
+        TurnView,
+        *(k for k in own if k.__module__ == responses.__name__),
+    ]
     return {
         *commands(),
         *routes(),
         *python_names(),
         *(f"setting {name}" for name in settings.names()),
-        *(line for kind in answers for line in fields(kind, seen)),
+        *(line for kind in answers for line in fields(kind, kind.__name__, set())),
     }
 
 

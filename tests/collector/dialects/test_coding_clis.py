@@ -5,7 +5,16 @@ import pytest
 from rotscope_analyzers.model import Usage
 from rotscope_collector.assembly import links
 from rotscope_collector.telemetry.records import LogRecord
-from support.telemetry import EPOCH, SECOND, Recording, digests, removed, runs_of, shape, texts
+from support.telemetry import (
+    EPOCH,
+    SECOND,
+    Recording,
+    parsed_records,
+    removed,
+    runs_of,
+    shape,
+    texts,
+)
 
 
 def claude(at, name, **attributes):
@@ -95,7 +104,7 @@ def test_beta_spans_describe_the_same_calls_as_the_logs(with_logs):
     assert curve(run) == [20_000, 21_000]
     assert texts(run, "user") == ["Go."]
     assert [b.part.tokens for b in run.blocks() if b.part.category == "tool_results"] == [20]
-    assert links(digests(recording.spans)) == links(digests(logs))
+    assert links(parsed_records(recording.spans)) == links(parsed_records(logs))
 
 
 def test_a_request_body_is_the_window_but_a_path_is_never_opened(tmp_path):
@@ -178,4 +187,4 @@ def test_gemini_cli_is_not_counted_again_from_its_genai_events():
 
 
 def test_another_programs_event_of_the_same_name_is_no_session():
-    assert digests([event(0, "user_prompt", prompt="Hello.")]) == []
+    assert parsed_records([event(0, "user_prompt", prompt="Hello.")]) == []

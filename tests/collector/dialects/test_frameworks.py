@@ -9,11 +9,11 @@ from rotscope_analyzers.tokens.prices import Tariff
 from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.messages import parse_content
 from rotscope_collector.telemetry.records import SpanEvent
-from support.telemetry import Recording, answer, ask, digests, removed, say, texts
+from support.telemetry import Recording, answer, ask, parsed_records, removed, say, texts
 
 
 def fact(attributes, name="span"):
-    return digests([Recording().span(name, attributes)])[0].fact
+    return parsed_records([Recording().span(name, attributes)])[0].fact
 
 
 def smolagents_call(recording, history, call_id, name, arguments):
@@ -184,7 +184,9 @@ def test_a_long_flattened_history_reads_the_same_whatever_came_before(added):
         own = {f"llm.input_messages.{key}": value for key, value in fields.items()}
         recording.span("call", {"openinference.span.kind": "LLM"} | own | {"llm.system": "openai"})
 
-    assert digests(recording.spans) == [digests([span])[0] for span in recording.spans]
+    assert parsed_records(recording.spans) == [
+        parsed_records([span])[0] for span in recording.spans
+    ]
 
 
 def test_the_parser_forgets_what_it_has_not_seen_for_long():
@@ -228,14 +230,14 @@ def test_the_parser_forgets_what_it_has_not_seen_for_long():
     ids=["genai events", "vercel", "openllmetry"],
 )
 def test_a_tools_span_gives_its_arguments_and_result(attributes, events):
-    run = digests([Recording().span("span", attributes, events=events)])[0].fact
+    run = parsed_records([Recording().span("span", attributes, events=events)])[0].fact
     assert (run.call.name, run.call.text, run.result.text) == ("add", '{"a": 1}', "two")
 
 
 def test_a_result_in_an_event_keeps_its_call_id():
     events = [SpanEvent("gen_ai.tool.message", 0, {"id": "c1", "content": "two"})]
     span = Recording().span("chat", {"gen_ai.operation.name": "chat"}, events=events)
-    (result,) = digests([span])[0].fact.window.messages
+    (result,) = parsed_records([span])[0].fact.window.messages
     assert (result.call_id, result.text) == ("c1", "two")
 
 

@@ -10,7 +10,7 @@ from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.telemetry.otlp import records
-from rotscope_collector.worker import analyst, bundles, engine, groups
+from rotscope_collector.worker import bundles, engine, groups, run_analyzer
 from rotscope_collector.worker.decoding import Decoder
 from rotscope_collector.worker.fingerprint import fingerprint
 from rotscope_collector.worker.steps import Steps
@@ -31,7 +31,7 @@ def stored(service):
 def test_order_repeats_and_memory_do_not_change_the_result(tmp_path, monkeypatch, forgetful):
     monkeypatch.setattr(results, "PAGE_TURNS", 2)
     monkeypatch.setattr(results, "SLICE_BYTES", 400)
-    monkeypatch.setattr(analyst, "SHORT_TURNS", 0)
+    monkeypatch.setattr(run_analyzer, "SHORT_TURNS", 0)
     monkeypatch.setattr(incremental, "LEAST_CALLS", 5)
     monkeypatch.setattr(groups, "LARGE_GROUP", 2)
     if forgetful:
@@ -70,7 +70,7 @@ def test_a_growing_run_is_not_decoded_or_analysed_from_its_start(tmp_path, monke
         service.send(spans[:14])
         decoded, parse = [], RecordParser.parse
         monkeypatch.setattr(RecordParser, "parse", lambda *a: decoded.append(a) or parse(*a))
-        monkeypatch.setattr(analyst, "Analysis", None)
+        monkeypatch.setattr(run_analyzer, "Analysis", None)
         service.send(spans[14:])
         assert len(decoded) == 1
         assert service.listed()[0].turn_count == 15
@@ -167,7 +167,9 @@ def test_a_conversation_that_breaks_the_analysis_spoils_only_itself(
 
 def test_a_short_run_that_grows_is_analysed_from_its_start_only_twice(tmp_path, monkeypatch):
     spans, begun = conversation("Read the notes", 6), []
-    monkeypatch.setattr(analyst, "Analysis", lambda *a, **k: begun.append(a) or Analysis(*a, **k))
+    monkeypatch.setattr(
+        run_analyzer, "Analysis", lambda *a, **k: begun.append(a) or Analysis(*a, **k)
+    )
     with local(tmp_path) as service:
         for span in spans:
             service.send([span])
