@@ -1,4 +1,4 @@
-"""Time the list, a long run and a turn in a real browser, with many runs stored.
+"""Time the list, a long run, its conversation and a turn in a real browser, with many runs stored.
 
     python benchmarks/dashboard.py [--runs 10000] [--turns 2000]
 
@@ -27,6 +27,7 @@ LONG_TASK = "Audit every module of the warehouse service."
 READY = {
     "list": ".runs tbody tr",
     "run": ".figure .scatterlayer path",
+    "conversation": ".sought .count",
     "turn": ".message",
     "fleet": ".intervals",
 }
@@ -84,11 +85,13 @@ def time_pages(browser, url, long_id, turns):
         turn = turns - 100 * repeat
         timed("run", "address", page.goto, f"{url}/run?id={long_id}")
         timed("turn", "address", page.goto, f"{url}/turn?id={long_id}&turn={max(turn, 1)}")
+        timed("conversation", "address", page.goto, f"{url}/conversation?id={long_id}&turn={turn}")
         timed("list", "address", page.goto, url)
         page.get_by_placeholder("Search").fill(LONG_TASK)
         page.wait_for_function("() => document.querySelectorAll('.task').length === 1")
         timed("run", "click", page.locator(".task").click)
-        timed("turn", "click", page.mouse.click, *point_at_turn(page, max(turn - 50, 1)))
+        timed("conversation", "click", page.mouse.click, *point_at_turn(page, max(turn - 50, 1)))
+        timed("turn", "click", page.locator(READY["conversation"]).click)
         timed("fleet", "click", page.get_by_role("link", name="Fleet").first.click)
         timed("list", "click", page.get_by_role("link", name="Runs").first.click)
     return seconds
@@ -105,7 +108,7 @@ def main():
             seconds = time_pages(browser, server.dashboard_url, long_id, options.turns)
         for (name, how), times in sorted(seconds.items()):
             median = statistics.median(times)
-            print(f"{name:7}{how:12} median {median:.2f} s, worst {max(times):.2f} s")
+            print(f"{name:14}{how:12} median {median:.2f} s, worst {max(times):.2f} s")
         for path in ("runs", f"runs/{long_id}", f"runs/{long_id}/turns/{options.turns}", "fleet"):
             size = len(server.http.get(f"/api/{path}").content)
             print(f"/api/{path.replace(long_id, 'ID'):20} {size / 1000:,.0f} kB")
