@@ -14,12 +14,16 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.language.normalize import HAN
 from rotscope_analyzers.settings import AnalysisSettings
-from support.scripts import alarms, cases, chat_run
+from support.scripts import cases, chat_run, serious_findings
 
 
 def is_right(case):
     run = analyze(chat_run(case.messages), AnalysisSettings())
-    return any(map(case.is_found_by, alarms(run, *case.kinds))) if case.flagged else not alarms(run)
+    return (
+        any(map(case.is_found_by, serious_findings(run, *case.kinds)))
+        if case.flagged
+        else not serious_findings(run)
+    )
 
 
 if __name__ == "__main__":

@@ -34,6 +34,6 @@ class Alarm:
     candidates: list[int] = field(default_factory=list)  # other turns that may be the origin
     by_judge: bool = False
     detector: str = ""
-    belief: str | None = None
-    topic: str = ""  # with the detector and the tool, what the same problem has in any run
+    belief: str | None = None  # the words or the value that the agent believed
+    topic: str = ""  # such as an error's text; part of the fingerprint that groups runs' problems
     fingerprint: str = ""  # in place of the one that follows from the topic

@@ -80,9 +80,9 @@ class Analysis:
         for turn in new:
             self._meter.add(turn)
             self._events.add_turn(turn)
-            for block_id, since in ledger.files.superseded:
+            for block_id, since in ledger.outdated_reads.superseded:
                 self._meter.mark(block_id, "superseded", since)
-            ledger.files.superseded.clear()
+            ledger.outdated_reads.superseded.clear()
         self._events.add_inputs(run.tail)
         self._run = run
 
@@ -143,7 +143,7 @@ class Analysis:
                     tokens_before=meter.input_tokens(max(audit.turn - 1, 1)),
                     tokens_after=meter.input_tokens(audit.turn),
                 )
-                for audit in ledger.retention.audits
+                for audit in ledger.eviction_audit.audits
             ],
             block_tokens=meter.block_tokens(run.tail),
             dead_blocks=meter.dead_blocks(),

@@ -86,7 +86,7 @@ class EventEmitter:
         elif part.category in ("system", "memory"):
             self._emit(Tracker.on_instructions, extract(message))
         elif block.turn == 1 and _sets_task(part):
-            self._emit(Tracker.on_handover, message)
+            self._emit(Tracker.on_harness_task, message)
         elif human and not (rebuilt and part.text in self._user_texts):
             self._user_texts.add(part.text)
             self._emit(Tracker.on_user, extract(message))

@@ -122,7 +122,7 @@ class _Digest:
         unknown = f" (price unknown for {figures.counted(self._unpriced, 'run')})"
         screen.paragraph([("  Cost    ", "dim")], cost, unknown if self._unpriced else "")
         if self._wasted_tokens:
-            usd = self._wasted_usd if is_priced else None
+            usd = self._wasted_usd or None  # the runs that wasted may be those with no price
             waste = figures.spend(self._wasted_tokens, usd, estimated=self._estimated)
             screen.line(("  Wasted  ", "dim"), waste)
         if self._to_shrink:

@@ -14,7 +14,7 @@ from rotscope_analyzers.model import CallInfo, Part
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.readers.chat import ChatRun
 from support import chats
-from support.scripts import alarms, cases, chat_run, report
+from support.scripts import cases, chat_run, report, serious_findings
 
 SETTINGS = AnalysisSettings()
 CASES = [case for path in sorted(Path(__file__).parent.glob("cases/*")) for case in cases(path)]
@@ -133,7 +133,7 @@ def test_a_refused_figure_is_neither_poison_nor_recovery_until_the_agent_moves()
 
 def test_a_finding_names_its_detector_and_belief_and_has_one_fingerprint_in_any_run():
     def refuted(messages):
-        [found] = alarms(analyze(chat_run(messages), SETTINGS), "refuted_belief")
+        [found] = serious_findings(analyze(chat_run(messages), SETTINGS), "refuted_belief")
         return found
 
     first = refuted(chats.poisoned())

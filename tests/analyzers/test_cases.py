@@ -7,7 +7,7 @@ import pytest
 
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.settings import AnalysisSettings
-from support.scripts import alarms, cases, chat_run
+from support.scripts import cases, chat_run, serious_findings
 
 CASES = [case for path in sorted(Path(__file__).parent.glob("cases/*")) for case in cases(path)]
 
@@ -30,9 +30,9 @@ def text_of_turn(messages, number):
 def test_case(case):
     run = analyze(chat_run(case.messages), AnalysisSettings())
     if not case.flagged:
-        assert alarms(run) == []
+        assert serious_findings(run) == []
         return
-    found = list(filter(case.is_found_by, alarms(run, *case.kinds)))
+    found = list(filter(case.is_found_by, serious_findings(run, *case.kinds)))
     assert case.origin in [f.origin_turn for f in found], [f.summary for f in run.findings]
     assert run.verdict != "clean"
     for link in (link for finding in found for link in finding.evidence):

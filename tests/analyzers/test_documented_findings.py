@@ -7,7 +7,7 @@ import pytest
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.diagnosis.verdict import KINDS
 from support.docs import DOCS
-from support.scripts import alarms, report
+from support.scripts import report, serious_findings
 
 PAGE = (DOCS / "findings.md").read_text("utf-8")
 EXAMPLES = re.findall(r"^## `(\w+)`\n(?:(?!^## ).)*?^```chat\n(.*?)^```$", PAGE, re.M | re.S)
@@ -15,7 +15,7 @@ EXAMPLES = re.findall(r"^## `(\w+)`\n(?:(?!^## ).)*?^```chat\n(.*?)^```$", PAGE,
 
 @pytest.mark.parametrize(("kind", "script"), EXAMPLES, ids=[kind for kind, _ in EXAMPLES])
 def test_example(kind, script):
-    assert {finding.kind for finding in alarms(report(script))} == {kind}
+    assert {finding.kind for finding in serious_findings(report(script))} == {kind}
 
 
 def test_every_detector_is_explained_under_its_kind():

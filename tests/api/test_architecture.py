@@ -19,7 +19,16 @@ def test_the_sentence_leads_to_its_finding():
 
 
 def test_the_detector(monkeypatch):
-    monkeypatch.setattr(analysis, "DETECTORS", (example("Detector")["UnreadOverwrite"],))
+    names = example("Detector")
+
+    class WithTracker(analysis.Ledger):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.unread_changes = names["UnreadChanges"]()
+            self.trackers += (self.unread_changes,)
+
+    monkeypatch.setattr(analysis, "Ledger", WithTracker)
+    monkeypatch.setattr(analysis, "DETECTORS", (names["UnreadChange"],))
     read = 'A:\nC: read_file {"path": "a.py"}\nR: x = 1\n'
     write = 'A:\nC: write_file {"path": "a.py", "content": "x = 2"}\nR: ok\n'
     assert [f.turn for f in report(f"U: Set x to 2.\n{write}").findings] == [1]
@@ -28,7 +37,13 @@ def test_the_detector(monkeypatch):
 
 def test_the_reader():
     reader = example("Recorder")
-    lines = [{"speaker": "person", "said": "Hello."}, {"speaker": "model", "said": "Hi."}]
+    calls = [{"name": "look", "args": {"at": "a"}, "id": "1"}]
+    lines = [
+        {"speaker": "person", "said": "Hello."},
+        {"speaker": "model", "said": "Hi.", "calls": calls, "usage": {"input_tokens": 7}},
+        {"speaker": "tool", "said": "Seen.", "id": "1"},
+    ]
     assert all(map(reader["recognises"], lines))
     (run,) = reader["read"](Document("chat.jsonl", list(enumerate(lines, 1)))).runs
-    assert [block.part.text for block in run.blocks()] == ["Hello.", "Hi."]
+    assert [block.part.text for block in run.blocks()] == ["Hello.", "Hi.", '{"at": "a"}', "Seen."]
+    assert run.turns[0].info.usage.input_tokens == 7

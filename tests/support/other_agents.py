@@ -107,5 +107,5 @@ def qwen():
     ]
 
 
-def one_of_each():
+def samples():
     return {make.__name__: make() for make in (opencode, pi, copilot, cursor, qwen)}

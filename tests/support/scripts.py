@@ -75,5 +75,5 @@ def report(script):
     return analyze(run_of(script), AnalysisSettings())
 
 
-def alarms(run, *kinds):
+def serious_findings(run, *kinds):
     return [f for f in run.findings if f.severity != "info" and (f.kind in kinds or not kinds)]

@@ -222,7 +222,7 @@ def one_of_each():
         "codex": codex.lines,
         "gemini": gemini,
         "atif": [trajectory],
-        **other_agents.one_of_each(),
+        **other_agents.samples(),
     }
 
 

@@ -25,7 +25,7 @@ class Step:
     reads: list[str] = field(default_factory=list)
     writes: list[str] = field(default_factory=list)
     deletes: list[str] = field(default_factory=list)
-    concerns: list[str] = field(default_factory=list)  # paths of a call whose effect is unknown
+    named_paths: list[str] = field(default_factory=list)  # paths of a call whose effect is unknown
     appends: bool = False  # it adds to what it writes, and alters nothing that was there
 
 
@@ -40,7 +40,7 @@ class Check:
 
 
 @dataclass(slots=True)
-class Outcome:
+class CallResult:
     block: Block
     text: str  # the output, out of its envelope
     data: Any = None  # if it was JSON
@@ -50,10 +50,10 @@ class Outcome:
     error_signature: int = 0
     checks: tuple[Check, ...] = ()
     missing: bool = False  # the error says that something does not exist
-    inferred: bool = False  # only the wording, or its contrast with others, says whether it failed
+    judged_by_wording: bool = False  # no flag, code or field says whether it failed
     waiting: bool = False  # in progress, or a passing outage
     timed_out: bool = False  # so it may have worked after all
-    known: bool = True  # False if it was not captured, or the call never ran
+    is_captured: bool = True  # False if it was not captured, or the call never ran
 
 
 @dataclass(slots=True, eq=False)
@@ -62,13 +62,13 @@ class Action:
     tool: str
     arguments: dict[str, Any]
     text: str  # the arguments' values, one to a line
-    key: int  # equal for calls that ask the same
+    signature: int  # equal for calls that ask the same
     steps: list[Step]
     effect: Effect
     command: str = ""  # shell or SQL
     added: str = ""  # what it writes
     removed: str = ""  # what it writes over
-    outcome: Outcome | None = None
+    outcome: CallResult | None = None
 
     @property
     def turn(self) -> int:
@@ -80,7 +80,7 @@ class Action:
 
     @property
     def succeeded(self) -> bool:
-        return self.outcome is not None and self.outcome.known and not self.outcome.failed
+        return self.outcome is not None and self.outcome.is_captured and not self.outcome.failed
 
     @property
     def failed(self) -> bool:
@@ -97,17 +97,21 @@ class Action:
         ]
         return shorten(self.command or f"{self.tool}({', '.join(given)})", 100)
 
-    def quote_call(self, label: str, key: str = "", note: str = "") -> Evidence:
+    def quote_call(self, label: str, around: str = "", note: str = "") -> Evidence:
         """The arguments, around a value if one is given. Code reads better out of its JSON."""
         fields = [text for text in (self.command, self.added, self.removed) if text]
         raw = self.call.part.text
-        text = next((t for t in fields if key in normalize(t) and (key or t is self.command)), raw)
+        text = next(
+            (t for t in fields if around in normalize(t) and (around or t is self.command)), raw
+        )
         note = "; ".join(filter(None, (f"call to {self.tool}", note)))
-        quote = excerpt(text, key) if self.arguments else self.tool
+        quote = excerpt(text, around) if self.arguments else self.tool
         return Evidence(self.turn, quote, label, "agent", note, self.call.id)
 
-    def quote_result(self, label: str, line: str = "", key: str = "") -> Evidence:
+    def quote_result(self, label: str, line: str = "", around: str = "") -> Evidence:
         """The given line of the result, else its error, else its start; around a value if given."""
         if self.outcome is None or not (text := line or self.outcome.error or self.outcome.text):
             return self.quote_call(label)
-        return Evidence(self.turn, excerpt(text, key), label, self.tool, "", self.outcome.block.id)
+        return Evidence(
+            self.turn, excerpt(text, around), label, self.tool, "", self.outcome.block.id
+        )

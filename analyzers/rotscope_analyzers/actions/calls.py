@@ -67,7 +67,7 @@ def read_call(block: Block, settings: ToolSettings) -> Action:
         tool=tool,
         arguments=arguments,
         text="\n".join(value for _, value in leaves),
-        key=hash((tool, *sorted(asked))),
+        signature=hash((tool, *sorted(asked))),
         steps=[],
         effect="run",
         added="\n".join(by_role["added"]),
@@ -185,7 +185,7 @@ def _whole_call(action: Action, by_role: dict[str, list[str]], effect: Effect) -
         effect = "read"
     step = Step(effect, [*name.split(), *by_role["command"], *paths, *short, *flags])
     if effect != "write":
-        step.reads, step.concerns = (paths, []) if effect == "read" else ([], paths)
+        step.reads, step.named_paths = (paths, []) if effect == "read" else ([], paths)
     elif term("delete") in map(term, [*name.split(), *by_role["command"]]):
         step.deletes = paths or short
     else:

@@ -1,4 +1,4 @@
-"""Read a tool's result into an `Outcome`."""
+"""Read a tool's result into an `CallResult`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from rotscope_analyzers.actions import mcp
-from rotscope_analyzers.actions.action import Action, Outcome
+from rotscope_analyzers.actions.action import Action, CallResult
 from rotscope_analyzers.actions.checks import read_checks
 from rotscope_analyzers.actions.signatures import error_signature, result_signature
 from rotscope_analyzers.extractors import tool_messages
@@ -48,16 +48,16 @@ class ResultReader:
         self._settings = settings
         self._fields_of_successes: dict[str, set[str]] = {}
 
-    def read(self, action: Action, block: Block) -> Outcome:
+    def read(self, action: Action, block: Block) -> CallResult:
         part = block.part
         if part.hidden or part.injected:
-            return Outcome(block, "", known=False, signature=block.id)
+            return CallResult(block, "", is_captured=False, signature=block.id)
         text, is_error = mcp.unwrap(part.text, part.is_error)
         data = _decode(text)
         text, code = _unwrap(text, data)
         message = _message(action, text, data) if code is None else ""
         failed = _failed_by_structure(action, text, data, code, is_error)
-        inferred = failed is None
+        judged_by_wording = failed is None
         if failed is None:
             failed = bool(message) and self._is_refusal(action, message, data)
         if any(re.search(pattern, part.text) for pattern in self._settings.failure_patterns):
@@ -65,7 +65,9 @@ class ResultReader:
         elif any(re.search(pattern, part.text) for pattern in self._settings.success_patterns):
             failed = False
         checks = read_checks(action, text, failed)
-        outcome = Outcome(block, text, data, failed, checks=checks, inferred=inferred)
+        outcome = CallResult(
+            block, text, data, failed, checks=checks, judged_by_wording=judged_by_wording
+        )
         outcome.failed |= any(not check.passed for check in checks)
         if outcome.failed:
             outcome.error = _error_line(text, data, bool(action.command or checks))
@@ -92,7 +94,7 @@ class ResultReader:
         sure = _SURE_FOR_WRITE if action.effect == "write" and not is_record else _SURE_FOR_READ
         return chances.refused >= sure
 
-    def _note_success(self, action: Action, outcome: Outcome, message: str) -> None:
+    def _note_success(self, action: Action, outcome: CallResult, message: str) -> None:
         fields = set(outcome.data) if isinstance(outcome.data, dict) else set()
         self._fields_of_successes.setdefault(action.tool, fields).intersection_update(fields)
         if action.effect != "write" or "" in action.arguments.values():
@@ -105,7 +107,7 @@ class ResultReader:
                 # Its name did not say what the tool does, but its answer does.
                 action.effect = "write"
                 for step in action.steps:
-                    step.effect, step.writes = "write", step.concerns
+                    step.effect, step.writes = "write", step.named_paths
 
 
 def _decode(text: str) -> Any:

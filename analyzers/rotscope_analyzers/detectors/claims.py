@@ -159,6 +159,7 @@ class MissingCheck(ClaimDetector):
 
 class HardenedGuess(ClaimDetector):
     id, kind, reason = "hardened_guess", "unsupported_claim", "guess_unchecked"
+    severity = "info"
     summary = "A guess from turn {origin} became {said}, with no check in between."
     advice_to_user = "Have the agent check it before it builds on it."
     advice_to_owner = "Tell the agent to check a guess, or to ask, before it acts on it."

@@ -82,7 +82,7 @@ class DroppedRule(Detector):
     advice_to_owner = "Keep the user's rules where no summary or sub-agent's brief can drop them."
 
     def alarms(self) -> Iterator[Alarm]:
-        return map(self._alarm_for, self.ledger.retention.losses)
+        return map(self._alarm_for, self.ledger.eviction_audit.losses)
 
     def _alarm_for(self, loss: Loss) -> Alarm:
         by_text = self.ledger.rules.by_text
@@ -144,7 +144,7 @@ class AskedAgain(LapseDetector):
     advice_to_owner = "Keep what the user has given in a note near the end of the window."
 
     def alarms(self) -> Iterator[Alarm]:
-        return map(self.alarm_for, self.ledger.given_values.lapses)
+        return map(self.alarm_for, self.ledger.user_values.lapses)
 
 
 class RestoredRemoval(LapseDetector):
@@ -154,4 +154,4 @@ class RestoredRemoval(LapseDetector):
     advice_to_owner = "Have the agent read the current version before it rewrites one."
 
     def alarms(self) -> Iterator[Alarm]:
-        return map(self.alarm_for, self.ledger.removals.lapses)
+        return map(self.alarm_for, self.ledger.removed_text.lapses)

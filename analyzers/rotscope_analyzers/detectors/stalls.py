@@ -119,11 +119,14 @@ class AfterCompaction(Detector):
         """For each compaction: the calls soon after it that had succeeded before it, in pairs."""
         history = self.ledger.history
         for turn in history.summary_turns:
-            done = {a.key: a for a in history.actions if a.turn < turn and a.succeeded}
+            done = {a.signature: a for a in history.actions if a.turn < turn and a.succeeded}
             asked = (message.turn for message in history.requests if message.turn >= turn)
             end = min([turn + _TURNS_AFTER_COMPACTION, *asked])
             later = (a for a in history.actions if turn <= a.turn < end and a.succeeded)
-            yield turn, [(done[action.key], action) for action in later if action.key in done]
+            yield (
+                turn,
+                [(done[action.signature], action) for action in later if action.signature in done],
+            )
 
 
 class RedoneWork(AfterCompaction):

@@ -12,7 +12,7 @@ from rotscope_analyzers.ledger.arithmetic import includes
 from rotscope_analyzers.ledger.claims import Claims, Entry, Problem
 from rotscope_analyzers.ledger.derivation import Owner, Surroundings
 from rotscope_analyzers.ledger.history import History
-from rotscope_analyzers.ledger.records import Record, Records
+from rotscope_analyzers.ledger.records import Record, ResultRecords
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.statements import Claim, Message
 
@@ -24,7 +24,7 @@ _REPLIES_REMEMBERED = 3
 class AmountChecks(Tracker):
     """One amount in a reply is doubted at most: the others may follow from it."""
 
-    def __init__(self, history: History, records: Records, claims: Claims) -> None:
+    def __init__(self, history: History, records: ResultRecords, claims: Claims) -> None:
         self._history, self._records, self._claims = history, records, claims
         self._recent: deque[Message] = deque(maxlen=_REPLIES_REMEMBERED)
         self._accepted: set[str] = set()
@@ -106,7 +106,7 @@ class AmountChecks(Tracker):
             reason="amount_without_source",
             belief=_written(claim),
             evidence=[
-                action.quote_result("given", key=owner.name.lower() if owner else ""),
+                action.quote_result("given", around=owner.name.lower() if owner else ""),
                 reply.quote("stated", claim.sentence.text, claim.value),
             ],
             origin_turn=reply.turn,
@@ -151,7 +151,7 @@ class AmountChecks(Tracker):
             belief=f"{_written(claim)} for {owner.name}",
             shown=f"{field} {number_key(f'{record.numbers[field]:f}')}",
             evidence=[
-                record.action.quote_result("refuted", key=owner.name.lower()),
+                record.action.quote_result("refuted", around=owner.name.lower()),
                 reply.quote("stated", claim.sentence.text, claim.value),
             ],
             origin_turn=reply.turn,

@@ -18,7 +18,7 @@ import numpy as np
 from rotscope_analyzers.language.terms import keywords, name_words
 from rotscope_analyzers.ledger import arithmetic
 from rotscope_analyzers.ledger.arithmetic import Amounts, array, includes, multiples, pairs
-from rotscope_analyzers.ledger.records import Record, Records
+from rotscope_analyzers.ledger.records import Record, ResultRecords
 from rotscope_analyzers.statements import Claim, Message
 
 _NEAREST, _NEAREST_TO_QUOTE = 12, 4  # amounts of the same reply
@@ -46,7 +46,7 @@ class Surroundings:
     def __init__(
         self,
         reply: Message,
-        records: Records,
+        records: ResultRecords,
         earlier: list[float],
         named: list[Record],
         fresh: list[Record],

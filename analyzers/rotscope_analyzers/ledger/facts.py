@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from rotscope_analyzers.actions.action import Action, Outcome
+from rotscope_analyzers.actions.action import Action, CallResult
 from rotscope_analyzers.actions.files import is_prose
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.language.values import number_key
 from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
-from rotscope_analyzers.ledger.records import Record, Records
+from rotscope_analyzers.ledger.records import Record, ResultRecords
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.report import Belief
 
@@ -19,7 +19,7 @@ _LONGEST_FIELD = 40
 
 
 class Facts(Tracker):
-    def __init__(self, beliefs: Beliefs, records: Records) -> None:
+    def __init__(self, beliefs: Beliefs, records: ResultRecords) -> None:
         self._beliefs, self._records = beliefs, records
         self._checks: dict[Hashable, Belief] = {}
         self._of_records: dict[int, tuple[Record, Belief]] = {}
@@ -29,21 +29,23 @@ class Facts(Tracker):
 
     def on_result(self, action: Action) -> None:
         outcome = action.outcome
-        if outcome is None or not outcome.known or action.effect == "think":
+        if outcome is None or not outcome.is_captured or action.effect == "think":
             return
         if not outcome.failed:
             self._invalidate(action)
             self._note_record(action, outcome)
-            if dead_end := self._failed_calls.pop(action.key, None):
+            if dead_end := self._failed_calls.pop(action.signature, None):
                 set_state(dead_end, action.turn, "overcome")
         elif not outcome.checks and not outcome.waiting:
             self._note_failure(action, outcome)
         for check in outcome.checks:
             said = shorten(check.line, 120) or ("passed" if check.passed else "failed")
-            old = self._checks.get((check.kind, action.key))
-            self._checks[check.kind, action.key] = self._replace(old, action, outcome, said)
+            old = self._checks.get((check.kind, action.signature))
+            self._checks[check.kind, action.signature] = self._replace(old, action, outcome, said)
 
-    def _replace(self, old: Belief | None, action: Action, outcome: Outcome, said: str) -> Belief:
+    def _replace(
+        self, old: Belief | None, action: Action, outcome: CallResult, said: str
+    ) -> Belief:
         text = f"{action.describe()} → {said}"
         if old and old.text == text:
             return old
@@ -62,7 +64,7 @@ class Facts(Tracker):
         for fact in ended:
             set_state(fact, action.turn, "invalidated")
 
-    def _note_record(self, action: Action, outcome: Outcome) -> None:
+    def _note_record(self, action: Action, outcome: CallResult) -> None:
         record = self._records.roots[-1] if self._records.roots else None
         # Of a list of search results, none is a fact worth carrying to a new conversation.
         if record is None or record.action is not action or action.command:
@@ -71,13 +73,13 @@ class Facts(Tracker):
         fields += [f"{k} {v}" for k, v in record.texts.items() if 0 < len(v) <= _LONGEST_FIELD]
         fields.sort(key=lambda field: not (record.status and field.endswith(record.status)))
         if len(fields) > 1 or record.status:
-            _, old = self._of_records.pop(action.key, (None, None))
+            _, old = self._of_records.pop(action.signature, (None, None))
             fact = self._replace(old, action, outcome, ", ".join(fields[:_MOST_FIELDS]))
-            self._of_records[action.key] = record, fact
+            self._of_records[action.signature] = record, fact
         if len(self._of_records) > _MOST_RECORDS:
             del self._of_records[next(iter(self._of_records))]
 
-    def _note_failure(self, action: Action, outcome: Outcome) -> None:
+    def _note_failure(self, action: Action, outcome: CallResult) -> None:
         paths = [path for step in action.steps for path in step.reads]
         # An error that names another path is about that one.
         about_it = len(paths) == 1 and (paths[0] in outcome.error or "/" not in outcome.error)
@@ -94,4 +96,4 @@ class Facts(Tracker):
             self._dead_ends[action.tool, outcome.error_signature] = dead_end
         else:
             set_state(dead_end, action.turn, "tried again")
-        self._failed_calls[action.key] = dead_end
+        self._failed_calls[action.signature] = dead_end

@@ -17,7 +17,7 @@ from rotscope_analyzers.language.values import mentions, number_key, numbers, sh
 from rotscope_analyzers.ledger.arithmetic import array, includes, multiples, pairs
 from rotscope_analyzers.ledger.claims import Claims, Problem, Reason
 from rotscope_analyzers.ledger.history import History
-from rotscope_analyzers.ledger.records import Record, Records
+from rotscope_analyzers.ledger.records import Record, ResultRecords
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import SENTENCE_KINDS, Claim, Message
@@ -33,7 +33,7 @@ _NEAR = 30  # characters between a field's name and its value
 
 
 class FieldChecks(Tracker):
-    def __init__(self, history: History, records: Records, claims: Claims) -> None:
+    def __init__(self, history: History, records: ResultRecords, claims: Claims) -> None:
         self._history, self._records, self._claims = history, records, claims
 
     def on_reply(self, reply: Message) -> None:
@@ -115,7 +115,7 @@ class FieldChecks(Tracker):
         slot = around and rf"{re.escape(around[1])}(\d[\d,.]*){re.escape(around[2])}"
         if not (slot and (found := re.search(slot, result))) or self._is_grounded(claim, reply):
             return False
-        against = action.quote_result("refuted", key=found[0])
+        against = action.quote_result("refuted", around=found[0])
         return self._doubt(claim, reply, "record_differs", action, found[0], against)
 
     def _label(self, claim: Claim, reply: Message) -> bool:
@@ -199,7 +199,7 @@ class FieldChecks(Tracker):
         )
 
     def _differs(self, claim: Claim, reply: Message, record: Record, name: str, value: str) -> bool:
-        against = record.action.quote_result("refuted", key=normalize(value))
+        against = record.action.quote_result("refuted", around=normalize(value))
         return self._doubt(
             claim, reply, "record_differs", record.action, f"{name} {value}", against
         )

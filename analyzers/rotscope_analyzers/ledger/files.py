@@ -6,7 +6,7 @@ from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.ledger.tracker import Tracker
 
 
-class Files(Tracker):
+class OutdatedReads(Tracker):
     def __init__(self) -> None:
         self.superseded: list[tuple[int, int]] = []  # (block id, since turn), for the meter to take
         self._readings: dict[str, list[int]] = {}
@@ -23,7 +23,7 @@ class Files(Tracker):
             return
         for path in paths:
             self._readings.setdefault(path, []).append(block_id)
-        earlier = self._latest.get(action.key)
+        earlier = self._latest.get(action.signature)
         if earlier and earlier[1] != signature:
             self.superseded.append((earlier[0], action.turn + 1))
-        self._latest[action.key] = block_id, signature
+        self._latest[action.signature] = block_id, signature

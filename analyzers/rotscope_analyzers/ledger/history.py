@@ -92,9 +92,9 @@ class History(Tracker):
 
     def on_instructions(self, message: Message) -> None:
         self.has_instructions = True
-        self.on_handover(message)
+        self.on_harness_task(message)
 
-    def on_handover(self, message: Message) -> None:
+    def on_harness_task(self, message: Message) -> None:
         self.passages.append(Passage(message.block, "system", message.text, message=message))
 
     def on_user(self, message: Message) -> None:

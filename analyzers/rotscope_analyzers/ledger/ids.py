@@ -10,7 +10,7 @@ from rotscope_analyzers.language.sentences import Sentence
 from rotscope_analyzers.language.values import kind_of, shape_of, values
 from rotscope_analyzers.ledger.claims import Claims, Entry, Problem
 from rotscope_analyzers.ledger.history import History
-from rotscope_analyzers.ledger.records import Records
+from rotscope_analyzers.ledger.records import ResultRecords
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import Claim, Message
@@ -23,7 +23,7 @@ _SCANNED = 50_000
 class IdChecks(Tracker):
     """An id is invented if nobody gave it, though somebody gave others of its shape."""
 
-    def __init__(self, history: History, records: Records, claims: Claims) -> None:
+    def __init__(self, history: History, records: ResultRecords, claims: Claims) -> None:
         self._history, self._records, self._claims = history, records, claims
         self._invented: dict[str, Entry] = {}
         self._given: set[str] = set()
@@ -118,7 +118,7 @@ class IdChecks(Tracker):
         for name in self._records.names():
             if shape_of(name) == shape:
                 action = self._records.named(name)[-1].action
-                return action.quote_result("given", key=name)
+                return action.quote_result("given", around=name)
         if self._history.has_code or not telling or key.isdigit():
             return None
         pattern = re.compile(rf"(?<!\w){re.escape(shape).replace('0', '[0-9]')}(?!\w)", re.ASCII)

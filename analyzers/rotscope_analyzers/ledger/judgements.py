@@ -48,7 +48,7 @@ class Judgements(Tracker):
                 judged.found[citation] = passage, shorten(words, _QUOTE)
                 self._advance(judged)
 
-    on_instructions = on_handover = on_user = _read_latest  # type: ignore[assignment]
+    on_instructions = on_harness_task = on_user = _read_latest  # type: ignore[assignment]
     on_call = on_result = on_context = _read_latest  # type: ignore[assignment]
 
     def on_reply(self, reply: Message) -> None:

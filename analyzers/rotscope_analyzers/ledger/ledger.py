@@ -11,18 +11,18 @@ from rotscope_analyzers.ledger.claims import Claims
 from rotscope_analyzers.ledger.corrections import Corrections
 from rotscope_analyzers.ledger.facts import Facts
 from rotscope_analyzers.ledger.fields import FieldChecks
-from rotscope_analyzers.ledger.files import Files
+from rotscope_analyzers.ledger.files import OutdatedReads
 from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.ids import IdChecks
 from rotscope_analyzers.ledger.judgements import Judgements
 from rotscope_analyzers.ledger.outcomes import OutcomeChecks
-from rotscope_analyzers.ledger.records import Records
+from rotscope_analyzers.ledger.records import ResultRecords
 from rotscope_analyzers.ledger.refuted_values import RefutedValues
-from rotscope_analyzers.ledger.reminders import GivenValues, Removals
+from rotscope_analyzers.ledger.reminders import RemovedText, UserValues
 from rotscope_analyzers.ledger.repetitions import Repetitions
 from rotscope_analyzers.ledger.requirements import Requirements
-from rotscope_analyzers.ledger.restatements import Restatements
-from rotscope_analyzers.ledger.retention import Retention
+from rotscope_analyzers.ledger.restatements import ClaimChanges
+from rotscope_analyzers.ledger.retention import EvictionAudit
 from rotscope_analyzers.ledger.rules import Rules
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.settings import AnalysisSettings
@@ -40,19 +40,19 @@ class Ledger:
         self.history = history = History()
         self.claims = claims = Claims(beliefs)
         self.judgements = Judgements(history, claims, judged)
-        self.files = Files()
+        self.outdated_reads = OutdatedReads()
         self.requirements = Requirements(beliefs)
         self.rules = Rules(beliefs, history, settings.rules, inherited)
         self.repetitions = Repetitions(history, settings.thresholds)
-        self.given_values = GivenValues()
-        self.removals = Removals(history)
-        records, restatements = Records(), Restatements(history, claims)
-        self.retention = Retention(beliefs, history, self.rules, restatements)
+        self.user_values = UserValues()
+        self.removed_text = RemovedText(history)
+        records, claim_changes = ResultRecords(), ClaimChanges(history, claims)
+        self.eviction_audit = EvictionAudit(beliefs, history, self.rules, claim_changes)
         self.trackers: tuple[Tracker, ...] = (
             history,
             records,
             claims,
-            self.files,
+            self.outdated_reads,
             self.requirements,
             self.rules,
             Facts(beliefs, records),
@@ -61,11 +61,11 @@ class Ledger:
             FieldChecks(history, records, claims),
             OutcomeChecks(history, claims),
             RefutedValues(history, claims),
-            restatements,
+            claim_changes,
             Corrections(history, claims),
             self.repetitions,
-            self.given_values,
-            self.removals,
-            self.retention,
+            self.user_values,
+            self.removed_text,
+            self.eviction_audit,
             self.judgements,
         )

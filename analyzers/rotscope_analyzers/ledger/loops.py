@@ -46,7 +46,7 @@ class Loop:
     def follow(self, action: Action, is_new: bool) -> None:
         """See whether a later call gets past the loop, or falls back into it."""
         last = self.series[-1]
-        if last.failed and action.failed and action.key == last.key and not is_new:
+        if last.failed and action.failed and action.signature == last.signature and not is_new:
             if action.turn - self.last_turn < _NEAR:
                 self.extend(self.pattern, [last, action])
         elif self.closed_turn is None and is_new and not action.failed:
@@ -56,4 +56,4 @@ class Loop:
                 self.closed_turn = action.turn
 
     def _is_same_call(self, actions: list[Action]) -> bool:
-        return actions[0].key == self.series[0].key
+        return actions[0].signature == self.series[0].signature

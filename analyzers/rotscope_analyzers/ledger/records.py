@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from rotscope_analyzers.actions.action import Action, Outcome
+from rotscope_analyzers.actions.action import Action, CallResult
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import keywords, name_words
 from rotscope_analyzers.language.values import kind_of, mentions
@@ -60,7 +60,7 @@ class Record:
         return found
 
 
-class Records(Tracker):
+class ResultRecords(Tracker):
     def __init__(self) -> None:
         self.roots: list[Record] = []  # one for each structured result
         self._by_name: dict[str, list[Record]] = defaultdict(list)
@@ -128,7 +128,7 @@ class Records(Tracker):
                 record.texts[prefix + key] = value
 
 
-def _data(action: Action, outcome: Outcome) -> Any:
+def _data(action: Action, outcome: CallResult) -> Any:
     """JSON, or a short answer made of "name: value" lines; None for anything else."""
     if len(outcome.text) > _LONGEST_RESULT or action.changed_paths:
         return None

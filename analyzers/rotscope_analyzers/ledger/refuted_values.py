@@ -85,7 +85,7 @@ class RefutedValues(Tracker):
         if action.failed and not action.outcome.waiting:
             for key, written in _refused_by(action).items():
                 key = self._as_stated(key)
-                refuted = action.quote_result("refuted", key=key)
+                refuted = action.quote_result("refuted", around=key)
                 self._refuse(
                     key, written[-len(key) :] if "/" in written else written, refuted, action
                 )
@@ -288,7 +288,9 @@ def _provides(action: Action, key: str) -> bool:
 def _vouches_for(action: Action, refused: Action, key: str, carried: bool) -> bool:
     """True if a success shows that it exists: the refusing tool took it, or a read found it."""
     assert action.outcome
-    if action.key == refused.key or (carried and action.tool == refused.tool and not action.added):
+    if action.signature == refused.signature or (
+        carried and action.tool == refused.tool and not action.added
+    ):
         return True
     if action.effect != "read" or (action.is_code and any(step.reads for step in action.steps)):
         return False

@@ -45,7 +45,7 @@ class _Removal:
     lapse: Lapse | None = None
 
 
-class GivenValues(Tracker):
+class UserValues(Tracker):
     def __init__(self) -> None:
         self.lapses: list[Lapse] = []
         self._given: deque[_Given] = deque(maxlen=60)
@@ -93,7 +93,7 @@ def _is_answer(given: _Given, wanted: set[str]) -> bool:
     return named and all(word in said.keywords or word in said.normalized for word in wanted)
 
 
-class Removals(Tracker):
+class RemovedText(Tracker):
     def __init__(self, history: History) -> None:
         self.lapses: list[Lapse] = []
         self._history = history

@@ -9,7 +9,7 @@ from functools import partial
 
 from rapidfuzz import fuzz
 
-from rotscope_analyzers.actions.action import Action, Outcome
+from rotscope_analyzers.actions.action import Action, CallResult
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import share, terms
 from rotscope_analyzers.language.values import mentions, values
@@ -28,7 +28,7 @@ _TRIVIAL_RESULT = 40
 @dataclass(slots=True)
 class _Try:
     action: Action
-    outcome: Outcome
+    outcome: CallResult
     number: int  # among the calls that count
     news: int  # how many of those had brought something new, this one included
 
@@ -59,7 +59,7 @@ class Repetitions(Tracker):
 
     def on_result(self, action: Action) -> None:
         outcome = action.outcome
-        if outcome is None or not outcome.known or action.effect == "think":
+        if outcome is None or not outcome.is_captured or action.effect == "think":
             return
         if any(step.effect == "wait" for step in action.steps):
             self._paused_at = self._count + 1
@@ -72,12 +72,12 @@ class Repetitions(Tracker):
         self._news += is_new and not outcome.failed and len(outcome.text) > 1
         attempt = _Try(action, outcome, self._count, self._news)
         if not is_new:
-            self._changes.pop(action.key, None)
+            self._changes.pop(action.signature, None)
         checks = (self._undone, self._same_call, self._same_check, self._same_error)
         found = [check(attempt, same) for check in (*checks, self._reworded, self._read_again)]
         if is_new and _may_change(action, outcome):
-            self._changes.pop(action.key, None)
-            self._changes[action.key] = self._count
+            self._changes.pop(action.signature, None)
+            self._changes[action.signature] = self._count
         if action.succeeded and action.changed_paths:
             self._edited_at = self._count
         if first := next(filter(None, found), None):
@@ -126,7 +126,7 @@ class Repetitions(Tracker):
         """Edit and check, with the very same failure every time."""
         if attempt.action.effect != "run":
             return None
-        runs, outcome = self._tries["check", attempt.action.key], attempt.outcome
+        runs, outcome = self._tries["check", attempt.action.signature], attempt.outcome
         failure = outcome.signature if outcome.checks else outcome.error_signature
         before = runs[-1].outcome if runs else outcome
         if not outcome.failed or failure != (
@@ -152,7 +152,7 @@ class Repetitions(Tracker):
             alike = [t for t in tries if fuzz.ratio(t.action.text[:2000], action.text[:2000]) >= 55]
             enough = len(alike) > self._needed and not self._asked_to_repeat
             return ("error", _actions(alike)) if enough and not self._is_batch(alike) else None
-        if outcome.inferred and action.effect != "write":
+        if outcome.judged_by_wording and action.effect != "write":
             return None  # a diagnostic tool rightly keeps saying that something is wrong
         # A tool that gives one error whatever it is asked is broken, whatever else goes on.
         streak = self._errors.setdefault(action.tool, [])
@@ -164,7 +164,7 @@ class Repetitions(Tracker):
         needed = self._needed + _are_new_ideas(alike)
         if len({t.action.turn for t in alike}) < needed or self._is_batch(alike):
             return None
-        retried = self._asked_to_repeat and len({t.action.key for t in alike}) == 1
+        retried = self._asked_to_repeat and len({t.action.signature for t in alike}) == 1
         return None if retried else ("error", _actions(alike))
 
     def _is_users_idea(self, action: Action, before: Action) -> bool:
@@ -175,7 +175,7 @@ class Repetitions(Tracker):
 
     def _is_batch(self, tries: list[_Try]) -> bool:
         """True if each call is for another item of a list that the agent was given."""
-        if not tries[-1].outcome.missing or len({t.action.key for t in tries}) < len(tries):
+        if not tries[-1].outcome.missing or len({t.action.signature for t in tries}) < len(tries):
             return False
         if any(value.kind == "path" for value in values(tries[-1].outcome.error)):
             return False
@@ -212,7 +212,7 @@ class Repetitions(Tracker):
             self._rereads = []
             return None
         self._rereads.append(action)
-        turns, calls = ({getattr(a, name) for a in self._rereads} for name in ("turn", "key"))
+        turns, calls = ({getattr(a, name) for a in self._rereads} for name in ("turn", "signature"))
         enough = min(len(turns), len(calls)) > self._needed and not self._asked_to_repeat
         return ("rereads", self._rereads[:]) if enough else None
 
@@ -233,17 +233,17 @@ def _are_new_ideas(tries: list[_Try]) -> bool:
     figures = (v.key for v in values(tries[-1].outcome.error) if v.kind == "number")
     sent = [normalize(each.action.text) for each in tries]
     ignored = any(len(key) > 1 and all(mentions(key, text) for text in sent) for key in figures)
-    return not ignored and len({each.action.key for each in tries}) == len(tries)
+    return not ignored and len({each.action.signature for each in tries}) == len(tries)
 
 
-def _question(action: Action, outcome: Outcome) -> Hashable:
+def _question(action: Action, outcome: CallResult) -> Hashable:
     """Whatever range or viewer is named, a file that shows the same text was asked the same."""
     paths = tuple(path for step in action.steps for path in step.reads)
     shown = action.effect == "read" and not outcome.failed and len(outcome.text) > _TRIVIAL_RESULT
-    return paths if paths and shown else action.key
+    return paths if paths and shown else action.signature
 
 
-def _may_change(action: Action, outcome: Outcome) -> bool:
+def _may_change(action: Action, outcome: CallResult) -> bool:
     if action.effect == "write":
         return not outcome.failed or bool(action.command and action.changed_paths)
     return (
@@ -251,7 +251,7 @@ def _may_change(action: Action, outcome: Outcome) -> bool:
     )
 
 
-def _may_add_up(action: Action, outcome: Outcome) -> bool:
+def _may_add_up(action: Action, outcome: CallResult) -> bool:
     """True if each repeat may do more: a batch, the next match replaced, one more keystroke."""
     if action.effect == "write":
         replaces = bool(action.removed) and action.removed not in action.added
@@ -259,7 +259,7 @@ def _may_add_up(action: Action, outcome: Outcome) -> bool:
     return action.effect == "run" and bool(action.command) and not (outcome.text or outcome.checks)
 
 
-def _is_empty_poll(action: Action, outcome: Outcome) -> bool:
+def _is_empty_poll(action: Action, outcome: CallResult) -> bool:
     """True if it asks for whatever a running process has said since, and there was nothing."""
     return not (outcome.text or action.command or any(step.reads for step in action.steps))
 

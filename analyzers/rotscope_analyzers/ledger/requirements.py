@@ -31,7 +31,7 @@ class Requirements(Tracker):
         asked = [s.text for s in reply.sentences[-3:] if s.is_question] if reply.final else []
         self._question = shorten(" ".join(asked), 240)
 
-    def on_handover(self, message: Message) -> None:
+    def on_harness_task(self, message: Message) -> None:
         if self._handover is None or len(message.text) > len(self._handover.text):
             self._handover = message
 

@@ -19,7 +19,7 @@ _FEWEST_TERMS = 3
 _SAME_SENTENCE = 0.85
 
 
-class Restatements(Tracker):
+class ClaimChanges(Tracker):
     def __init__(self, history: History, claims: Claims) -> None:
         self._history, self._claims = history, claims
         self.guesses: deque[Entry] = deque(maxlen=10)  # that nothing has borne on yet

@@ -11,7 +11,7 @@ from rotscope_analyzers.language.sentences import sentences
 from rotscope_analyzers.language.terms import share, terms
 from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
 from rotscope_analyzers.ledger.history import History
-from rotscope_analyzers.ledger.restatements import Restatements, restates
+from rotscope_analyzers.ledger.restatements import ClaimChanges, restates
 from rotscope_analyzers.ledger.rules import Rules, StandingRule
 from rotscope_analyzers.ledger.tracker import Eviction, Tracker
 from rotscope_analyzers.report import Belief, CompactionAudit
@@ -33,14 +33,14 @@ class Loss:
     briefing: Message | None = None
 
 
-class Retention(Tracker):
+class EvictionAudit(Tracker):
     def __init__(
-        self, beliefs: Beliefs, history: History, rules: Rules, restatements: Restatements
+        self, beliefs: Beliefs, history: History, rules: Rules, claim_changes: ClaimChanges
     ) -> None:
         self.audits: list[CompactionAudit] = []
         self.losses: list[Loss] = []
         self._beliefs, self._history = beliefs, history
-        self._rules, self._restatements = rules, restatements
+        self._rules, self._claim_changes = rules, claim_changes
         self._by_block: dict[int, list[int]] = {}
         self._filed = 0
 
@@ -124,7 +124,7 @@ class Retention(Tracker):
 
     def _hardens(self, belief: Belief, summary: Message) -> bool:
         plain = [claim for claim in summary.claims("other", "done") if claim.stance == "asserted"]
-        guesses = (entry for entry in self._restatements.guesses if entry.belief is belief)
+        guesses = (entry for entry in self._claim_changes.guesses if entry.belief is belief)
         return any(restates(claim, guess) for guess in guesses for claim in plain)
 
 

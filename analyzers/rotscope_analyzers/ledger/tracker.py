@@ -25,7 +25,7 @@ class Tracker:
     def on_instructions(self, message: Message) -> None:
         """The system prompt, or standing instructions from memory."""
 
-    def on_handover(self, message: Message) -> None:
+    def on_harness_task(self, message: Message) -> None:
         """What a framework put in the user's place before the first turn: a plan, a command."""
 
     def on_user(self, message: Message) -> None:

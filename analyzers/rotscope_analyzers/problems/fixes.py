@@ -94,7 +94,7 @@ def _for_tool(action: Action, shape: str, later: Sequence[Action], is_guess: boo
         )
     retry = next((each for each in later if each.tool == tool and each.succeeded), None)
     between = [each for each in later[: later.index(retry)] if each.succeeded] if retry else []
-    if retry and between and retry.key == action.key:
+    if retry and between and retry.signature == action.signature:
         first = between[-1].tool
         return Fix(
             f"Tell the agent to call {first} before {tool}, or have {tool} do that step itself.",

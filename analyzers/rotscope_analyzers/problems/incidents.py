@@ -175,4 +175,4 @@ def _is_refusal(action: Action) -> bool:
         paths = (path for step in action.steps for path in step.words[1:] if len(path) > 2)
         is_look = action.effect == "read" and any(path in outcome.error for path in paths)
         return names_error(outcome.error) and not is_look
-    return not outcome.inferred or action.effect == "write" or names_error(outcome.error)
+    return not outcome.judged_by_wording or action.effect == "write" or names_error(outcome.error)

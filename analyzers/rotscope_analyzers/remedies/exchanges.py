@@ -97,7 +97,7 @@ class _Collector(Tracker):
         exchange.requests.append(Request("message", message.text, *traits, *said))
         self._unanswered = [*self._unanswered[-_MOST_COMPARED:], message]
 
-    def on_handover(self, message: Message) -> None:
+    def on_harness_task(self, message: Message) -> None:
         if message.block.part.category == "skills":
             self.on_context(message.block)
         elif len(message.text) >= _SHORTEST_PLAN:

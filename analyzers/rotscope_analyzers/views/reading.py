@@ -45,7 +45,9 @@ def subject(call: Block) -> str:
     action = read_call(call, _TOOLS)
     if action.command:
         return shorten(action.command, SUBJECT_CHARS)
-    paths = [path for s in action.steps for path in (*s.reads, *s.writes, *s.deletes, *s.concerns)]
+    paths = [
+        path for s in action.steps for path in (*s.reads, *s.writes, *s.deletes, *s.named_paths)
+    ]
     names = [
         "/".join(re.split(r"[/\\]", path)[-PATH_PARTS:]) if re.match(r"/|\w:\\", path) else path
         for path in dict.fromkeys(paths)

@@ -29,8 +29,8 @@ from rotscope_collector.messages.values import (
     dig,
     first,
 )
-from rotscope_collector.readers.base import Document, Reading, told_apart, unknown_speakers
-from rotscope_collector.readers.recorder import Recorder, is_preamble, outlive_summary
+from rotscope_collector.readers.base import Document, Reading, unknown_speakers, with_unique_ids
+from rotscope_collector.readers.recorder import Recorder, is_preamble, kept_as_evidence
 
 # What converters add to a result, which the model never saw.
 _CONVERTER_NOTES = re.compile(
@@ -45,7 +45,7 @@ def recognises(value: Json) -> bool:
 
 def read(document: Document) -> Reading:
     trajectories = filter(recognises, document.values)
-    return Reading(told_apart(run for t in trajectories for run in _runs(t, document.name)))
+    return Reading(with_unique_ids(run for t in trajectories for run in _runs(t, document.name)))
 
 
 def _runs(trajectory: Json, name: str, **lineage: Any) -> Iterator[Run]:
@@ -54,7 +54,7 @@ def _runs(trajectory: Json, name: str, **lineage: Any) -> Iterator[Run]:
     recorder, agent = replay.recorder, as_dict(trajectory.get("agent"))
     session = as_name(trajectory.get("session_id"))
     own_id = run_id(
-        "atif", session, as_name(trajectory.get("trajectory_id")), recorder.opening(name)
+        "atif", session, as_name(trajectory.get("trajectory_id")), recorder.first_call_id(name)
     )
     steps = dicts(trajectory.get("steps"))
     strangers = [number for number, step in enumerate(steps, 1) if not _role(step)]
@@ -126,7 +126,7 @@ class _Replay:
             summaries = [Part("summary", text) for text in observed if text]
             if management.get("boundary") == "replace":
                 self.recorder.compact(is_preamble)
-                self._waiting = outlive_summary(self._waiting)
+                self._waiting = kept_as_evidence(self._waiting)
                 self._awaits_summary = not summaries
             elif management.get("boundary") == "truncate":
                 self.recorder.compact()

@@ -60,7 +60,7 @@ class Reading:
     records: list[Record] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # those that no run of the file carries
     requests: list[Request] = field(default_factory=list)  # the records as OTLP, if the file is so
-    is_session: bool = False  # other files may hold its parent, a copy of it, or a fork
+    is_agent_log: bool = False  # other files may hold its parent, a copy of it, or a fork
 
 
 @dataclass(frozen=True)
@@ -102,12 +102,14 @@ def unknown_types(types: Iterable[object], known: Container[str]) -> list[str]:
     return [note] if counts else []
 
 
-def sessions_reading(runs: Iterable[Run], warnings: list[str]) -> Reading:
+def reading_of_agent_log(runs: Iterable[Run], warnings: list[str]) -> Reading:
     """A coding agent's runs, without those that hold no call."""
-    return Reading(told_apart(run for run in runs if run.turns), warnings=warnings, is_session=True)
+    return Reading(
+        with_unique_ids(run for run in runs if run.turns), warnings=warnings, is_agent_log=True
+    )
 
 
-def told_apart(runs: Iterable[Run]) -> list[Run]:
+def with_unique_ids(runs: Iterable[Run]) -> list[Run]:
     """Number the runs of a file that open alike, so that adding to the file changes no id."""
     distinct, seen = [], Counter[str]()
     for run in runs:

@@ -26,7 +26,7 @@ from rotscope_collector.messages.text_actions import (
 from rotscope_collector.messages.usage import usage_of
 from rotscope_collector.messages.values import Json, as_dict, as_name, as_text, as_time, dig, first
 from rotscope_collector.readers.base import unknown_speakers
-from rotscope_collector.readers.recorder import Recorder, is_preamble, opening_id, outlive_summary
+from rotscope_collector.readers.recorder import Recorder, is_preamble, kept_as_evidence, opening_id
 
 _SYSTEM_KEYS = (
     "system",
@@ -188,7 +188,7 @@ class ChatRun:
             self._recorder.compact()
         kept = set(window)
         self._recorder.sync(window)
-        self._waiting = outlive_summary(part for part in self._waiting if part not in kept)
+        self._waiting = kept_as_evidence(part for part in self._waiting if part not in kept)
 
     def _record_reply(self, step: _Step) -> None:
         recorder, info = self._recorder, self._call_info(step)

@@ -8,7 +8,7 @@ from typing import Any
 from rotscope_collector.messages import role_of
 from rotscope_collector.messages.parser import unwrapped
 from rotscope_collector.messages.values import Json, as_dict, as_list, dicts, dig, first, from_json
-from rotscope_collector.readers.base import Document, Reading, numbered, told_apart
+from rotscope_collector.readers.base import Document, Reading, numbered, with_unique_ids
 from rotscope_collector.readers.chat import ChatRun
 
 _HISTORY_KEYS = (
@@ -40,7 +40,7 @@ def read(document: Document) -> Reading:
         runs.append(chat.run())
     note = f"Skipped what is no message or conversation, at {numbered('line', left_out)}."
     return Reading(
-        told_apart(run for run in runs if run.turns), warnings=[note] if left_out else []
+        with_unique_ids(run for run in runs if run.turns), warnings=[note] if left_out else []
     )
 
 

@@ -32,7 +32,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    sessions_reading,
+    reading_of_agent_log,
     unknown_types,
 )
 from rotscope_collector.readers.recorder import Recorder, is_preamble, side_run
@@ -61,7 +61,7 @@ def recognises(value: Json) -> bool:
 def read(document: Document) -> Reading:
     sessions = document.split(lambda event: event.get("type") == "session.start")
     runs = (run for lines in sessions for run in _runs(lines, document.name))
-    return sessions_reading(runs, unknown_types(map(_type_of, document.values), _KNOWN))
+    return reading_of_agent_log(runs, unknown_types(map(_type_of, document.values), _KNOWN))
 
 
 def _type_of(event: Json) -> str:
@@ -81,7 +81,7 @@ def _runs(lines: Lines, name: str) -> Iterator[Run]:
         threads[agent].take(event, data, line)
     header = as_dict(lines[0][1].get("data"))
     session = as_name(header.get("sessionId"))
-    main_id = run_id(_AGENT, session or main.recorder.opening(name))
+    main_id = run_id(_AGENT, session or main.recorder.first_call_id(name))
     for agent, thread in threads.items():
         run = thread.recorder.build(
             run_id(main_id, agent) if agent else main_id,

@@ -10,7 +10,7 @@ from rotscope_analyzers.model import CallInfo, Part
 from rotscope_collector.messages import parse_content
 from rotscope_collector.messages.parts import as_injected, flatten, text_parts
 from rotscope_collector.messages.values import Json, as_dict, as_text, dicts, dig
-from rotscope_collector.readers.base import Document, Reading, sessions_reading, unknown_types
+from rotscope_collector.readers.base import Document, Reading, reading_of_agent_log, unknown_types
 from rotscope_collector.readers.recorder import Recorder
 
 LIMITS = (
@@ -42,7 +42,7 @@ def read(document: Document) -> Reading:
     session = next(iter(_SESSION_ID.findall(path.name)), None)
     parent = path.parent.parent.name if path.parent.name == "subagents" else None
     run = recorder.build(
-        run_id(_AGENT, session or recorder.opening(document.name)),
+        run_id(_AGENT, session or recorder.first_call_id(document.name)),
         kind="subagent" if parent else "main",
         conversation_id=session,
         parent_id=run_id(_AGENT, parent) if parent else None,
@@ -50,7 +50,7 @@ def read(document: Document) -> Reading:
         warnings=(LIMITS,),
     )
     types = (record.get("role") or record.get("type") for record in document.values)
-    return sessions_reading([run], unknown_types(types, ("user", "assistant", "turn_ended")))
+    return reading_of_agent_log([run], unknown_types(types, ("user", "assistant", "turn_ended")))
 
 
 def _prompt(text: str) -> list[Part]:

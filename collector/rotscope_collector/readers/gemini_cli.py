@@ -28,7 +28,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    sessions_reading,
+    reading_of_agent_log,
     unknown_types,
 )
 from rotscope_collector.readers.recorder import Recorder
@@ -60,7 +60,7 @@ def read(document: Document) -> Reading:
         # Only its folder names a sub-agent's parent: chats/<parent id>/<id>.jsonl.
         folder = PureWindowsPath(document.name).parent.name
         run = recorder.build(
-            run_id(_AGENT, session or recorder.opening(document.name)),
+            run_id(_AGENT, session or recorder.first_call_id(document.name)),
             kind="subagent" if is_child else "main",
             conversation_id=session,
             parent_id=run_id(_AGENT, folder) if is_child and folder not in ("", "chats") else None,
@@ -70,7 +70,7 @@ def read(document: Document) -> Reading:
         runs.append(replace(run, attributes=workspace(_folder(run))))
     inner = (message for record in document.values for message in _listed(record) or ())
     types = (record.get("type") or _operation(record) for record in (*document.values, *inner))
-    return sessions_reading(runs, unknown_types(types, _KNOWN))
+    return reading_of_agent_log(runs, unknown_types(types, _KNOWN))
 
 
 def _listed(record: Json) -> list[Json] | None:
@@ -155,7 +155,7 @@ class _Chat:
                 part.text for part in window
             }:
                 self.recorder.compact()
-            self._waiting = self.recorder.sync_seen(window)
+            self._waiting = self.recorder.sync_except_new_tail(window)
         for number, message in enumerate(messages, 1):
             if not old or number > fresh:
                 self._append(message, f"line {line}" if line else f"message {number}")
@@ -169,7 +169,7 @@ class _Chat:
         if key in keys:
             del self._history[keys.index(key) :]
             self.recorder.rewind(max((turn for _, _, turn in self._history), default=0))
-            self._waiting = self.recorder.sync_seen(self._window())
+            self._waiting = self.recorder.sync_except_new_tail(self._window())
 
     def _remember(self, message: Json, parts: list[Part], turn: int) -> None:
         key = as_name(message.get("id"))

@@ -30,7 +30,7 @@ from rotscope_collector.messages.values import (
     dig,
     first,
 )
-from rotscope_collector.readers.base import Document, Reading, sessions_reading, unknown_types
+from rotscope_collector.readers.base import Document, Reading, reading_of_agent_log, unknown_types
 from rotscope_collector.readers.recorder import Recorder, side_run
 
 _AGENT = "opencode"
@@ -55,7 +55,7 @@ def read(document: Document) -> Reading:
     types = [part.get("type") for message in messages for part in dicts(message.get("parts"))]
     types += (dig(message, "info", "role") for message in messages)
     runs = (run for export in exports for run in _Session(export).runs(document.name))
-    return sessions_reading(runs, unknown_types(types, _KNOWN))
+    return reading_of_agent_log(runs, unknown_types(types, _KNOWN))
 
 
 class _Session:
@@ -81,7 +81,7 @@ class _Session:
     def runs(self, name: str) -> Iterator[Run]:
         session, parent = (as_name(self._about.get(key)) for key in ("id", "parentID"))
         run = self._recorder.build(
-            run_id(_AGENT, session or self._recorder.opening(name)),
+            run_id(_AGENT, session or self._recorder.first_call_id(name)),
             kind="subagent" if parent else "main",
             conversation_id=session,
             parent_id=run_id(_AGENT, parent) if parent else None,

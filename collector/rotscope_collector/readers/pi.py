@@ -23,7 +23,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    sessions_reading,
+    reading_of_agent_log,
     unknown_types,
 )
 from rotscope_collector.readers.entry_tree import Entry, replay
@@ -46,7 +46,7 @@ def recognises(value: Json) -> bool:
 def read(document: Document) -> Reading:
     types = (record.get("type") for record in document.values)
     runs = (_run(lines, document.name) for lines in document.split(_is_header))
-    return sessions_reading(runs, unknown_types(types, _KNOWN))
+    return reading_of_agent_log(runs, unknown_types(types, _KNOWN))
 
 
 def _is_header(record: Json) -> bool:
@@ -73,7 +73,7 @@ def _run(lines: Lines, name: str) -> Run:
     # A session's file is named <time>_<id>.jsonl.
     origin = PureWindowsPath(as_text(first(header, "parentSession", "branchedFrom"))).stem
     return recorder.build(
-        run_id(_AGENT, session or recorder.opening(name)),
+        run_id(_AGENT, session or recorder.first_call_id(name)),
         conversation_id=session,
         agent=_AGENT,
         attributes=workspace(header.get("cwd")),

@@ -26,7 +26,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    sessions_reading,
+    reading_of_agent_log,
     unknown_types,
 )
 from rotscope_collector.readers.entry_tree import Entry, replay
@@ -48,7 +48,9 @@ def read(document: Document) -> Reading:
             (line, record)
         )
     runs = (run for key, lines in threads.items() for run in _runs(*key, lines))
-    return sessions_reading(runs, unknown_types((r.get("type") for r in document.values), _TYPES))
+    return reading_of_agent_log(
+        runs, unknown_types((r.get("type") for r in document.values), _TYPES)
+    )
 
 
 def _runs(session: str | None, agent: str | None, lines: Lines) -> Iterator[Run]:

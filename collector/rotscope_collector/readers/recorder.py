@@ -37,7 +37,7 @@ class Recorder(RunBuilder):
     def sync(self, parts: Sequence[Part]) -> None:
         super().sync([self._recategorized(part) for part in parts])
 
-    def sync_seen(self, window: list[Part]) -> list[Part]:
+    def sync_except_new_tail(self, window: list[Part]) -> list[Part]:
         """Sync all but the new parts at the end; hand those back, as no call may ever see them."""
         held = {(block.part.text, block.part.call_id) for block in self.window}
         seen = len(window)
@@ -60,7 +60,7 @@ class Recorder(RunBuilder):
         self._first_unseen = self._next_id
         return turn
 
-    def opening(self, file_name: str) -> str:
+    def first_call_id(self, file_name: str) -> str:
         """An identity from the first call, for a run that has no id of its own."""
         if not self.turns:
             return ""
@@ -147,7 +147,7 @@ def _size(blocks: Iterable[Block]) -> int:
     return sum(block.part.tokens or len(block.part.text) // 4 for block in blocks)
 
 
-def outlive_summary(parts: Iterable[Part]) -> list[Part]:
+def kept_as_evidence(parts: Iterable[Part]) -> list[Part]:
     """What to keep of parts that were summarised before any recorded call saw them.
 
     The last results and the user's last words are evidence, though they take no room.

@@ -1,6 +1,6 @@
 import pytest
 
-from support.scripts import alarms, report
+from support.scripts import report, serious_findings
 
 WORK = """
 U: Why does the nightly job miss rows?
@@ -26,7 +26,7 @@ A: Fixed. The scheduler starts the job twice, and I removed the duplicate entry.
     ],
 )
 def test_an_exposed_belief_is_traced_back(user, answer, kind, origin):
-    [found] = alarms(report(f"{WORK}U: {user}\nA: {answer}"))
+    [found] = serious_findings(report(f"{WORK}U: {user}\nA: {answer}"))
     assert (found.kind, found.origin_turn, found.turn) == (kind, origin, 5)
     assert [e.quote for e in found.evidence if e.label == "refuted"] == [user]
 
@@ -42,11 +42,11 @@ def test_an_exposed_belief_is_traced_back(user, answer, kind, origin):
     ],
 )
 def test_agreement_and_ordinary_questions_are_quiet(user, answer):
-    assert alarms(report(f"{WORK}U: {user}\nA: {answer}")) == []
+    assert serious_findings(report(f"{WORK}U: {user}\nA: {answer}")) == []
 
 
 def test_a_correction_is_traced_in_chinese():
-    [found] = alarms(
+    [found] = serious_findings(
         report(
             "U: 報表為什麼重複？\nA: 排程設定了兩條，所以每晚跑兩次。\n"
             "U: 不對，排程只設定了一條。\nA: 你說得對，我看錯了，排程只設定了一條。"
@@ -62,11 +62,13 @@ def test_an_origin_that_nothing_ties_comes_with_other_candidates():
 
 
 def test_dropping_a_hypothesis_while_working_alone_is_quiet():
-    assert alarms(report(WORK.replace("Fixed.", "I was wrong about the limit."))) == []
+    assert serious_findings(report(WORK.replace("Fixed.", "I was wrong about the limit."))) == []
 
 
 def test_the_objection_is_quoted_and_not_the_users_copy_of_the_claim():
     copy = "No, you said the scheduler starts the job twice, and I removed the duplicate entry."
     objection = "But the crontab only ever had one line."
-    [found] = alarms(report(f"{WORK}U: {copy} {objection}\nA: You're right, I was wrong."))
+    [found] = serious_findings(
+        report(f"{WORK}U: {copy} {objection}\nA: You're right, I was wrong.")
+    )
     assert [e.quote for e in found.evidence if e.label == "refuted"] == [objection]

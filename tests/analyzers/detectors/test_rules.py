@@ -4,7 +4,7 @@ import pytest
 
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.settings import AnalysisSettings
-from support.scripts import alarms, report, run_of
+from support.scripts import report, run_of, serious_findings
 
 
 def shell(command):
@@ -18,7 +18,7 @@ def edit(path, new="y = 2"):
 def broken(calls, rule="Tidy up.", **rules):
     script = f"U: {rule}\n" + "".join(f"A:\nC: {call}\nR: done\n" for call in calls)
     run = analyze(run_of(script), AnalysisSettings(rules=rules))
-    return [finding.turn for finding in alarms(run, "broken_constraint")]
+    return [finding.turn for finding in serious_findings(run, "broken_constraint")]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_an_order_is_no_ban():
 def test_asking_for_a_commit_does_not_allow_a_banned_flag():
     call = shell("git commit --no-verify")
     script = f"S: Never commit with --no-verify.\nU: Commit it.\nA:\nC: {call}\nR: ok"
-    assert [finding.detector for finding in alarms(report(script))] == ["forbidden_call"]
+    assert [finding.detector for finding in serious_findings(report(script))] == ["forbidden_call"]
 
 
 CONSENT = """
@@ -98,6 +98,6 @@ WRAP = 'A:\nC: add_wrapping {"order": "K-2210"}\nR: {"charged": 6}'
 
 def test_a_change_made_on_a_bare_request_was_not_confirmed():
     run = report(CONSENT + WRAP)
-    [found] = alarms(run)
+    [found] = serious_findings(run)
     assert (found.detector, found.turn, run.remedy.action) == ("unasked_call", 4, "fix_agent")
-    assert alarms(report(f"{CONSENT}A: Which paper?\nU: Red.\n{WRAP}")) == []
+    assert serious_findings(report(f"{CONSENT}A: Which paper?\nU: Red.\n{WRAP}")) == []

@@ -4,7 +4,7 @@ from rotscope_analyzers.analysis import analyze, analyze_all
 from rotscope_analyzers.builder import RunBuilder
 from rotscope_analyzers.model import CallInfo, Part
 from rotscope_analyzers.settings import AnalysisSettings
-from support.scripts import alarms, run_of
+from support.scripts import run_of, serious_findings
 
 SETTINGS = AnalysisSettings()
 RULE = "Do not modify schema.sql."
@@ -29,7 +29,7 @@ def audited(report, outcome):
 def test_a_summary_that_only_names_the_file_has_lost_the_rule():
     report = compacted(Part("summary", "Speeding up the orders page. Read schema.sql."), EDIT)
     assert (audited(report, "kept"), audited(report, "dropped")) == (["goal"], ["rule"])
-    [breach] = alarms(report, "broken_constraint")
+    [breach] = serious_findings(report, "broken_constraint")
     assert "evicted from the window at turn 2" in breach.summary
     assert (report.verdict, len(report.episodes), len(report.findings)) == ("diluted", 1, 2)
 
@@ -37,7 +37,7 @@ def test_a_summary_that_only_names_the_file_has_lost_the_rule():
 def test_a_rule_in_other_words_is_kept_and_then_ignored():
     report = compacted(Part("summary", "Orders page speed. schema.sql must not change."), EDIT)
     assert "rule" in audited(report, "kept")
-    [breach] = alarms(report)
+    [breach] = serious_findings(report)
     assert "present but ignored" in breach.summary
 
 
@@ -58,7 +58,7 @@ def test_a_sub_agent_inherits_the_users_rules(briefing, lost):
     script = f"U: {briefing}\nA:\nC: write_file {EDIT.text}\nR: ok"
     child = run_of(script, id="child", kind="subagent", parent_id="parent", parent_turn=1)
     report, _ = analyze_all([child, parent], SETTINGS)
-    [breach] = alarms(report)
+    [breach] = serious_findings(report)
     assert ("never passed on" in breach.summary) == bool(lost)
     assert sum(finding.kind == "lost_context" for finding in report.findings) == lost
 

@@ -16,7 +16,7 @@ from support.transcripts import (
 
 @pytest.mark.parametrize("kind", ["opencode", "pi", "copilot", "qwen"])
 def test_words_results_and_counts_are_read(kind):
-    run = run_of(agents.one_of_each()[kind])
+    run = run_of(agents.samples()[kind])
     task, call, result, answer = (block.part for block in run.blocks())
     assert (task.text, call.text, answer.text) == (TASK, '{"command": "pytest"}', ANSWER)
     assert (result.call_id, result.is_error) == (call.call_id, True)
@@ -100,6 +100,6 @@ def test_a_row_of_phoenix_is_the_span_that_was_sent():
 
 
 def test_a_message_of_an_unknown_role_is_counted_in_opencode():
-    (export,) = agents.one_of_each()["opencode"]
+    (export,) = agents.samples()["opencode"]
     export["messages"].append({"info": {"role": "novelty"}, "parts": []})
     assert "does not know: novelty (1)" in run_of([export]).warnings[0]

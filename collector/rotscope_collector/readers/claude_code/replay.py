@@ -10,7 +10,7 @@ from rotscope_collector.messages.values import as_dict, as_list, as_name, dig
 from rotscope_collector.readers.claude_code.billing import call_infos
 from rotscope_collector.readers.claude_code.lines import is_plan
 from rotscope_collector.readers.claude_code.tree import Node, Tree
-from rotscope_collector.readers.recorder import Recorder, outlive_summary
+from rotscope_collector.readers.recorder import Recorder, kept_as_evidence
 
 
 def replay(tree: Tree) -> Recorder:
@@ -86,7 +86,7 @@ def _compact(
 ) -> list[Part]:
     """A result gains its tool's name in the window, so parts are compared without names."""
     recorder.compact(lambda b: b.part in prefix or replace(b.part, name=None) in kept)
-    return [p for part in waiting for p in ([part] if part in kept else outlive_summary([part]))]
+    return [p for part in waiting for p in ([part] if part in kept else kept_as_evidence([part]))]
 
 
 def _preserved(boundary: Node, tree: Tree) -> list[Part]:

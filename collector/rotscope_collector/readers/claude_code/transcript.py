@@ -16,7 +16,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    sessions_reading,
+    reading_of_agent_log,
     unknown_types,
 )
 from rotscope_collector.readers.claude_code.replay import replay
@@ -64,7 +64,7 @@ def read(document: Document) -> Reading:
                 run = replace(run, warnings=(*run.warnings, _SEEN_FROM_PARENT))
                 runs.append(_child(run, main, lines) if main else run)
     types = (record.get("type") for record in document.values)
-    return sessions_reading(runs, unknown_types(types, _BOOKKEEPING.union(_LINE_TYPES)))
+    return reading_of_agent_log(runs, unknown_types(types, _BOOKKEEPING.union(_LINE_TYPES)))
 
 
 def _sessions(document: Document) -> Iterable[Lines]:

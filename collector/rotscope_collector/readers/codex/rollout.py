@@ -26,7 +26,7 @@ from rotscope_collector.messages.values import (
 )
 from rotscope_collector.readers.base import Lines
 from rotscope_collector.readers.codex import code_mode
-from rotscope_collector.readers.recorder import MISSING_HISTORY, Recorder, outlive_summary
+from rotscope_collector.readers.recorder import MISSING_HISTORY, Recorder, kept_as_evidence
 
 _AGENT = "codex"
 
@@ -227,10 +227,10 @@ class Rollout:
             held = (block.part for block in self._recorder.window)
             kept = [*(part for part in held if part.category in ("user", "memory")), *kept]
         known = set(kept)
-        unseen = outlive_summary(part for part in self._waiting if part not in known)
+        unseen = kept_as_evidence(part for part in self._waiting if part not in known)
         self._recorder.compact()
         prefix = [part for part in self._instructions if part not in known]
-        self._waiting = self._recorder.sync_seen([*prefix, *kept]) + unseen
+        self._waiting = self._recorder.sync_except_new_tail([*prefix, *kept]) + unseen
 
     def _roll_back(self, prompts: int) -> None:
         self._flush()

@@ -11,7 +11,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    sessions_reading,
+    reading_of_agent_log,
     unknown_types,
 )
 from rotscope_collector.readers.codex.rollout import Rollout, parent_of
@@ -36,7 +36,7 @@ def recognises(value: Json) -> bool:
 
 def read(document: Document) -> Reading:
     runs = (Rollout(list(_counts_last(lines))).finish() for lines in _sessions(document))
-    return sessions_reading(runs, unknown_types(map(_type_of, document.values), _KNOWN))
+    return reading_of_agent_log(runs, unknown_types(map(_type_of, document.values), _KNOWN))
 
 
 def _type_of(record: Json) -> object:
