@@ -130,7 +130,7 @@ def test_trace_text_cannot_mention_or_link(text):
 
 
 def test_plain_text_stays_readable():
-    assert inert("Paid $833.50: 总价不对. Retry") == "Paid $833.50: 总价不对. Retry"
+    assert inert("Paid $412.50: 总价不对. Retry") == "Paid $412.50: 总价不对. Retry"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from support.dashboard import LAPTOP, chromium, chromium_path
 from support.serving import serve
 
 
-@pytest.fixture(scope="package")
+# Playwright keeps an event loop running, in which no other test could start its own.
+@pytest.fixture(scope="module")
 def browser():
     if not chromium_path():
         if os.environ.get("CI") == "true":
@@ -21,7 +22,7 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def server(browser, tmp_path_factory):
+def server(tmp_path_factory):
     with serve(tmp_path_factory.mktemp("dashboard"), dashboard=True) as started:
         yield started
 
