@@ -75,3 +75,12 @@ def test_chinese_wraps_and_lines_up():
 def test_a_sparkline_keeps_a_spike():
     assert sparkline([1] * 500 + [800] + [1] * 499, 4) == "▁▁█▁"
     assert sparkline([0, 0], 2) == "▁▁"
+
+
+def test_waste_in_runs_with_no_price_is_not_called_free(cli):
+    chats.save(Path("runs/priced.json"), chats.healthy())
+    chats.save(Path("runs/unpriced.json"), chats.stuck(), model="our-own-model")
+    for number in range(5):
+        chats.save(Path(f"runs/{number}.json"), chats.healthy(5 + number))
+    *_, total = (line for line in cli("analyze", "runs").out.splitlines() if "  Wasted  " in line)
+    assert total.endswith(" tokens")
