@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from rotscope_analyzers.matching import match_from_end, shared_prefix_length
 from rotscope_analyzers.model import Block, CallInfo, Part, Run, Turn, advance
 
 
@@ -53,18 +53,9 @@ class RunBuilder:
         if given[:held] == self._parts:
             self.add(given[held:])
             return
-        shared = next(
-            (i for i, (a, b) in enumerate(zip(given, self._parts, strict=False)) if a != b),
-            len(given),
-        )
-        candidates: dict[object, deque[Block]] = defaultdict(deque)
-        for block in self._window[shared:]:
-            candidates[_identity(block.part)].append(block)
-        # From the end, because trimming takes the oldest of several equal messages.
-        kept = [
-            same.pop() if (same := candidates.get(_identity(part))) else None
-            for part in reversed(given[shared:])
-        ][::-1]
+        shared = shared_prefix_length(given, self._parts)
+        old = ((_identity(block.part), block) for block in self._window[shared:])
+        kept = match_from_end(old, [_identity(part) for part in given[shared:]])
         fresh = [b or self._new_block(p) for b, p in zip(kept, given[shared:], strict=True)]
         self._replace([*self._window[:shared], *fresh], given)
 

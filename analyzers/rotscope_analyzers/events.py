@@ -10,6 +10,7 @@ from rotscope_analyzers.actions.calls import read_call
 from rotscope_analyzers.actions.results import ResultReader
 from rotscope_analyzers.extractors.registry import extract, prepare
 from rotscope_analyzers.ledger.tracker import Eviction, Tracker
+from rotscope_analyzers.matching import find_call
 from rotscope_analyzers.model import Block, Part, Turn
 from rotscope_analyzers.settings import ToolSettings
 from rotscope_analyzers.statements import Message
@@ -98,14 +99,15 @@ class EventEmitter:
         is_plain_result = part.category == "tool_results" and not part.injected
         if part.category in ("user", "tool_calls") or not (part.call_id or is_plain_result):
             return None
-        waiting = self._unanswered
-        action = next((a for a in waiting if a.call.part.call_id == part.call_id), None)
-        if action is None and is_plain_result and part.call_id not in self._answered:
-            # Without ids that match, results come in the order of their calls.
-            fits = (a for a in waiting if a.turn == block.turn and part.name in (None, a.tool))
-            action = next(fits, None)
-        if action:
-            waiting.remove(action)
+        may_lack_id = is_plain_result and part.call_id not in self._answered
+        waiting = [
+            action
+            for action in self._unanswered
+            if (part.call_id and action.call.part.call_id == part.call_id)
+            or (may_lack_id and action.turn == block.turn)
+        ]
+        if action := find_call(part, waiting, lambda each: each.call.part):
+            self._unanswered.remove(action)
             self._answered.update(filter(None, [action.call.part.call_id]))
         return action
 

@@ -20,7 +20,12 @@ def exit_with_parent() -> None:
         return
     if sys.platform == "linux":  # the kernel's way works even when no thread can run
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    threading.Thread(target=_watch, args=(int(parent),), daemon=True).start()
+    exit_when_gone(int(parent))
+
+
+def exit_when_gone(parent: int) -> None:
+    """Start a thread that ends this process when its parent, which has this id, has ended."""
+    threading.Thread(target=_watch, args=(parent,), daemon=True).start()
 
 
 def _watch(parent: int) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import signal
-import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from rotscope.batch import GC_THRESHOLDS
 from rotscope.batch.spill import Slot, spill
 from rotscope_collector.errors import RotscopeError
+from rotscope_collector.exit_with_parent import exit_when_gone
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -136,7 +136,7 @@ def _process_pool(jobs: int) -> Iterator[Executor]:
     from multiprocessing import get_context
 
     # Forking is unsafe beside the progress bar's thread.
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), initializer=_start_worker)
+    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker, (os.getpid(),))
     try:
         yield pool
     except BrokenExecutor:
@@ -147,19 +147,12 @@ def _process_pool(jobs: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def _start_worker(parent: int) -> None:
     """End without a word on Ctrl-C, and do not outlive the parent."""
-    from multiprocessing import parent_process
-
-    def exit_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
     gc.set_threshold(*GC_THRESHOLDS)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     _hold_interrupts(False)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    exit_when_gone(parent)
 
 
 def _hold_interrupts(hold: bool) -> None:

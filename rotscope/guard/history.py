@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from rotscope.chat import plain_message, require_roles
+from rotscope_analyzers.matching import shared_prefix_length
 from rotscope_analyzers.model import Part
 from rotscope_collector.messages import parse_message
 
@@ -108,8 +109,7 @@ def _end_of_old(before: list[_Message], now: list[_Message]) -> int:
     if before and now.count(before[-1]) == 1:
         return now.index(before[-1]) + 1
     old, new = _parts(before), _parts(now)
-    pairs = enumerate(zip(old, new, strict=False))
-    shared = next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
+    shared = shared_prefix_length(old, new)
     matcher = SequenceMatcher(None, old[shared:], new[shared:], autojunk=False)
     end = shared
     for match in matcher.get_matching_blocks()[:-1]:

@@ -8,6 +8,7 @@ from typing import cast
 
 from rotscope_analyzers.actions.action import Effect
 from rotscope_analyzers.language import vocabulary
+from rotscope_analyzers.language.terms import name_words
 
 
 @cache
@@ -23,3 +24,12 @@ def effect_of(words: Iterable[str]) -> Effect | None:
     sure = (effect for word, effect in found if word not in nouns)
     weak = [effect for _, effect in found]
     return next(sure, "read" if "read" in weak else weak[0] if weak else None)
+
+
+def effect_on_storage(name: str) -> Effect | None:
+    """What a tool or an operation of this name does to a memory, a skill or a file."""
+    words = name_words(name).split()
+    for effect, verbs in vocabulary.STORAGE_VERBS.items():
+        if not set(words).isdisjoint(verbs.split()):
+            return cast(Effect, effect)
+    return effect_of(words)

@@ -119,3 +119,9 @@ VERBS_THAT_ARE_NOUNS = (
     "commit deploy pay use start exchange archive scale status stats info count details history "
     "logs log quote estimate snapshot query plan trace policy options eligibility"
 )
+
+# These say read or write only of stored text, such as a memory: `open_account` is no read.
+STORAGE_VERBS = {
+    "read": "load open recall",
+    "write": "store upsert manage remember memorize memorise",
+}

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from rotscope_analyzers.actions.verbs import effect_on_storage
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.model import Block, Category
 from rotscope_analyzers.report import EventKind, TimelineEvent
@@ -22,16 +23,13 @@ _LOADS: dict[Category, tuple[EventKind, str, str]] = {
 }
 _UNEXPLAINED_DROP = 5_000  # tokens; smaller dips are earlier reasoning being stripped
 
-_VERBS = "write|save|store|add|append|create|update|edit|insert|replace|put|upsert|manage|delete"
-_WRITES = re.compile(rf"(?<![a-z])(?:{_VERBS}|remember|memori[sz]e)(?![a-z])")
-_MEMORY_TOOL = re.compile(rf"memor(?:y|ies)(?:$|[\W_]*(?:{_VERBS}|tool))|remember|memori[sz]e")
+_MEMORY_TOOL = re.compile(r"memor(?:y|ies)[\W_]*(?P<next_word>[a-z]*)|remember|memori[sz]e")
 _MEMORY_FILE = re.compile(
     r'"\w*(?:path|file|filename)": ?"((?:[^"]{0,300}[/\\])?'
     r"(?:(?:CLAUDE|AGENTS|GEMINI|MEMORY)(?:\.local)?\.md|memories[/\\][^\"]{1,200}"
     r'|memory[/\\][^"]{1,200}\.md))"'
 )
 _OPERATION = re.compile(r'"(?:command|action|operation)": ?"(\w{1,30})"')
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 class Timeline:
@@ -49,13 +47,13 @@ class Timeline:
             self._add(self._steps[index], self._steps[index - 1] if index else None)
         self._read = len(self._steps)
         events = list(self._events)
-        for position, window_block in self._writes.items():
-            events[position] = replace(events[position], tokens=window_block.tokens)
+        for position, held in self._writes.items():
+            events[position] = replace(events[position], tokens=held.tokens)
         return events
 
     def _add(self, step: MeteredCall, before: MeteredCall | None) -> None:
         events = self._events
-        for block in (window_block.block for window_block in step.new):
+        for block in (held.block for held in step.new):
             if block.part.category == "user" and block.part.text and not block.part.injected:
                 self._request = block
         if before:
@@ -71,25 +69,15 @@ class Timeline:
 
 def _loads(step: MeteredCall, request: Block | None) -> Iterator[TimelineEvent]:
     for category, (kind, verb, noun) in _LOADS.items():
-        loaded = [
-            window_block
-            for window_block in step.new
-            if window_block.block.part.category == category
-        ]
+        loaded = [held for held in step.new if held.block.part.category == category]
         if category == "skills":  # one with no name is the list of those on offer
-            loaded = [
-                window_block
-                for window_block in loaded
-                if window_block.block.part.name or window_block.call
-            ]
+            loaded = [held for held in loaded if held.block.part.name or held.call]
         if loaded:
-            parts = [window_block.block.part for window_block in loaded]
+            parts = [held.block.part for held in loaded]
             names = ", ".join(dict.fromkeys(part.name for part in parts if part.name))
             summary = f"{verb} {_count(len(loaded), noun)}" + (names and f": {shorten(names)}")
             cause = loaded[0].call or _call_naming(step, parts[0].name) or request
-            yield _event(
-                kind, step, summary, sum(window_block.tokens for window_block in loaded), cause
-            )
+            yield _event(kind, step, summary, sum(held.tokens for held in loaded), cause)
 
 
 def _call_naming(step: MeteredCall, name: str | None) -> Block | None:
@@ -112,11 +100,9 @@ def _losses(
     if target is not None or step.turn.compacted:
         return
     if evicted := _evicted(step):
-        kinds = Counter(
-            window_block.block.part.category.replace("_", " ") for window_block in evicted
-        )
+        kinds = Counter(held.block.part.category.replace("_", " ") for held in evicted)
         listed = ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common())
-        tokens = sum(window_block.tokens for window_block in evicted)
+        tokens = sum(held.tokens for held in evicted)
         yield _event("eviction", step, f"Dropped from the window: {listed}", tokens, request)
     elif drop >= _UNEXPLAINED_DROP and step.is_comparable_with(before) and not step.left:
         summary = f"The window shrank by {drop:,} tokens; the trace does not say what left"
@@ -125,13 +111,9 @@ def _losses(
 
 def _evicted(step: MeteredCall) -> list[WindowBlock]:
     """What left, apart from old reasoning and from a preamble that was only rewritten."""
-    arrived = {window_block.block.part.category for window_block in step.new}
+    arrived = {held.block.part.category for held in step.new}
     routine = {"reasoning"} | arrived & {"system", "tool_definitions", "memory", "skills"}
-    return [
-        window_block
-        for window_block in step.left
-        if window_block.block.part.category not in routine
-    ]
+    return [held for held in step.left if held.block.part.category not in routine]
 
 
 def _memory_written(block: Block) -> str | None:
@@ -139,14 +121,19 @@ def _memory_written(block: Block) -> str | None:
     if part.category != "tool_calls" or not part.name:
         return None
     file = _MEMORY_FILE.search(part.text[:2_000])
-    if not file and not _MEMORY_TOOL.search(part.name.lower()):
+    if not file and not _is_memory_tool(part.name):
         return None
-    action = _WORD_START.sub("_", part.name)
-    if operation := _OPERATION.search(part.text[:2_000]):
-        action = operation[1]
-    if not _WRITES.search(action.lower()):
+    operation = _OPERATION.search(part.text[:2_000])
+    if effect_on_storage(operation[1] if operation else part.name) != "write":
         return None
     return shorten(file[1]) if file else "memory"
+
+
+def _is_memory_tool(name: str) -> bool:
+    """True for `save_memory` and `memory_update`, and not for `set_memory_limit`."""
+    if not (found := _MEMORY_TOOL.search(name.lower())):
+        return False
+    return found["next_word"] in (None, "", "tool") or bool(effect_on_storage(found["next_word"]))
 
 
 def _event(

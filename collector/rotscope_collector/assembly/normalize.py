@@ -6,11 +6,11 @@ a result may lack the id of its call or its error flag. Only what is new in a wi
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from rotscope_analyzers.matching import find_call, match_from_end
 from rotscope_analyzers.model import Part
 from rotscope_collector.assembly import embedded, steps
 from rotscope_collector.assembly.recovery import Exchange, echo_position
@@ -30,7 +30,7 @@ class _ToolCall:
     recorded: Part
     normalized: Part
     outcome: Part | None
-    ids: set[str | None] = field(default_factory=set)  # by which its result may name it
+    echoed: Part  # with the id that the next history gives it, and so its result
 
 
 class HistoryNormalizer:
@@ -61,7 +61,7 @@ class HistoryNormalizer:
         for position, part in enumerate(exchange.output):
             normalized.append(_own(part, f"call-{number}-{position}"))
             if part.category == "tool_calls":
-                asked.append(_ToolCall(part, normalized[-1], ran.get(position), {part.call_id}))
+                asked.append(_ToolCall(part, normalized[-1], ran.get(position), part))
         self._replies[exchange] = tuple(normalized), asked
         return tuple(normalized)
 
@@ -74,15 +74,12 @@ class HistoryNormalizer:
         """Keep the forms of a history that was edited; return how much of it is old."""
         messages, previous = exchange.messages, exchange.previous
         position = echo_position(messages, previous.output) if previous else None
-        earlier: dict[Part, list[Parts]] = defaultdict(list)
-        for part, form in zip(self._recorded, self._forms, strict=True):
-            earlier[part].append(form)
         old = messages[:position]
-        forms = [
-            same.pop() if (same := earlier.get(part)) else embedded.mark(part, exchange)
-            for part in reversed(old)
+        known = match_from_end(zip(self._recorded, self._forms, strict=True), old)
+        self._forms = [
+            embedded.mark(part, exchange) if form is None else form
+            for part, form in zip(old, known, strict=True)
         ]
-        self._forms = forms[::-1]
         self._normalized = [part for parts in self._forms for part in parts]
         return len(old)
 
@@ -95,12 +92,14 @@ class HistoryNormalizer:
         normalized: list[Parts] = []
         for part in new:
             if part.category == "tool_calls" and (call := _take_call(part, unechoed)):
-                call.ids.add(part.call_id)
-                normalized.append(
-                    (*said, call.normalized)
-                )  # some libraries omit the text beside a call
+                call.echoed = replace(call.recorded, call_id=part.call_id or call.recorded.call_id)
+                # Some libraries omit the text beside a call.
+                normalized.append((*said, call.normalized))
                 said = ()
-            elif part.category == "tool_results" and (call := _take_caller(part, unanswered)):
+            elif part.category == "tool_results" and (
+                call := find_call(part, unanswered, lambda each: each.echoed)
+            ):
+                unanswered.remove(call)
                 normalized.append(_result(part, call))
             else:
                 normalized.append(embedded.mark(part, exchange))
@@ -127,16 +126,6 @@ def _take_call(echo: Part, asked: list[_ToolCall]) -> _ToolCall | None:
         for call in asked
         if call.recorded.name == echo.name
         and (call.recorded.text == echo.text or call.recorded.hidden)
-    ]
-    if same:
-        asked.remove(same[0])
-    return same[0] if same else None
-
-
-def _take_caller(result: Part, asked: list[_ToolCall]) -> _ToolCall | None:
-    """By id; else the first that is unanswered, since results keep the order of their calls."""
-    same = [call for call in asked if result.call_id and result.call_id in call.ids] or [
-        call for call in asked if result.name in (None, call.recorded.name)
     ]
     if same:
         asked.remove(same[0])

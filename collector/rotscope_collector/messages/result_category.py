@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from rotscope_analyzers.actions.verbs import effect_on_storage
+from rotscope_analyzers.language.terms import name_words
 from rotscope_analyzers.model import Category, Part
 from rotscope_collector.messages.values import as_dict, as_name, first, from_json
 
@@ -14,8 +16,7 @@ _MEMORY = frozenset({"memory", "memories", "recall"})
 _RETRIEVAL = frozenset({"retrieve", "retriever", "retrieval", "rag", "vectorstore"})
 _CORPUS = frozenset({"web", "url", "knowledge", "kb", "vector", "semantic", "documentation"})
 _LOOKS_UP = frozenset({"search", "fetch", "query", "lookup", "read"})
-_READS = _LOOKS_UP | {"get", "load", "view", "cat", "open", "recall", "retrieve", "list"}
-_LOADS = _READS | {"use", "activate", "invoke"}
+_ACTIVATES = frozenset({"use", "activate", "invoke"})
 # A program's memory, and a record that merely has an id, are no retrieval of text.
 _NOT_TEXT = frozenset({"usage", "stats", "info", "metrics", "limit", "status", "id", "order"})
 
@@ -31,36 +32,35 @@ def recategorized(result: Part, call: Part) -> Part:
     """The result under the category of what it delivers, and its name. It keeps the call's id."""
     if result.category != "tool_results" or result.is_error or result.injected:
         return result
-    words = _words(call.name or "")
-    category = _category(words)
+    tool = (call.name or "").rpartition("__")[2]  # MCP puts the server's name before it
+    category = _category(tool)
     if category is None and ".md" not in call.text[:1000]:
         return result
     arguments = as_dict(from_json(call.text))
     command = as_name(first(arguments, "command", "cmd", "action")) or ""
     name = as_name(first(arguments, "skill", "skill_name", "name", "path", "file_path", "url"))
-    if category == "memory" and command and command not in _READS:
+    if category == "memory" and command and not _reads(command):
         return result  # one tool for every operation, and this one writes
     if category is None:
-        category, name = _file_read(words, command, name)
+        category, name = _file_read(tool, command, name)
     if category is None or (category == "skills" and len(result.text) < _SHORTEST_SKILL):
         return result
     return replace(result, category=category, name=name or call.name)
 
 
+def _reads(name: str) -> bool:
+    """True if a tool or an operation reads. A shell's command line is neither."""
+    return " " not in name and effect_on_storage(name) == "read"
+
+
 @lru_cache(maxsize=1024)
-def _words(tool: str) -> frozenset[str]:
-    """The words of a tool's own name, without the server's name that MCP puts before it."""
-    return frozenset(
-        w.lower() for w in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", tool.rpartition("__")[2])
-    )
-
-
-def _category(words: frozenset[str]) -> Category | None:
+def _category(tool: str) -> Category | None:
+    words = set(name_words(tool).split())
     if words & _NOT_TEXT:
         return None
-    if "skill" in words and (len(words) == 1 or words & _LOADS):
+    if "skill" in words and (len(words) == 1 or _reads(tool) or words & _ACTIVATES):
         return "skills"
-    if words & _MEMORY and (len(words) == 1 or words & _READS):
+    if words & _MEMORY and (len(words) == 1 or _reads(tool)):
         return "memory"
     if words & _CORPUS and words & (_LOOKS_UP | _RETRIEVAL):
         return "retrieved"
@@ -69,12 +69,10 @@ def _category(words: frozenset[str]) -> Category | None:
     return "retrieved" if words & _RETRIEVAL and not rest else None
 
 
-def _file_read(
-    words: frozenset[str], command: str, path: str | None
-) -> tuple[Category | None, str | None]:
+def _file_read(tool: str, command: str, path: str | None) -> tuple[Category | None, str | None]:
     if shell := _SHELL_READ.fullmatch(command):
         path = shell[1]
-    elif not (words & _READS or command in _READS):
+    elif not (_reads(tool) or _reads(command)):
         return None, None
     if not (file := _FILE.search(path or "")):
         return None, None

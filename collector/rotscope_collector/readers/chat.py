@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from rotscope_analyzers.builder import run_id
+from rotscope_analyzers.matching import match_from_end
 from rotscope_analyzers.model import CallInfo, Part, Run
 from rotscope_collector.messages import (
     parse_content,
@@ -132,14 +132,12 @@ class ChatRun:
 
     def rewrite(self, messages: Iterable[Any]) -> None:
         """The agent trimmed, masked or compacted its history to these messages. Adds no turn."""
-        recorded: dict[tuple[Part, ...], list[list[Part]]] = defaultdict(list)
-        for event in self._events:
-            if isinstance(event, _Step):
-                recorded[tuple(event.parts)].append(event.recorded)
-        given = [parse_message(unwrapped(message)) for message in messages]
-        # From the end, because trimming takes the oldest of several equal messages.
-        known = [same.pop() if (same := recorded.get(tuple(p))) else p for p in reversed(given)]
-        window = [*self._preamble, *(part for parts in reversed(known) for part in parts)]
+        steps = (event for event in self._events if isinstance(event, _Step))
+        given = [tuple(parse_message(unwrapped(message))) for message in messages]
+        recorded = match_from_end(((tuple(step.parts), step.recorded) for step in steps), given)
+        window = list(self._preamble)
+        for parts, known in zip(given, recorded, strict=True):
+            window += parts if known is None else known
         self._events.append(window)
         if set(self._in_tail) <= set(window):
             self._record(window)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import gzip
-import io
 import re
-import zlib
 from collections.abc import Iterator
-from typing import Any
 
 import bytesense
 
+from rotscope_collector.decompression import (
+    GZIP_MAGIC,
+    ZSTD_MAGIC,
+    DamagedStream,
+    decompressed_chunks,
+)
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers.base import NotATrace
 
 MAX_BYTES = 2**30
 TOO_LARGE = "is over the limit of 1 GiB for one file, once unzipped; split it"
 
-_GZIP = b"\x1f\x8b"
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _MAX_LAYERS = 3  # a download is sometimes zipped twice
 _KEPT_BEFORE_MEASURING = 2**26
 _MAX_RATIO = 500  # beyond that size; traces reach about 50, and bombs 1,000
@@ -34,9 +34,13 @@ _ENCODINGS = [
 ]
 
 
+class DamagedFile(InputError):
+    """Nothing of it could be decompressed."""
+
+
 def may_be_trace(head: bytes) -> bool:
     """Whether a file too large to read starts like JSON, packed data or OTLP protobuf."""
-    return head.startswith((_GZIP, _ZSTD, b"\n")) or _opens_json(to_utf8(head, []))
+    return head.startswith((GZIP_MAGIC, ZSTD_MAGIC, b"\n")) or _opens_json(to_utf8(head, []))
 
 
 def is_binary(data: bytes) -> bool:
@@ -49,8 +53,8 @@ def unpack(data: bytes, warnings: list[str]) -> bytes:
     if len(data) > MAX_BYTES:
         raise InputError(TOO_LARGE)
     for _ in range(_MAX_LAYERS):
-        if data.startswith((_GZIP, _ZSTD)):
-            data = _unzip(data, warnings)
+        if data.startswith((GZIP_MAGIC, ZSTD_MAGIC)):
+            data = unzip(data, warnings, MAX_BYTES)
     kind = next((kind for magic, kind in _ARCHIVES.items() if data.startswith(magic)), None)
     if kind or data[257:263] in (b"ustar\0", b"ustar "):
         raise NotATrace(
@@ -74,34 +78,27 @@ def _opens_json(head: bytes) -> bool:
     return head.lstrip(" \t\r\n\0\ufffd".encode())[:1] in (b"{", b"[")
 
 
-def _unzip(data: bytes, warnings: list[str]) -> bytes:
-    """A large stream is measured before it is kept, so that a bomb takes no memory."""
+def unzip(data: bytes, warnings: list[str], limit: int) -> bytes:
+    """The data without one layer of gzip or zstd.
+
+    A large stream is measured before it is kept, so that a bomb takes no memory.
+    """
     kept, size = [], 0
-    for chunk in _inflate(data, warnings):
+    for chunk in _chunks(data, warnings, limit):
         size += len(chunk)
-        if size > MAX_BYTES:
-            raise InputError(TOO_LARGE)
         if size <= _KEPT_BEFORE_MEASURING:
             kept.append(chunk)
         elif size > _MAX_RATIO * len(data):
             raise InputError(f"unzips to over {_MAX_RATIO} times its size, which is the limit")
-    return b"".join(kept if size <= _KEPT_BEFORE_MEASURING else _inflate(data, []))
+    return b"".join(kept if size <= _KEPT_BEFORE_MEASURING else _chunks(data, [], limit))
 
 
-def _inflate(data: bytes, warnings: list[str]) -> Iterator[bytes]:
-    errors: tuple[type[Exception], ...] = (EOFError, OSError, zlib.error)
-    name = "gzip"
-    stream: Any = gzip.GzipFile(fileobj=io.BytesIO(data))
-    if data.startswith(_ZSTD):
-        import zstandard  # few files need it
-
-        name, errors = "zstd", (zstandard.ZstdError,)
-        stream = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
-    with stream:
-        try:
-            while chunk := stream.read1(2**20):
-                yield chunk
-        except errors as error:
-            if not stream.tell():
-                raise InputError(f"is damaged {name}: {error}") from None
-            warnings.append(f"The {name} data is cut short or damaged; what came before was read.")
+def _chunks(data: bytes, warnings: list[str], limit: int) -> Iterator[bytes]:
+    method, chunk = "zstd" if data.startswith(ZSTD_MAGIC) else "gzip", None
+    try:
+        for chunk in decompressed_chunks(data, method, limit, InputError(TOO_LARGE)):
+            yield chunk
+    except DamagedStream as error:
+        if chunk is None:
+            raise DamagedFile(f"is damaged {method}: {error}") from None
+        warnings.append(f"The {method} data is cut short or damaged; what came before was read.")

@@ -9,6 +9,7 @@ from pathlib import PureWindowsPath
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import RunBuilder, run_id
+from rotscope_analyzers.matching import find_call
 from rotscope_analyzers.model import Block, CallInfo, Part, Run, Turn
 from rotscope_collector.messages.parts import is_typed
 from rotscope_collector.messages.result_category import recategorized
@@ -102,10 +103,8 @@ class Recorder(RunBuilder):
             self._unanswered[part.call_id] = self._calls[part.call_id] = part
         elif part.category == "tool_results":
             if not part.call_id:
-                calls = (
-                    id for id, call in self._unanswered.items() if part.name in (None, call.name)
-                )
-                part = replace(part, call_id=next(calls, None))
+                call = find_call(part, list(self._unanswered.values()), lambda each: each)
+                part = replace(part, call_id=call.call_id) if call else part
             self._unanswered.pop(part.call_id, None)
             part = self._recategorized(part)
         self._user_spoke |= is_typed(part)

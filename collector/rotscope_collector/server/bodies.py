@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-import gzip
-import io
-import zlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 
 from starlette.requests import Request
 
+from rotscope_collector.decompression import (
+    DamagedStream,
+    decompressed_chunks,
+)
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.responses import Busy, TooLarge
 
 STALL_SECONDS = 30
-_CHUNK = 1 << 20
 
 
 class Unsupported(RotscopeError):
@@ -64,33 +64,16 @@ def decompress(body: bytes, encoding: str, limit: int, hold: Callable[[int], Non
         return body
     if encoding not in ("gzip", "x-gzip", "deflate"):
         raise Unsupported(f"the content encoding must be gzip or none, not {encoding[:40]!a}")
-    chunks, size = [], 0
+    chunks = []
     try:
-        for chunk in _inflate(body) if encoding == "deflate" else _gunzip(body):
-            size += len(chunk)
-            if size > limit:
-                raise _too_large(limit)
+        for chunk in decompressed_chunks(
+            body, encoding.removeprefix("x-"), limit, _too_large(limit)
+        ):
             hold(len(chunk))
             chunks.append(chunk)
-    except (EOFError, OSError, zlib.error) as error:
+    except DamagedStream as error:
         raise InputError(f"the body is not valid {encoding}: {error}") from None
     return b"".join(chunks)
-
-
-def _gunzip(body: bytes) -> Iterator[bytes]:
-    with gzip.GzipFile(fileobj=io.BytesIO(body)) as stream:
-        while chunk := stream.read(_CHUNK):
-            yield chunk
-
-
-def _inflate(body: bytes) -> Iterator[bytes]:
-    stream = zlib.decompressobj()
-    while not stream.eof:
-        chunk = stream.decompress(body, _CHUNK)
-        body = stream.unconsumed_tail
-        if not chunk and not stream.eof:
-            raise EOFError("it ends too soon")
-        yield chunk
 
 
 def _too_large(limit: int) -> TooLarge:

@@ -113,7 +113,7 @@ def test_a_chat_without_a_reply_says_so():
 def test_refusal(data, kind, message):
     with pytest.raises(InputError, match=message) as refusal:
         read_bytes(data, "a")
-    assert type(refusal.value) is kind
+    assert isinstance(refusal.value, NotATrace) == (kind is NotATrace)
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from rotscope_collector.decompression import (
+    ZSTD_MAGIC,
+)
 from rotscope_collector.errors import InputError
 from rotscope_collector.messages.values import from_json
 from rotscope_collector.readers.base import Reading, numbered
-from rotscope_collector.readers.decoding import MAX_BYTES, TOO_LARGE
+from rotscope_collector.readers.decoding import MAX_BYTES, DamagedFile, unzip
 from rotscope_collector.readers.spans.otlp_json import reading_of
 from rotscope_collector.telemetry.otlp import Request, request_from_protobuf
 from rotscope_collector.telemetry.otlp_json import request_from_json, signal_of
@@ -17,7 +20,6 @@ from rotscope_collector.telemetry.otlp_json import request_from_json, signal_of
 CUT_SHORT = "The file is cut short; the spans and log records before the cut were read."
 
 _FIRST_FIELD = b"\n"  # the tag with which every request starts
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _LENGTH_BYTES = 4
 _RECORD_DEPTH = 2  # a request holds resources, which hold scopes, which hold the records
 
@@ -29,7 +31,7 @@ def read(data: bytes) -> Reading | None:
         if request := _request(_whole_fields(data, _RECORD_DEPTH)):
             return reading_of([request], [CUT_SHORT])
     # No record reaches 144 MiB, so the first byte of a length is below any that starts a text.
-    if data[0] < 9 and data.startswith((_FIRST_FIELD, _ZSTD, b'{"'), _LENGTH_BYTES):
+    if data[0] < 9 and data.startswith((_FIRST_FIELD, ZSTD_MAGIC, b'{"'), _LENGTH_BYTES):
         return _read_prefixed(data)
     return None
 
@@ -37,7 +39,10 @@ def read(data: bytes) -> Reading | None:
 def _read_prefixed(data: bytes) -> Reading | None:
     requests, skipped, room = [], [], MAX_BYTES
     for number, record in enumerate(_prefixed(data), 1):
-        body = _unzstd(record, room) if record.startswith(_ZSTD) else record
+        try:
+            body = unzip(record, [], room) if record.startswith(ZSTD_MAGIC) else record
+        except DamagedFile:
+            body = b""
         room -= len(body)
         if request := _json_request(body) if body.startswith(b"{") else _request(body):
             requests.append(request)
@@ -52,22 +57,6 @@ def _prefixed(data: bytes) -> Iterator[bytes]:
     while length := int.from_bytes(data[position : position + _LENGTH_BYTES]):
         position += _LENGTH_BYTES + length
         yield data[position - length : position]
-
-
-def _unzstd(record: bytes, limit: int) -> bytes:
-    import zstandard  # few files need it
-
-    def chunks() -> Iterator[bytes]:
-        return zstandard.ZstdDecompressor().read_to_iter(record)
-
-    try:
-        size = 0
-        for chunk in chunks():  # measured before it is kept, so that a bomb takes no memory
-            if (size := size + len(chunk)) > limit:
-                raise InputError(TOO_LARGE)
-        return b"".join(chunks())
-    except zstandard.ZstdError:
-        return b""
 
 
 def _json_request(body: bytes) -> Request | None:
