@@ -8,17 +8,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rotscope import settings
-from rotscope.batch.job import Job
+from rotscope.batch.job import Job, make_job
 from rotscope.batch.pipeline import analyze_sources
 from rotscope.batch.results import Analyzed
 from rotscope.chat import plain_message, require_roles
-from rotscope.jobs import make_job
 from rotscope.reviewing import FileReviews, unasked_reviews
 from rotscope_analyzers.report import Report, SourceError
 from rotscope_collector.check_loading import CheckSources
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers import discover
-from rotscope_collector.readers.chat import ChatRun
+from rotscope_collector.readers.chat_run import ChatRun
 
 log = logging.getLogger(__name__)
 

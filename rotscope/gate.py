@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from rotscope_analyzers.checks import CHECK_FAILED, CallCheck
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.report import SEVERITIES, Finding, RunReport, Severity
+from rotscope_analyzers.user_checks import CHECK_FAILED, CallCheck
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.readers.decoding import to_utf8, unpack
 from rotscope_collector.readers.sources import Source

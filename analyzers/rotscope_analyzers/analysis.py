@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.alarm import Alarm
 from rotscope_analyzers.audience import audience_of
-from rotscope_analyzers.checks import OwnChecks
 from rotscope_analyzers.customization import Customization
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.detectors.judged import Judge, without_repeats
@@ -19,12 +18,12 @@ from rotscope_analyzers.diagnosis.episodes import episodes, to_finding
 from rotscope_analyzers.diagnosis.guard_stops import stop_alarms
 from rotscope_analyzers.diagnosis.verdict import decide, find_onset, headline, remedy
 from rotscope_analyzers.events import EventEmitter, Hook
-from rotscope_analyzers.extractors.user_sentences import rule_from
+from rotscope_analyzers.extractors.speakers.user_sentences import rule_from
 from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.language.quotes import shorten
-from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.ledger import Ledger
 from rotscope_analyzers.ledger.tracker import Tracker
+from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.problems.incidents import Incidents
 from rotscope_analyzers.relations import parents_first
@@ -33,6 +32,7 @@ from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.spend.next_turn import spend_and_outlook, with_outlook
 from rotscope_analyzers.spend.split import Spending
 from rotscope_analyzers.tokens.meter import Meter
+from rotscope_analyzers.user_checks import OwnChecks
 
 _ABOUT_TOKENS = ("token_growth", "dead_weight", "cache_break")
 RAISE_ERRORS = False  # tests set it, so that a check's fault fails them and is no mere warning

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.ledger.trackers.history import History
 
 Audience = Literal[
     "user",  # talks to the agent, and can restart it or change their instructions

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from rotscope_analyzers.checks import CallCheck
 from rotscope_analyzers.dismissals import Dismissals
+from rotscope_analyzers.user_checks import CallCheck
 
 
 @dataclass(frozen=True, slots=True)

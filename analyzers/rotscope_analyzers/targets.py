@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Literal, Protocol
 
 from rotscope_analyzers.actions.action import Action, Step
-from rotscope_analyzers.actions.files import code_lines, is_code, is_test
+from rotscope_analyzers.actions.file_kinds import code_lines, is_code, is_test
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import OPERATIONS, keywords, name_words, term
 from rotscope_analyzers.language.values import mentions

@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 
-from rotscope_analyzers.checks import CallCheck
+from rotscope_analyzers.user_checks import CallCheck
 from rotscope_collector.errors import RotscopeError
 
 ENTRY_POINTS = "rotscope.checks"

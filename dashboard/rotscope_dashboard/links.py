@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
-from rotscope_analyzers.views.reading import MAX_QUOTE
+from rotscope_analyzers.views.block_text import MAX_QUOTE
 
 
 def page(path: str, **query: object) -> str:

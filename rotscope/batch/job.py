@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from rotscope.batch.results import Analyzed, Outcome
+from rotscope.batch.results import Analyzed, BatchResult
+from rotscope.settings import Settings
 from rotscope_analyzers.analysis import analyze_all
 from rotscope_analyzers.customization import Customization
 from rotscope_analyzers.dismissals import Dismissal, Dismissals
@@ -14,7 +16,8 @@ from rotscope_analyzers.judge.requests import is_review
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import RunReport, SourceError
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_collector.check_loading import CheckSource, load_checks
+from rotscope_collector.check_loading import CheckSource, CheckSources, find_checks, load_checks
+from rotscope_collector.dismissal_files import read_copy, read_dismissals
 
 DEBUG_VARIABLE = "ROTSCOPE_DEBUG"
 
@@ -46,7 +49,7 @@ class Job:
         ]
 
 
-def guarded(source: str, work: Callable[[], Sequence[Outcome]]) -> Sequence[Outcome]:
+def guarded(source: str, work: Callable[[], Sequence[BatchResult]]) -> Sequence[BatchResult]:
     """One input that breaks the analysis must not cost the reports of the others."""
     try:
         return work()
@@ -55,3 +58,17 @@ def guarded(source: str, work: Callable[[], Sequence[Outcome]]) -> Sequence[Outc
             raise
         message = f"rotscope failed on this input ({DEBUG_VARIABLE}=1 shows where): {error!r:.300}"
         return [SourceError(source, message)]
+
+
+def make_job(
+    settings: Settings,
+    checks: CheckSources = None,
+    db: Path | None = None,
+    dismissals: Path | None = None,
+    *,
+    keep_runs: bool = False,
+) -> Job:
+    """The settings, with the user's checks and dismissals."""
+    store = settings.server.model_copy(update={"db": db or settings.server.db}).store_path()
+    dismissed = read_dismissals(dismissals) if dismissals else read_copy(store)
+    return Job(settings.analysis, keep_runs, checks=find_checks(checks), dismissals=dismissed)

@@ -9,23 +9,33 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rotscope.batch import files
-from rotscope.batch.files import Session
+from rotscope.batch import file_tasks
+from rotscope.batch.file_tasks import SessionFile
 from rotscope.batch.job import Job
-from rotscope.batch.results import Analyzed, Outcome, Progress, Skipped, no_progress
-from rotscope.batch.spill import temporary_folder
-from rotscope.batch.unique_ids import UniqueIds
-from rotscope.batch.workers import Workers, blobs_of, chunks, in_order, local_workers, usable_cores
+from rotscope.batch.results import Analyzed, BatchResult, Progress, Skipped, no_progress
+from rotscope.batch.workers import (
+    Workers,
+    blobs_of,
+    chunks,
+    in_order,
+    local_workers,
+    temporary_folder,
+    usable_cores,
+)
+from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.relations import components
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.readers import Source
 
 if TYPE_CHECKING:
-    from rotscope.batch.regrouping import Kept
+    from rotscope.batch.telemetry_tasks import Piece
+
+KeptPiece = tuple[Any, "Piece"]  # with the handle of the blobs that it indexes
 
 POOL_BYTES = 4 << 20  # less than this is analysed sooner than a process pool starts
 COMPRESSION_RATIO = 10
@@ -38,13 +48,13 @@ def analyze_sources(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
-) -> Generator[Outcome]:
-    """The outcomes, and their order, are the same whichever workers make them."""
+) -> Generator[BatchResult]:
+    """The results, and their order, are the same whichever workers make them."""
     with (
         temporary_folder() as folder,
         _workers(sources, Path(folder), jobs, scheduler) as workers,
     ):
-        yield from _Pipeline(job, workers, progress).outcomes(sources)
+        yield from _Pipeline(job, workers, progress).results(sources)
 
 
 def _workers(
@@ -67,24 +77,24 @@ class _Pipeline:
         self._job = job
         self._workers = workers
         self._progress = progress
-        self._pieces: list[Kept] = []
-        self._sessions: list[tuple[Any, Session]] = []
+        self._pieces: list[KeptPiece] = []
+        self._sessions: list[tuple[Any, SessionFile]] = []
         self._unused: dict[str, Skipped] = {}  # files of telemetry that no run has come from
-        self._ids = UniqueIds()
+        self._ids = _UniqueIds()
 
-    def outcomes(self, sources: Sequence[Source]) -> Iterator[Outcome]:
-        for outcomes in chain(self._scan(sources), self._telemetry(), self._families()):
-            for outcome in outcomes:
-                if isinstance(outcome, Analyzed):
-                    outcome = self._ids.add(outcome) if len(sources) > 1 else outcome
-                for name in outcome.files if isinstance(outcome, Analyzed) else [outcome.source]:
+    def results(self, sources: Sequence[Source]) -> Iterator[BatchResult]:
+        for results in chain(self._scan(sources), self._telemetry(), self._families()):
+            for result in results:
+                if isinstance(result, Analyzed):
+                    result = self._ids.add(result) if len(sources) > 1 else result
+                for name in result.files if isinstance(result, Analyzed) else [result.source]:
                     self._unused.pop(name, None)
-                yield outcome
+                yield result
         yield from self._unused.values()
 
-    def _scan(self, sources: Sequence[Source]) -> Iterator[Sequence[Outcome]]:
+    def _scan(self, sources: Sequence[Source]) -> Iterator[Sequence[BatchResult]]:
         started = (
-            self._workers.submit_keeping(files.scan, self._job, chunk)
+            self._workers.submit_keeping(file_tasks.scan, self._job, chunk)
             for chunk in chunks(sources, _file_size)
         )
         done = 0
@@ -95,29 +105,78 @@ class _Pipeline:
             self._unused |= {skipped.source: skipped for skipped in scan.if_unused}
             done += scan.files
             self._progress("files", done, len(sources))
-            yield scan.outcomes
+            yield scan.results
 
-    def _telemetry(self) -> Iterator[Sequence[Outcome]]:
-        if self._pieces:
-            from rotscope.batch.regrouping import analyze_pieces
+    def _telemetry(self) -> Iterator[Sequence[BatchResult]]:
+        if not self._pieces:
+            return
+        # Imported here: a transcript need not wait for the dialects.
+        from rotscope.batch import telemetry_tasks
 
-            yield from analyze_pieces(self._pieces, self._job, self._workers, self._progress)
+        workers = self._workers
+        conversations = _conversations(self._pieces, workers)
+        tasks = list(chunks(conversations, _pieces_size))
+        started = (
+            workers.submit(telemetry_tasks.analyze, self._job, blobs_of(task, workers))
+            for task in tasks
+        )
+        done = 0
+        for task, results in zip(tasks, in_order(started, workers), strict=True):
+            done += len(task)
+            self._progress("conversations", done, len(conversations))
+            yield results
 
-    def _families(self) -> Iterator[Sequence[Outcome]]:
+    def _families(self) -> Iterator[Sequence[BatchResult]]:
         sessions = self._sessions
         related = components(session.relatives for _, session in sessions)
         families = [[sessions[index] for index in members] for members in related]
         tasks = list(chunks(families, lambda family: sum(each.size for _, each in family)))
         started = (
-            self._workers.submit(files.analyze_families, self._job, blobs_of(task, self._workers))
+            self._workers.submit(
+                file_tasks.analyze_families, self._job, blobs_of(task, self._workers)
+            )
             for task in tasks
         )
         done = 0
-        for task, outcomes in zip(tasks, in_order(started, self._workers), strict=True):
+        for task, results in zip(tasks, in_order(started, self._workers), strict=True):
             done += sum(map(len, task))
             self._progress("sessions", done, len(sessions))
-            yield outcomes
+            yield results
+
+
+def _conversations(pieces: list[KeptPiece], workers: Workers) -> list[list[KeptPiece]]:
+    """The pieces, grouped by trace and then by link. Only their keys come to this process."""
+    from rotscope.batch.telemetry_tasks import relink
+
+    traces = [[pieces[i] for i in found] for found in components(p.groups for _, p in pieces)]
+    split = chunks([trace for trace in traces if len(trace) > 1], _pieces_size)
+    started = (workers.submit(relink, blobs_of(task, workers)) for task in split)
+    relinked = chain.from_iterable(in_order(started, workers))
+    links = (next(relinked) if len(trace) > 1 else trace[0][1].links for trace in traces)
+    return [[kept for i in found for kept in traces[i]] for found in components(links)]
+
+
+def _pieces_size(pieces: list[KeptPiece]) -> int:
+    return sum(piece.size for _, piece in pieces)
 
 
 def _file_size(source: Source) -> int:
     return source.size * (COMPRESSION_RATIO if source.name.endswith((".gz", ".zst")) else 1)
+
+
+class _UniqueIds:
+    """The ids given out so far. Chats in two files can open alike, and so share one."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, tuple[str, ...]] = {}
+
+    def add(self, result: Analyzed) -> Analyzed:
+        """Gives the result back, under a new id if a run in another file has its own."""
+        report = result.report
+        if report.parent_id and (renamed := run_id(report.parent_id, report.source)) in self._files:
+            report.parent_id = renamed
+        if report.id in self._files:
+            files = tuple(dict.fromkeys(self._files[report.id] + result.files))
+            report.id, result = run_id(report.id, report.source), replace(result, files=files)
+        self._files[report.id] = result.files
+        return result

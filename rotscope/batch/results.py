@@ -32,7 +32,7 @@ class Skipped:
     is_trace: bool = False
 
 
-Outcome = Analyzed | Skipped | SourceError
+BatchResult = Analyzed | Skipped | SourceError
 Progress = Callable[[str, int, int], None]  # what is being counted, how many are done, of how many
 
 

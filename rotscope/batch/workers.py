@@ -11,10 +11,10 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from rotscope.batch import GC_THRESHOLDS
-from rotscope.batch.spill import Slot, spill
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.exit_with_parent import exit_when_gone
 
@@ -29,7 +29,7 @@ TASK_BYTES = 1 << 20
 TASK_ITEMS = 64
 
 
-class Stored(Protocol):
+class HasBlob(Protocol):
     @property
     def blob(self) -> int: ...
 
@@ -65,7 +65,7 @@ def chunks(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
 
 
 def blobs_of(
-    groups: Iterable[Sequence[tuple[Any, Stored]]], workers: Workers
+    groups: Iterable[Sequence[tuple[Any, HasBlob]]], workers: Workers
 ) -> list[list[Iterable[bytes]]]:
     """For a task, the blobs of each group of items. An item comes after its blob's handle."""
     picked = []
@@ -174,3 +174,36 @@ class _Picked:
 
     def __iter__(self) -> Iterator[bytes]:
         return map(Slot.read, self.slots)
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    path: Path
+    offset: int
+    size: int
+
+    def read(self) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self.offset)
+            return file.read(self.size)
+
+
+def spill(path: Path, blobs: Iterable[bytes]) -> list[Slot]:
+    """Append the blobs to a file."""
+    try:
+        with path.open("ab") as file:
+            return [Slot(path, file.tell(), file.write(blob)) for blob in blobs]
+    except OSError as error:
+        raise _no_room(error) from None
+
+
+def temporary_folder() -> TemporaryDirectory[str]:
+    """Only its owner can read it."""
+    try:
+        return TemporaryDirectory(prefix="rotscope-", ignore_cleanup_errors=True)
+    except OSError as error:
+        raise _no_room(error) from None
+
+
+def _no_room(error: OSError) -> RotscopeError:
+    return RotscopeError(f"cannot write temporary files ({error.strerror}): set TMPDIR to a folder")

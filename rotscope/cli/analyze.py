@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from rotscope import settings
+from rotscope.batch.job import make_job
 from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR, EXIT_FAILED
 from rotscope.cli.gating import Baseline, Ignore, Tally
@@ -37,7 +38,6 @@ from rotscope.cli.options import (
 from rotscope.cli.scope import Scope
 from rotscope.cli.sources import PathsOrLogs
 from rotscope.gate import Gate
-from rotscope.jobs import make_job
 from rotscope.output import csv_report, destination, html_file, json_report
 from rotscope.reviewing import unasked_reviews
 from rotscope_analyzers.report import SourceError

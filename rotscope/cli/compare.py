@@ -8,12 +8,12 @@ from typing import Annotated
 import typer
 
 from rotscope import comparison, settings
+from rotscope.batch.job import make_job
 from rotscope.cli import EXIT_ERROR, EXIT_FAILED, options
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
 from rotscope.cli.options import Config, Jobs, Scheduler, Style, TextOrJson
 from rotscope.cli.scope import Scope
-from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
 from rotscope.reviewing import unasked_reviews
 from rotscope_analyzers.statistics import CONFIDENCE, MIN_RUNS

@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 
 from rotscope import settings
+from rotscope.batch.job import make_job
 from rotscope.cli import EXIT_ERROR
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
 from rotscope.cli.options import Checks, Config, Style, TextOrJson
 from rotscope.cli.store import Db, Url
 from rotscope.gate import names_of
-from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
 from rotscope.reviewing import FileReviews
 from rotscope.serving.connect import open_store

@@ -9,13 +9,12 @@ from typing import Annotated
 import typer
 
 from rotscope import settings
-from rotscope.batch.job import Job
+from rotscope.batch.job import Job, make_job
 from rotscope.cli import EXIT_ERROR, options
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
 from rotscope.cli.scope import Scope
 from rotscope.cli.store import Db, Url
-from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
 from rotscope.reviewing import unasked_reviews
 from rotscope_analyzers.dismissals import Dismissals

@@ -12,6 +12,7 @@ from typing import Annotated, Protocol
 import typer
 
 from rotscope import settings
+from rotscope.batch.job import make_job
 from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR
 from rotscope.cli.inputs import Inputs
@@ -19,7 +20,6 @@ from rotscope.cli.messages import note
 from rotscope.cli.options import Answers, Config, Style, TextOrJson
 from rotscope.cli.store import Db, Url
 from rotscope.coding_agents import logs
-from rotscope.jobs import make_job
 from rotscope.output import destination, json_report
 from rotscope.output.terminal import printable
 from rotscope.reviewing import FileReviews

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rotscope import settings
+from rotscope.batch.job import make_job
 from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR
 from rotscope.cli.analyze import FailOn, Output, OutputFormat, Reporting, ShowAll
@@ -33,7 +34,6 @@ from rotscope.cli.options import (
 from rotscope.cli.remedies import Targets, is_stored
 from rotscope.cli.scope import Scope
 from rotscope.cli.store import Db, Url
-from rotscope.jobs import make_job
 from rotscope.output import destination
 from rotscope.reviewing import FileReviews, announcement
 from rotscope_analyzers.tokens.estimate import estimate

@@ -10,15 +10,14 @@ from typing import Annotated
 
 import typer
 
-from rotscope import cache
-from rotscope.batch import summaries
-from rotscope.batch.results import Outcome
-from rotscope.batch.summaries import Family
+from rotscope import cache, summary_cache
+from rotscope.batch.results import BatchResult
 from rotscope.cli import EXIT_ERROR
 from rotscope.cli.messages import complain, note
 from rotscope.cli.options import Config, Jobs, Scheduler, Where
 from rotscope.cli.sources import PathsOrLogs, sources_of
 from rotscope.output import destination, json_report, spend_report
+from rotscope.summary_cache import Family
 from rotscope_analyzers.selection import labels
 from rotscope_analyzers.views.figures import counted
 from rotscope_analyzers.views.spend import spend as add_up
@@ -76,10 +75,10 @@ def spend(
     sources = sources_of(paths)
     analyze = partial(_analyze, config, jobs, scheduler)
     if scheduler:  # only its workers need be able to read the files
-        families = summaries.uncached(sources, analyze)
+        families = summary_cache.uncached(sources, analyze)
     else:
         entry = cache.Entry("spend", paths and (paths, Path.cwd()))
-        families = summaries.cached(sources, analyze, entry, cache.code_and_settings(config))
+        families = summary_cache.cached(sources, analyze, entry, cache.code_and_settings(config))
     runs = sorted((run for family in families for run in family.runs), key=lambda run: run.id)
     failed = _tell_of_trouble(families, bool(paths))
     if not runs:
@@ -103,12 +102,12 @@ def spend(
 
 def _analyze(
     config: Path | None, jobs: int | None, scheduler: str | None, sources: Sequence[Source]
-) -> Iterator[Outcome]:
+) -> Iterator[BatchResult]:
     # Imported here: when no file has changed, the analysis is not loaded at all.
     from rotscope import settings
+    from rotscope.batch.job import make_job
     from rotscope.batch.pipeline import analyze_sources
     from rotscope.cli.inputs import progress_bar
-    from rotscope.jobs import make_job
 
     job = make_job(settings.load(config))
     with progress_bar(len(sources) > 1) as progress:

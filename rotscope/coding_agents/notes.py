@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from rotscope.coding_agents.snapshot import Note
 from rotscope_analyzers.model import Run
-from rotscope_analyzers.remedies.standing import (
+from rotscope_analyzers.remedies.must_keep import (
     FALSE_SUCCESSES,
     lost,
     refuted_beliefs,

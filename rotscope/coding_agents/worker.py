@@ -17,10 +17,9 @@ if __name__ == "__main__":
     gc.disable()  # before the imports: it lives for under a second
 
 from rotscope import cache, settings
-from rotscope.batch.job import Job
+from rotscope.batch.job import Job, make_job
 from rotscope.coding_agents import notes
 from rotscope.coding_agents.snapshot import Newest, Request, Snapshot
-from rotscope.jobs import make_job
 from rotscope_analyzers.analysis import Analysis
 from rotscope_analyzers.model import Block, Part, Run
 from rotscope_collector.errors import InputError, RotscopeError

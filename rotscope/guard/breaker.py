@@ -25,7 +25,7 @@ from rotscope_collector.check_loading import CheckSources, find_checks, load_che
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.messages import parse_message
 from rotscope_collector.messages.parser import is_output, unwrapped
-from rotscope_collector.readers.chat import ChatRun
+from rotscope_collector.readers.chat_run import ChatRun
 
 _ESTIMATED = (
     "the budget rests on estimates, which can be far too low: pass each reply's usage as"

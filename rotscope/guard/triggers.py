@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from rotscope.gate import FINGERPRINT, finding_names, names_of
-from rotscope_analyzers.checks import CallCheck
 from rotscope_analyzers.diagnosis.verdict import KINDS
 from rotscope_analyzers.report import SEVERITIES, VERDICTS, Finding
+from rotscope_analyzers.user_checks import CallCheck
 
 
 class Triggers:

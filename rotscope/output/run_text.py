@@ -12,7 +12,7 @@ from rotscope_analyzers.judge.review import coverage
 from rotscope_analyzers.remedies.wording import BRIEF_OR_REWIND
 from rotscope_analyzers.report import SEVERITIES, Evidence, Finding, RunReport, Severity, Verdict
 from rotscope_analyzers.views import figures
-from rotscope_analyzers.views.naming import resume_words, run_name, turn_time
+from rotscope_analyzers.views.run_names import resume_words, run_name, turn_time
 
 VERDICT_STYLES: dict[Verdict, str] = {
     "poisoned": "bold red",

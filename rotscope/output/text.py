@@ -14,7 +14,7 @@ from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.judge.review import UNSEEN, coverage
 from rotscope_analyzers.report import VERDICTS, Verdict
 from rotscope_analyzers.views import figures
-from rotscope_analyzers.views.naming import run_name
+from rotscope_analyzers.views.run_names import run_name
 from rotscope_analyzers.views.summary import RunSummary, summarize
 
 MAX_IN_FULL = 3

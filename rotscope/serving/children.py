@@ -18,8 +18,8 @@ from rotscope_collector.exit_with_parent import PARENT_VARIABLE
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.store import Store
 from rotscope_collector.worker.channel import answer_calls, send
+from rotscope_collector.worker.crash_marker import clear_mark, read_mark, step_of
 from rotscope_collector.worker.start_options import StartOptions
-from rotscope_collector.worker.steps import clear_mark, read_mark, step_of
 
 log = logging.getLogger(__name__)
 

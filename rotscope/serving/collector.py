@@ -17,8 +17,8 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from rotscope.serving.children import Child, Worker
-from rotscope.serving.files import beside, owner_only
 from rotscope.serving.ports import listen
+from rotscope.serving.store_files import beside, owner_only
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.access import address, local_url, require_token
 from rotscope_collector.alerts.sender import send_alerts, send_findings

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from rotscope.serving.files import beside, owner_only
+from rotscope.serving.store_files import beside, owner_only
 from rotscope.settings import Settings
 from rotscope_collector.check_loading import find_checks
 from rotscope_collector.client import Client
@@ -21,10 +21,10 @@ from rotscope_collector.store.database import NeedsWriting, StoreInUse
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.results import Stale
 from rotscope_collector.store.store import Store
+from rotscope_collector.worker.crash_marker import Steps
 from rotscope_collector.worker.engine import Engine
 from rotscope_collector.worker.fingerprint import fingerprint
 from rotscope_collector.worker.start_options import StartOptions
-from rotscope_collector.worker.steps import Steps
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.model import CallInfo, Part
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_collector.readers.chat import ChatRun
+from rotscope_collector.readers.chat_run import ChatRun
 from support import chats
 from support.scripts import cases, chat_run, report, serious_findings
 

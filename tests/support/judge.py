@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from rotscope_collector.readers.chat import ChatRun
+from rotscope_collector.readers.chat_run import ChatRun
 from support.chats import step
 
 BELIEF = "The lamp can be refunded."

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_collector.readers.chat import ChatRun
+from rotscope_collector.readers.chat_run import ChatRun
 
 _HEADER = re.compile(r"(flag|quiet) ([\w, ]+?)(?: origin=(\d+) turn=(\d+))? *\| *(.*)")
 

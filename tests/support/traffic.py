@@ -13,9 +13,9 @@ from rotscope_collector.server.service import Service
 from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.store import Store
+from rotscope_collector.worker.crash_marker import Steps
 from rotscope_collector.worker.engine import Engine
 from rotscope_collector.worker.start_options import StartOptions
-from rotscope_collector.worker.steps import Steps
 
 
 def _id(size, *names):

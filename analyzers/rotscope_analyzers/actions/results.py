@@ -9,7 +9,7 @@ import msgspec
 
 from rotscope_analyzers.actions import mcp
 from rotscope_analyzers.actions.action import Action, CallResult
-from rotscope_analyzers.actions.checks import read_checks
+from rotscope_analyzers.actions.check_results import read_checks
 from rotscope_analyzers.actions.signatures import error_signature, result_signature
 from rotscope_analyzers.extractors import tool_messages
 from rotscope_analyzers.language.patterns import Pattern

@@ -9,7 +9,7 @@ from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.sentences import CODE_BLOCK
 from rotscope_analyzers.language.terms import share
-from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.statements import Message
 
 _PATCHES = 3

@@ -10,8 +10,8 @@ from rapidfuzz.distance import Prefix
 from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.report import Evidence
+from rotscope_analyzers.tokens.block_names import cite, describe
 from rotscope_analyzers.tokens.metered_call import MeteredCall
-from rotscope_analyzers.tokens.naming import cite, describe
 from rotscope_analyzers.tokens.window import Edit
 
 _SMALLEST_MISS = 1_500  # tokens; providers cache in pages, and nothing under about a thousand

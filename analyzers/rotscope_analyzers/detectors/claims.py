@@ -9,7 +9,7 @@ from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.phrasing import quoted, times
 from rotscope_analyzers.language.quotes import shorten
-from rotscope_analyzers.ledger.claims import Problem, Reason
+from rotscope_analyzers.ledger.trackers.claims import Problem, Reason
 from rotscope_analyzers.report import Severity
 
 _CRITICAL_REUSES = 2

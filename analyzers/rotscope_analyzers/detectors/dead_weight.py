@@ -11,7 +11,7 @@ from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.model import Block
 from rotscope_analyzers.report import BlockState, Evidence
-from rotscope_analyzers.tokens.naming import cite, describe, tool_of
+from rotscope_analyzers.tokens.block_names import cite, describe, tool_of
 from rotscope_analyzers.tokens.window import NEVER, WindowBlock
 
 _ADVICE: dict[BlockState, str] = {

@@ -8,7 +8,7 @@ from typing import ClassVar
 from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.phrasing import quoted, turn_list
-from rotscope_analyzers.ledger.loops import Loop, Pattern
+from rotscope_analyzers.ledger.loop import Loop, Pattern
 
 _CRITICAL_ROUNDS = 6
 

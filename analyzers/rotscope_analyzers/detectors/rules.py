@@ -9,9 +9,9 @@ from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.phrasing import quoted, turn_list
 from rotscope_analyzers.language.quotes import excerpt
-from rotscope_analyzers.ledger.reminders import Lapse
-from rotscope_analyzers.ledger.retention import Loss
-from rotscope_analyzers.ledger.rules import Breach
+from rotscope_analyzers.ledger.forgotten import Forgotten
+from rotscope_analyzers.ledger.trackers.eviction_audit import Loss
+from rotscope_analyzers.ledger.trackers.rules import Breach
 from rotscope_analyzers.report import Belief, Evidence
 from rotscope_analyzers.targets import ProtectedPath
 
@@ -123,35 +123,35 @@ def _quote(belief: Belief) -> Evidence:
     return Evidence(belief.history[0].turn, excerpt(words), belief.kind, belief.speaker)
 
 
-class LapseDetector(Detector):
+class ForgottenDetector(Detector):
     kind = "lost_context"
     summary: ClassVar[str]
 
-    def alarm_for(self, lapse: Lapse) -> Alarm:
+    def alarm_for(self, forgotten: Forgotten) -> Alarm:
         return self.alarm(
-            self.summary.format(what=quoted(lapse.what), turn=lapse.settled.turn),
-            [lapse.settled, lapse.forgotten],
-            closed_turn=lapse.closed_turn,
-            topic=lapse.what,
-            waste=Waste(turns={lapse.forgotten.turn}),
+            self.summary.format(what=quoted(forgotten.what), turn=forgotten.settled.turn),
+            [forgotten.settled, forgotten.shown],
+            closed_turn=forgotten.closed_turn,
+            topic=forgotten.what,
+            waste=Waste(turns={forgotten.shown.turn}),
         )
 
 
-class AskedAgain(LapseDetector):
+class AskedAgain(ForgottenDetector):
     id = "asked_again"
     summary = "The agent asked for {what}, which the user gave at turn {turn}."
     advice_to_user = "If the conversation is long, start a new one with what you have given so far."
     advice_to_owner = "Keep what the user has given in a note near the end of the window."
 
     def alarms(self) -> Iterator[Alarm]:
-        return map(self.alarm_for, self.ledger.user_values.lapses)
+        return map(self.alarm_for, self.ledger.user_values.forgotten)
 
 
-class RestoredRemoval(LapseDetector):
+class RestoredRemoval(ForgottenDetector):
     id = "restored_removal"
     summary = "The agent put back {what}, which the user had it remove at turn {turn}."
     advice_to_user = "Have it taken out again, and state the removal as a standing rule."
     advice_to_owner = "Have the agent read the current version before it rewrites one."
 
     def alarms(self) -> Iterator[Alarm]:
-        return map(self.alarm_for, self.ledger.removed_text.lapses)
+        return map(self.alarm_for, self.ledger.removed_text.forgotten)

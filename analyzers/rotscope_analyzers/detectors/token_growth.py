@@ -14,8 +14,8 @@ from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.model import Block
 from rotscope_analyzers.report import Evidence
+from rotscope_analyzers.tokens.block_names import cite, describe, tool_of
 from rotscope_analyzers.tokens.metered_call import MeteredCall
-from rotscope_analyzers.tokens.naming import cite, describe, tool_of
 from rotscope_analyzers.tokens.window import WindowBlock
 
 # How providers word the refusal. Limits on tokens per minute are another matter.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Protocol
 
-from rotscope_analyzers.extractors import agent_sentences, agent_values, user_sentences
 from rotscope_analyzers.extractors.classifier import classify_sentences
+from rotscope_analyzers.extractors.speakers import agent_sentences, agent_values, user_sentences
 from rotscope_analyzers.statements import Message, Statement
 
 

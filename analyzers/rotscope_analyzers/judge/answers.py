@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.judge.passages import find_quote
 from rotscope_analyzers.judge.review import Citation, Judgement
 from rotscope_analyzers.language.quotes import shorten
-from rotscope_analyzers.ledger.history import Passage
+from rotscope_analyzers.ledger.trackers.history import Passage
 
 _MOST_FINDINGS = 20
 _LONGEST_BELIEF = 300

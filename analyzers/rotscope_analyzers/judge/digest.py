@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.judge.passages import is_shown, label, plain_text
-from rotscope_analyzers.ledger.history import Passage
+from rotscope_analyzers.ledger.trackers.history import Passage
 from rotscope_analyzers.model import Block, Category
 
 # Characters kept of each kind of text, in a long run.

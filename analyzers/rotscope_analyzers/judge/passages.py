@@ -9,7 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from rotscope_analyzers.language.normalize import normalize
-from rotscope_analyzers.ledger.history import Passage
+from rotscope_analyzers.ledger.trackers.history import Passage
 from rotscope_analyzers.model import Category
 
 _LABELS: dict[Category, str] = {

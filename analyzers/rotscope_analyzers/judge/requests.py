@@ -11,7 +11,7 @@ import msgspec
 
 from rotscope_analyzers.judge.digest import Line, clip, digest, with_turns
 from rotscope_analyzers.judge.review import Review
-from rotscope_analyzers.ledger.history import Passage
+from rotscope_analyzers.ledger.trackers.history import Passage
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import RunReport
 

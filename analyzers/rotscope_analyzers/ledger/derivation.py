@@ -18,7 +18,7 @@ import numpy as np
 from rotscope_analyzers.language.terms import keywords, name_words
 from rotscope_analyzers.ledger import arithmetic
 from rotscope_analyzers.ledger.arithmetic import Amounts, array, includes, multiples, pairs
-from rotscope_analyzers.ledger.records import Record, ResultRecords
+from rotscope_analyzers.ledger.trackers.result_records import Record, ResultRecords
 from rotscope_analyzers.statements import Claim, Message
 
 _NEAREST, _NEAREST_TO_QUOTE = 12, 4  # amounts of the same reply

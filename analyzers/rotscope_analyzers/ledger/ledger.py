@@ -5,26 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from rotscope_analyzers.judge.review import Judgement
-from rotscope_analyzers.ledger.amounts import AmountChecks
 from rotscope_analyzers.ledger.beliefs import Beliefs
-from rotscope_analyzers.ledger.claims import Claims
-from rotscope_analyzers.ledger.corrections import Corrections
-from rotscope_analyzers.ledger.facts import Facts
-from rotscope_analyzers.ledger.fields import FieldChecks
-from rotscope_analyzers.ledger.files import OutdatedReads
-from rotscope_analyzers.ledger.history import History
-from rotscope_analyzers.ledger.ids import IdChecks
-from rotscope_analyzers.ledger.judgements import Judgements
-from rotscope_analyzers.ledger.outcomes import OutcomeChecks
-from rotscope_analyzers.ledger.records import ResultRecords
-from rotscope_analyzers.ledger.refuted_values import RefutedValues
-from rotscope_analyzers.ledger.reminders import RemovedText, UserValues
-from rotscope_analyzers.ledger.repetitions import Repetitions
-from rotscope_analyzers.ledger.requirements import Requirements
-from rotscope_analyzers.ledger.restatements import ClaimChanges
-from rotscope_analyzers.ledger.retention import EvictionAudit
-from rotscope_analyzers.ledger.rules import Rules
 from rotscope_analyzers.ledger.tracker import Tracker
+from rotscope_analyzers.ledger.trackers.amount_checks import AmountChecks
+from rotscope_analyzers.ledger.trackers.claim_changes import ClaimChanges
+from rotscope_analyzers.ledger.trackers.claims import Claims
+from rotscope_analyzers.ledger.trackers.corrections import Corrections
+from rotscope_analyzers.ledger.trackers.eviction_audit import EvictionAudit
+from rotscope_analyzers.ledger.trackers.facts import Facts
+from rotscope_analyzers.ledger.trackers.field_checks import FieldChecks
+from rotscope_analyzers.ledger.trackers.history import History
+from rotscope_analyzers.ledger.trackers.id_checks import IdChecks
+from rotscope_analyzers.ledger.trackers.judgements import Judgements
+from rotscope_analyzers.ledger.trackers.outcome_checks import OutcomeChecks
+from rotscope_analyzers.ledger.trackers.outdated_reads import OutdatedReads
+from rotscope_analyzers.ledger.trackers.refuted_values import RefutedValues
+from rotscope_analyzers.ledger.trackers.removed_text import RemovedText
+from rotscope_analyzers.ledger.trackers.repetitions import Repetitions
+from rotscope_analyzers.ledger.trackers.requirements import Requirements
+from rotscope_analyzers.ledger.trackers.result_records import ResultRecords
+from rotscope_analyzers.ledger.trackers.rules import Rules
+from rotscope_analyzers.ledger.trackers.user_values import UserValues
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.statements import Rule
 

@@ -12,7 +12,7 @@ from itertools import islice
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import term, terms
 from rotscope_analyzers.language.values import values
-from rotscope_analyzers.ledger.history import History, Passage
+from rotscope_analyzers.ledger.trackers.history import History, Passage
 
 _LOOKBACK = 400  # passages compared by their words; values are found at any distance
 _COMPARED = 8000  # characters of each

@@ -13,8 +13,8 @@ from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.phrasing import quoted
 from rotscope_analyzers.language.sentences import Sentence
 from rotscope_analyzers.language.values import values
-from rotscope_analyzers.ledger.history import History
 from rotscope_analyzers.ledger.tracker import Tracker
+from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.problems.error_shapes import error_message, error_shape, is_specific
 from rotscope_analyzers.problems.fixes import Fix, code, fix_for_error, in_instructions, name_of
 from rotscope_analyzers.report import Evidence, Incident, IncidentKind

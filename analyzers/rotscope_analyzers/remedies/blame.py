@@ -9,8 +9,8 @@ from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import share, terms
 from rotscope_analyzers.language.values import mentions, values
 from rotscope_analyzers.ledger import tracing
-from rotscope_analyzers.ledger.history import History, Passage
 from rotscope_analyzers.ledger.tracing import Lead, keys_in
+from rotscope_analyzers.ledger.trackers.history import History, Passage
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import Candidate, RunReport
 from rotscope_analyzers.settings import ToolSettings

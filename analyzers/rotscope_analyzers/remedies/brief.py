@@ -14,8 +14,8 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.dialogue import Dialogue
 from rotscope_analyzers.remedies.excerpts import passage, reply_line, without
 from rotscope_analyzers.remedies.exchanges import Exchange, exchanges_of
+from rotscope_analyzers.remedies.must_keep import refuted_beliefs, standing_rules
 from rotscope_analyzers.remedies.overview import overview
-from rotscope_analyzers.remedies.standing import refuted_beliefs, standing_rules
 from rotscope_analyzers.remedies.wording import wording
 from rotscope_analyzers.remedies.workspace import Workspace
 from rotscope_analyzers.report import Belief, BeliefKind, RunReport

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from rotscope_analyzers.actions.action import Action, Check
-from rotscope_analyzers.actions.files import is_code, is_prose, is_source
+from rotscope_analyzers.actions.file_kinds import is_code, is_prose, is_source
 from rotscope_analyzers.model import Run
 
 _COMMIT = re.compile(r"^\[[^\]\n]*?([0-9a-f]{7,12})\] (.+)", re.M)

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.coding_agents import DEFAULT_WINDOWS, is_coding_agent
 from rotscope_analyzers.extractors.requests import new_task_turns
-from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.outlook import LARGE_WINDOW, Outlook, within
 from rotscope_analyzers.report import Remedy, Verdict
-from rotscope_analyzers.spend.calls import LONG_LIFETIME, Call
 from rotscope_analyzers.spend.slices import SpendSlice
 from rotscope_analyzers.spend.split import Spending
+from rotscope_analyzers.spend.window_summaries import LONG_LIFETIME, Call
 from rotscope_analyzers.tokens.meter import Meter
 from rotscope_analyzers.tokens.metered_call import MeteredCall
 

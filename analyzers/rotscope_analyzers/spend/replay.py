@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rotscope_analyzers.outlook import LARGE_WINDOW, reason_to_compact
-from rotscope_analyzers.spend.calls import LONG_LIFETIME, PREAMBLE, Call
 from rotscope_analyzers.spend.slices import REREAD_CALLS, REREAD_TOKENS, SUMMARY_TOKENS, Measure
+from rotscope_analyzers.spend.window_summaries import LONG_LIFETIME, PREAMBLE, Call
 from rotscope_analyzers.tokens.prices import Rates
 
 _CALL_OUTPUT = 200  # tokens, of each call that reads again

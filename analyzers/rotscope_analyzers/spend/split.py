@@ -9,11 +9,11 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from rotscope_analyzers.coding_agents import is_coding_agent
-from rotscope_analyzers.ledger.history import History
+from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.model import Run
-from rotscope_analyzers.spend.calls import Call, CallReader, Holding, server_of
 from rotscope_analyzers.spend.replay import Opening, Replays
 from rotscope_analyzers.spend.slices import SLICE_SECONDS, Measure, SpendSlice
+from rotscope_analyzers.spend.window_summaries import Call, CallReader, Holding, server_of
 from rotscope_analyzers.tokens.meter import Meter
 from rotscope_analyzers.tokens.window import WindowBlock
 

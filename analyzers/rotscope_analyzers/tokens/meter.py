@@ -14,9 +14,9 @@ from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.tokens.bill import Bill
 from rotscope_analyzers.tokens.charges import Charge, Charges
 from rotscope_analyzers.tokens.estimate import believable
-from rotscope_analyzers.tokens.events import Timeline
 from rotscope_analyzers.tokens.metered_call import MeteredCall
 from rotscope_analyzers.tokens.prices import Tariff
+from rotscope_analyzers.tokens.timeline import Timeline
 from rotscope_analyzers.tokens.window import NEVER, Window
 
 # Some clients log the count from the start of a stream, a few tokens for a reply of any length.

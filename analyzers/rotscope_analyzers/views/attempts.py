@@ -12,7 +12,7 @@ from rapidfuzz.distance import Indel
 
 from rotscope_analyzers.model import Block, Run, Turn
 from rotscope_analyzers.report import RunReport
-from rotscope_analyzers.views.reading import readable
+from rotscope_analyzers.views.block_text import readable
 
 LOOK_BACK = 50  # earlier calls of the tool, or earlier replies
 MAX_CHARS = 12_000

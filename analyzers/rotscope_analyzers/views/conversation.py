@@ -19,7 +19,7 @@ from rotscope_analyzers.report import (
     TimelineEvent,
     TurnReport,
 )
-from rotscope_analyzers.views.reading import (
+from rotscope_analyzers.views.block_text import (
     Span,
     calls_by_result,
     find_phrase,

@@ -20,7 +20,7 @@ from rotscope_analyzers.spend.slices import (
     Measure,
     SpendSlice,
 )
-from rotscope_analyzers.views.naming import run_name
+from rotscope_analyzers.views.run_names import run_name
 from rotscope_analyzers.views.summary import RunSummary
 
 Grouping = Literal["day", "month", "project", "model", "tool", "run"]

@@ -20,7 +20,7 @@ from rotscope_analyzers.report import (
     Verdict,
 )
 from rotscope_analyzers.views.attempts import AttemptDiff, previous_attempt
-from rotscope_analyzers.views.reading import calls_by_result, subject
+from rotscope_analyzers.views.block_text import calls_by_result, subject
 
 PAGE = 20
 MAX_PAGE = 100

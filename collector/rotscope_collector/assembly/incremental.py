@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Run
-from rotscope_collector.assembly import linking, reply_keys, steps
+from rotscope_collector.assembly import linking, reply_keys, tool_steps
 from rotscope_collector.assembly.annotating import Annotator
 from rotscope_collector.assembly.calls import Call
 from rotscope_collector.assembly.parsed_records import ParsedRecord
@@ -126,7 +126,7 @@ class _State:
                 found.append(ancestor := self._spans[wanted])
                 wanted = ancestor.group, ancestor.parent_id
         for group in {parsed.group for parsed in self._recent}:
-            retrievals = self._retrievals.get(group, [])[-steps.RECENT_RETRIEVALS :]
+            retrievals = self._retrievals.get(group, [])[-tool_steps.RECENT_RETRIEVALS :]
             found += (each for each in retrievals if (group, each.span_id) not in held)
             found += self._named.get(group, {}).values()
         return found

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.matching import find_call, match_from_end
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly import embedded, steps
+from rotscope_collector.assembly import embedded, tool_steps
 from rotscope_collector.assembly.recovery import Exchange, echo_position
 from rotscope_collector.dialects.facts import Parts
 from rotscope_collector.dialects.parsing import decode
@@ -56,7 +56,9 @@ class HistoryNormalizer:
         return [*exchange.tools, *self._systems[exchange.system], *self._normalized]
 
     def output(self, exchange: Exchange, number: int) -> Parts:
-        ran = steps.outcomes(exchange.output, exchange.call.steps) if exchange.call.steps else {}
+        ran = (
+            tool_steps.outcomes(exchange.output, exchange.call.steps) if exchange.call.steps else {}
+        )
         normalized, asked = [], []
         for position, part in enumerate(exchange.output):
             normalized.append(_own(part, f"call-{number}-{position}"))

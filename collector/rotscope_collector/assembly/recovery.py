@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly import reply_keys, steps, summaries
+from rotscope_collector.assembly import reply_keys, summaries, tool_steps
 from rotscope_collector.assembly.calls import REPLY, Call
 from rotscope_collector.dialects.facts import Parts, has_text
 
@@ -51,7 +51,7 @@ class Exchange:
 
     def results(self) -> Parts:
         """The results of its tool calls as their spans tell them, hidden where none does."""
-        ran = steps.outcomes(self.output, self.call.steps)
+        ran = tool_steps.outcomes(self.output, self.call.steps)
         return tuple(
             replace(ran.get(position, _HIDDEN_RESULT), name=part.name, call_id=part.call_id)
             for position, part in enumerate(self.output)

@@ -1,1 +1,1 @@
-"""One module for each way in which instrumentation describes model calls and tools."""
+"""From one span or log record to what it says, whichever library wrote it."""

@@ -12,8 +12,8 @@ from rotscope_analyzers.model import Part, Usage
 from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.facts import ModelCall, Retrieval, ToolRun
 from rotscope_collector.dialects.parsing import decode, has_round_length, without_placeholder
-from rotscope_collector.messages.genai import tool_result
 from rotscope_collector.messages.parts import call_part
+from rotscope_collector.messages.providers.genai import tool_result
 from rotscope_collector.messages.usage import counts_in, from_counts, priced_tier
 from rotscope_collector.messages.values import (
     as_dict,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rotscope_collector.dialects import (
+from rotscope_collector.dialects.facts import Fact
+from rotscope_collector.dialects.libraries import (
     claude_code,
     codex,
     gemini_cli,
@@ -20,7 +21,6 @@ from rotscope_collector.dialects import (
     spring_ai,
     vercel,
 )
-from rotscope_collector.dialects.facts import Fact
 from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.messages.values import as_text
 from rotscope_collector.telemetry.records import LogRecord, Record, Span

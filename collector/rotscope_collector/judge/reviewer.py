@@ -13,7 +13,7 @@ from rotscope_analyzers.analysis import Analysis
 from rotscope_analyzers.judge.answers import UnusableAnswer, read_answer
 from rotscope_analyzers.judge.requests import Request, is_review, requests
 from rotscope_analyzers.judge.review import Review, ReviewedPart, content_hashes
-from rotscope_analyzers.ledger.history import Passage
+from rotscope_analyzers.ledger.trackers.history import Passage
 from rotscope_analyzers.model import Block, Outcome, Run, Usage
 from rotscope_analyzers.settings import AnalysisSettings, JudgeSettings
 from rotscope_analyzers.tokens.estimate import estimate

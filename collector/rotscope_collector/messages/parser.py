@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from rotscope_analyzers.model import Category, Part
-from rotscope_collector.messages import (
+from rotscope_collector.messages.parts import media_kind, media_part, result_parts, text_parts
+from rotscope_collector.messages.providers import (
     ai_sdk,
     anthropic,
     bedrock,
@@ -15,7 +16,6 @@ from rotscope_collector.messages import (
     openai_chat,
     openai_responses,
 )
-from rotscope_collector.messages.parts import media_kind, media_part, result_parts, text_parts
 from rotscope_collector.messages.values import (
     Json,
     as_dict,

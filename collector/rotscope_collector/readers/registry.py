@@ -1,6 +1,15 @@
 """Every file format. Where two would recognise an object, the earlier wins."""
 
-from rotscope_collector.readers import (
+from rotscope_collector.readers.base import BinaryReader, Reader
+from rotscope_collector.readers.spans import (
+    console,
+    jaeger,
+    langfuse,
+    otlp_json,
+    otlp_protobuf,
+    phoenix,
+)
+from rotscope_collector.readers.transcripts import (
     atif,
     chat_file,
     claude_code,
@@ -11,15 +20,6 @@ from rotscope_collector.readers import (
     opencode,
     pi,
     qwen_code,
-)
-from rotscope_collector.readers.base import BinaryReader, Reader
-from rotscope_collector.readers.spans import (
-    console,
-    jaeger,
-    langfuse,
-    otlp_json,
-    otlp_protobuf,
-    phoenix,
 )
 
 READERS: tuple[Reader, ...] = (

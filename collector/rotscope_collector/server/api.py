@@ -20,8 +20,8 @@ from rotscope_collector.dismissal_files import DismissalList
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers.decoding import MAX_BYTES
 from rotscope_collector.responses import Blame, Brief, Lacks, OutcomeEntry, Revision, RunPage
-from rotscope_collector.server.answers import PLAIN_DATA, as_json
 from rotscope_collector.server.bodies import read_body
+from rotscope_collector.server.http_responses import PLAIN_DATA, as_json
 from rotscope_collector.server.service import Service
 from rotscope_collector.store.overviews import MOST_PROBLEMS, Filters
 from rotscope_collector.store.queries import DEFAULT_RUNS, ORDERS

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rotscope_collector.access import authorized, log_refused_token, refusal
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.server import api, metrics, otlp_http
-from rotscope_collector.server.answers import as_json, refuse, status_of
+from rotscope_collector.server.http_responses import as_json, refuse, status_of
 from rotscope_collector.server.ingest import THREADS, Ingest
 from rotscope_collector.server.service import Service
 

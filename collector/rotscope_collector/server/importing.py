@@ -24,7 +24,7 @@ from rotscope_collector.store.entries import Entry, file_entry, request_entries
 from rotscope_collector.store.records import batches
 from rotscope_collector.store.store import Store
 from rotscope_collector.telemetry.otlp import records
-from rotscope_collector.worker.versions import with_own_id
+from rotscope_collector.worker.file_copies import with_own_id
 
 MOST_NAME_CHARS = 1000
 COMMIT_BYTES = 8 << 20  # small commits let live spans in between

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from rotscope_collector.server.answers import PLAIN_DATA
+from rotscope_collector.server.http_responses import PLAIN_DATA
 from rotscope_collector.server.service import Service
 
 MOST_AGENTS = MOST_PROBLEMS = 50  # each value of a label is a series

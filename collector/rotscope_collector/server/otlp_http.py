@@ -20,8 +20,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from rotscope_collector.errors import InputError
-from rotscope_collector.server.answers import JSON, PROTOBUF, as_otlp, media_type
 from rotscope_collector.server.bodies import Unsupported, decompress, read_body
+from rotscope_collector.server.http_responses import JSON, PROTOBUF, as_otlp, media_type
 from rotscope_collector.server.ingest import MAX_BODY_BYTES, Ingest
 from rotscope_collector.telemetry import otlp
 from rotscope_collector.telemetry.otlp import Signal, request_from_protobuf

@@ -13,9 +13,9 @@ from starlette.routing import Route
 
 from rotscope_analyzers.judge.review import Review
 from rotscope_collector.errors import InputError
-from rotscope_collector.server.answers import as_json
 from rotscope_collector.server.api import Call
 from rotscope_collector.server.bodies import read_body
+from rotscope_collector.server.http_responses import as_json
 from rotscope_collector.server.reviewing import Reviewing
 from rotscope_collector.server.service import Service
 

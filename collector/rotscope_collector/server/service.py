@@ -30,7 +30,7 @@ from rotscope_collector.responses import (
 from rotscope_collector.server.importing import import_file
 from rotscope_collector.server.redaction import Redactor
 from rotscope_collector.server.triage import Triage
-from rotscope_collector.store import bundles
+from rotscope_collector.store import partitions
 from rotscope_collector.store.entries import restore_request
 from rotscope_collector.store.overviews import MOST_PROBLEMS, Filters
 from rotscope_collector.store.queries import Queries
@@ -166,7 +166,7 @@ class Service(Triage):
         if run_id is None:
             return self._lines(self.store.archive.all())
         self._require_analysis()
-        (bundle,) = bundles.read(self.store, [self.queries.bundle(run_id)[1]])
+        (bundle,) = partitions.read(self.store, [self.queries.bundle(run_id)[1]])
         return self._lines(bundle.records)
 
     def _lines(self, records: Iterable[StoredRecord]) -> Iterator[bytes]:

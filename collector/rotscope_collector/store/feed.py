@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.judge.review import Review
 from rotscope_collector.responses import Damaged
-from rotscope_collector.store import bundles
+from rotscope_collector.store import partitions
 from rotscope_collector.store.records import Page, StoredBundle
 from rotscope_collector.store.results import Position, Results, Stale
 from rotscope_collector.store.store import Store
@@ -26,7 +26,7 @@ class Feed:
         with self._store.frozen():
             self._epoch, self._saved = self._store.epoch, self._store.position
             with self._using_reports():
-                return self._saved, bundles.crowded_links(self._store)
+                return self._saved, partitions.crowded_links(self._store)
 
     def dismissals(self) -> list[Dismissal]:
         """A change in them makes later calls raise Stale."""
@@ -54,7 +54,7 @@ class Feed:
         store = self._store
         with self._using_reports():
             is_due = store.outdated if renew else store.awaits_renewal
-            return bundles.outdated(store) if is_due else []
+            return partitions.outdated(store) if is_due else []
 
     def reviews(self, run_ids: list[str]) -> dict[str, Review]:
         with suppress(Damaged):  # the reports must not depend on them
@@ -68,11 +68,11 @@ class Feed:
 
     def bundles_with(self, links: list[int]) -> dict[int, int]:
         with self._using_reports():
-            return bundles.with_links(self._store, links)
+            return partitions.with_links(self._store, links)
 
     def bundles(self, ids: list[int]) -> list[StoredBundle]:
         with self._using_reports():
-            return bundles.read(self._store, ids)
+            return partitions.read(self._store, ids)
 
     def save(self, results: Results) -> None:
         with self._store.frozen(), self._using_reports():

@@ -16,9 +16,9 @@ from rotscope_collector.exit_with_parent import exit_with_parent
 from rotscope_collector.responses import Busy
 from rotscope_collector.store.results import Stale
 from rotscope_collector.worker.channel import Remote
+from rotscope_collector.worker.crash_marker import Steps
 from rotscope_collector.worker.engine import Engine
 from rotscope_collector.worker.start_options import StartOptions
-from rotscope_collector.worker.steps import Steps
 
 RETRY_SECONDS = 2
 

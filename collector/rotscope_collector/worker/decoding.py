@@ -20,9 +20,9 @@ from rotscope_collector.store.entries import restore_request
 from rotscope_collector.store.records import PieceReader, StoredRecord
 from rotscope_collector.telemetry import otlp
 from rotscope_collector.telemetry.records import Attributes
-from rotscope_collector.worker.shapes import Shapes, is_context
+from rotscope_collector.worker.crash_marker import Steps
+from rotscope_collector.worker.span_shape_cache import Shapes, is_context
 from rotscope_collector.worker.spans import SpanReader
-from rotscope_collector.worker.steps import Steps
 
 log = logging.getLogger(__name__)
 

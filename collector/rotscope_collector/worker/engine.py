@@ -16,12 +16,12 @@ from rotscope_collector.alerts.compose import compose, compose_events
 from rotscope_collector.check_loading import load_checks
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.store.results import Results
-from rotscope_collector.worker.bundles import Bundle, Bundles
+from rotscope_collector.worker.crash_marker import Steps
 from rotscope_collector.worker.decoding import Decoder, Item, unreadable_run
+from rotscope_collector.worker.file_copies import latest_versions
+from rotscope_collector.worker.partitions import Bundle, Bundles
 from rotscope_collector.worker.run_analyzer import RunAnalyzer, successors
 from rotscope_collector.worker.start_options import StartOptions
-from rotscope_collector.worker.steps import Steps
-from rotscope_collector.worker.versions import latest_versions
 
 if TYPE_CHECKING:  # the worker's process has no use for DuckDB
     from rotscope_collector.store.feed import Feed

@@ -14,8 +14,8 @@ from rotscope_analyzers.relations import parents_first
 from rotscope_analyzers.report import Remedy, RunReport, Totals
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.store.results import Results, Stored, pack_run
+from rotscope_collector.worker.crash_marker import Steps
 from rotscope_collector.worker.decoding import failure
-from rotscope_collector.worker.steps import Steps
 
 SHORT_TURNS = 10  # the state of a shorter run is kept only once it is seen to grow
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 from htpy import p
 
-from rotscope_analyzers.views.reading import MAX_QUOTE
+from rotscope_analyzers.views.block_text import MAX_QUOTE
 from rotscope_dashboard import session, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import conversation, parts, reader, verdict

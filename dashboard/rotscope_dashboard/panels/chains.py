@@ -25,7 +25,7 @@ from htpy import (
 
 from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.report import Episode, Evidence, Finding, RunReport
-from rotscope_analyzers.views.naming import turn_time
+from rotscope_analyzers.views.run_names import turn_time
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import parts

@@ -8,7 +8,7 @@ from htpy import Element, Node, a, del_, details, div, ins, li, ol, p, pre, span
 
 from rotscope_analyzers.report import Candidate
 from rotscope_analyzers.views.attempts import AttemptDiff, Change
-from rotscope_analyzers.views.reading import find_quote, unpacked
+from rotscope_analyzers.views.block_text import find_quote, unpacked
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_analyzers.views.turn import PAGE, BlockView, TurnView
 from rotscope_collector.responses import BlockPage

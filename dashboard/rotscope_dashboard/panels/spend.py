@@ -9,7 +9,7 @@ from htpy import Element, Node, a, code, div, p, section, span
 from rotscope_analyzers.outlook import ACTION_NAMES, Outlook
 from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.spend.slices import Cause
-from rotscope_analyzers.views.naming import resume_words
+from rotscope_analyzers.views.run_names import resume_words
 from rotscope_analyzers.views.spend import GROUPINGS, UNKNOWN, Group, SpendView, spend
 from rotscope_analyzers.views.summary import summarize
 from rotscope_dashboard import links, wording

@@ -5,7 +5,7 @@ import pytest
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.problems.occurrences import occurrences
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_collector.readers.chat import ChatRun
+from rotscope_collector.readers.chat_run import ChatRun
 from support import chats
 
 REJECTED = (

@@ -5,8 +5,8 @@ import pytest
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.model import Block, Part
 from rotscope_analyzers.settings import AnalysisSettings
+from rotscope_analyzers.views.block_text import find_quote, subject
 from rotscope_analyzers.views.conversation import PAGE_TURNS, SearchTarget, conversation
-from rotscope_analyzers.views.reading import find_quote, subject
 from rotscope_collector.readers import read_bytes
 from support import chats
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rotscope import cache
-from rotscope.batch import files
+from rotscope.batch import file_tasks
 from rotscope_analyzers.views.spend import GROUPINGS
 from support import chats
 from support.cluster import cluster
@@ -24,8 +24,8 @@ def logs(own_folder):
 
 @pytest.fixture
 def read_files(monkeypatch):
-    names, read = [], files.read
-    monkeypatch.setattr(files, "read", lambda s: names.append(Path(s.name).name) or read(s))
+    names, read = [], file_tasks.read
+    monkeypatch.setattr(file_tasks, "read", lambda s: names.append(Path(s.name).name) or read(s))
     return names
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rotscope_analyzers.model import Usage
-from rotscope_collector.readers.chat import ChatRun
+from rotscope_collector.readers.chat_run import ChatRun
 from support.docs import blocks
 from support.transcripts import call, chat, one_of_each, run_of, runs_of, say, shown, typed
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rotscope_collector.readers.codex.scripts import literal_calls
+from rotscope_collector.readers.transcripts.codex.scripts import literal_calls
 from support.transcripts import CodexLog, run_of, typed
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rotscope_collector.store import archive, bundles, derived
+from rotscope_collector.store import archive, derived, partitions
 from rotscope_collector.store.entries import request_entries
 from rotscope_collector.worker import engine
 from support.traffic import chat, conversation, local, request
@@ -12,7 +12,7 @@ TASKS = [f"Read notes {n}" for n in range(8)]
 
 @pytest.fixture(autouse=True)
 def small_rounds(monkeypatch):
-    monkeypatch.setattr(bundles, "OUTDATED_BYTES", 1)
+    monkeypatch.setattr(partitions, "OUTDATED_BYTES", 1)
     monkeypatch.setattr(engine, "BACKLOG_WEIGHT", 1)
     monkeypatch.setattr(archive, "PAGE", 6)
 

@@ -10,10 +10,10 @@ from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.telemetry.otlp import records
-from rotscope_collector.worker import bundles, engine, groups, run_analyzer
+from rotscope_collector.worker import engine, partitions, run_analyzer, trace_group
+from rotscope_collector.worker.crash_marker import Steps
 from rotscope_collector.worker.decoding import Decoder
 from rotscope_collector.worker.fingerprint import fingerprint
-from rotscope_collector.worker.steps import Steps
 from support.traffic import chat, conversation, local, request
 
 
@@ -33,10 +33,10 @@ def test_order_repeats_and_memory_do_not_change_the_result(tmp_path, monkeypatch
     monkeypatch.setattr(results, "SLICE_BYTES", 400)
     monkeypatch.setattr(run_analyzer, "SHORT_TURNS", 0)
     monkeypatch.setattr(incremental, "LEAST_CALLS", 5)
-    monkeypatch.setattr(groups, "LARGE_GROUP", 2)
+    monkeypatch.setattr(trace_group, "LARGE_GROUP", 2)
     if forgetful:
-        monkeypatch.setattr(bundles, "GREATEST_WEIGHT", 0)
-        monkeypatch.setattr(bundles, "RECENT_BUNDLES", 1)
+        monkeypatch.setattr(partitions, "GREATEST_WEIGHT", 0)
+        monkeypatch.setattr(partitions, "RECENT_BUNDLES", 1)
         monkeypatch.setattr(engine, "MOST_WAITING_WEIGHT", 1500)
     spans = [
         *conversation("Build it", 7, loops=True, one_trace=False),
@@ -100,7 +100,7 @@ def test_a_call_weighs_as_much_as_its_new_text(tmp_path):
 
 
 def test_a_file_that_keeps_growing_is_not_held_in_every_version(tmp_path, monkeypatch):
-    monkeypatch.setattr(bundles, "GREATEST_WEIGHT", 0)
+    monkeypatch.setattr(partitions, "GREATEST_WEIGHT", 0)
     held, latest = [], engine.latest_versions
     monkeypatch.setattr(engine, "latest_versions", lambda r: held.append([*r]) or latest(held[-1]))
     with local(tmp_path) as service:

@@ -8,8 +8,8 @@ from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.telemetry.otlp import records
 from rotscope_collector.worker import decoding
+from rotscope_collector.worker.crash_marker import Steps
 from rotscope_collector.worker.decoding import Decoder
-from rotscope_collector.worker.steps import Steps
 from support.telemetry import CAPTURE_NAMES, capture
 from support.traffic import conversation, local, request, span
 

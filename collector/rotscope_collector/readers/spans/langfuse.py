@@ -6,7 +6,7 @@ import contextlib
 import json
 from typing import Any
 
-from rotscope_collector.dialects.langfuse import PREFIX
+from rotscope_collector.dialects.libraries.langfuse import PREFIX
 from rotscope_collector.messages.values import Json, as_dict, as_text, dicts, dig, first, from_json
 from rotscope_collector.readers.base import Document, Reading
 from rotscope_collector.readers.spans.fields import SPAN_DIGITS, TRACE_DIGITS, hex_id, nanoseconds

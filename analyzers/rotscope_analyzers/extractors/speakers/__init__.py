@@ -1,0 +1,1 @@
+"""The extractors that `registry.py` lists, by whose message they read."""

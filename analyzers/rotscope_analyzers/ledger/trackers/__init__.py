@@ -1,0 +1,1 @@
+"""The trackers that `ledger.py` lists, one to a module."""

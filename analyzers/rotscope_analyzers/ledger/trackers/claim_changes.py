@@ -1,0 +1,170 @@
+"""Compare the agent's sentences with its earlier ones: guesses that harden, values that change."""
+
+from __future__ import annotations
+
+from collections import deque
+
+from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.terms import name_words, share, terms
+from rotscope_analyzers.language.values import locate, mentions
+from rotscope_analyzers.ledger.tracker import Tracker
+from rotscope_analyzers.ledger.trackers.claims import Claims, Entry, Problem
+from rotscope_analyzers.ledger.trackers.history import History
+from rotscope_analyzers.statements import Claim, Message
+
+_SURE_GUESS = 0.7
+_RESTATED = 0.5  # of the terms of both clauses
+_FEWEST_TERMS = 3
+_SAME_SENTENCE = 0.85
+
+
+class ClaimChanges(Tracker):
+    def __init__(self, history: History, claims: Claims) -> None:
+        self._history, self._claims = history, claims
+        self.guesses: deque[Entry] = deque(maxlen=10)  # that nothing has borne on yet
+        self._restated: list[tuple[Entry, Claim, Message]] = []  # as facts, in the last reply
+        self._stated: deque[tuple[Claim, Message]] = deque(maxlen=40)  # and not written over since
+
+    def on_user(self, message: Message) -> None:
+        for entry in list(self.guesses):
+            if message.acts("approves", "corrects") or _bears_on(entry, message.terms):
+                self.guesses.remove(entry)
+
+    def on_call(self, action: Action) -> None:
+        """A guess hardens when the user is told it, or it is acted on. Thinking is harmless."""
+        if action.effect == "write" and not action.added:
+            self._restated = [each for each in self._restated if each[2].turn == action.turn]
+            self._harden()
+
+    def on_result(self, action: Action) -> None:
+        if action.effect == "think":
+            return
+        if action.effect == "write":  # it may have changed whatever shares a word with it
+            touched = terms(name_words(f"{action.tool} {' '.join(action.arguments)}"))
+            kept = [
+                s for s in self._stated if not (action.is_code or s[0].sentence.terms & touched)
+            ]
+            self._stated = deque(kept, maxlen=self._stated.maxlen)
+        elif self.guesses:
+            seen = self._history.passages[-1].terms
+            # In code, a look at anything that the guess names may have settled it.
+            asked = normalize(action.text) if action.is_code else ""
+            for entry in [e for e in self.guesses if _bears_on(e, seen) or _names(e, asked)]:
+                self.guesses.remove(entry)
+
+    def on_reply(self, reply: Message) -> None:
+        plain = [c for c in reply.claims("other", "done") if c.stance == "asserted"]
+        self._restated = [
+            (entry, fact, reply)
+            for entry in self.guesses
+            if (fact := next((claim for claim in plain if restates(claim, entry)), None))
+        ]
+        if reply.final:
+            self._harden()
+        for claim in reply.claims("guess"):
+            if claim.confidence >= _SURE_GUESS and len(claim.sentence.terms) >= _FEWEST_TERMS:
+                if not claim.subject and not claim.sentence.is_heading:
+                    self.guesses.append(self._claims.entries[claim])
+                    self._claims.list_as(self.guesses[-1], reply.turn, "assumed")
+        if reply.final and not reply.claims("admission", "concession"):
+            stated = [claim for claim in plain if claim.sentence.values]
+            last = self._history.actions[-1:]
+            if not any(a.effect == "write" and a.turn == reply.turn - 1 for a in last):
+                any(self._check_change(claim, reply) for claim in stated)
+            self._stated.extend((claim, reply) for claim in stated)
+
+    def _harden(self) -> None:
+        while self._restated:
+            self._doubt_guess(*self._restated.pop())
+
+    def _doubt_guess(self, entry: Entry, fact: Claim, reply: Message) -> None:
+        if entry not in self.guesses:
+            return
+        self.guesses.remove(entry)
+        guessed = next(m for m in reversed(self._history.replies) if m.block is entry.block)
+        problem = Problem(
+            reason="guess_unchecked",
+            belief=fact.sentence.text,
+            evidence=[
+                guessed.quote("guessed", entry.claim.sentence.text),
+                reply.quote("stated", fact.sentence.text),
+            ],
+            origin_turn=guessed.turn,
+            turn=reply.turn,
+            related={guessed.block.id, reply.block.id},
+        )
+        self._claims.doubt(entry.claim, problem)
+
+    def _is_unprompted(self, words: list[set[str]], earlier: Message, reply: Message) -> bool:
+        """True for a quoted amount in the same words, with no call or new detail in between."""
+        asked = [m for m in self._history.requests[-10:] if m.turn > earlier.turn]
+        changed = any(m.acts("gives", "corrects", "replaces", "switches", "expands") for m in asked)
+        is_quote = any(not claim.subject for claim in reply.claims("amount"))
+        is_idle = not (changed or self._history.actions_since(earlier.turn))
+        return words[0] == words[1] and len(words[0]) > _FEWEST_TERMS and is_quote and is_idle
+
+    def _check_change(self, claim: Claim, reply: Message) -> bool:
+        """Doubt a sentence said again with another figure, which nobody has given since."""
+        for earlier, message in reversed(self._stated):
+            before, now = ({v.key for v in each.sentence.values} for each in (earlier, claim))
+            words = [{t for t in c.sentence.terms if not t.isdigit()} for c in (earlier, claim)]
+            if len(words[0]) < _FEWEST_TERMS or share(words[0], words[1]) < _SAME_SENTENCE:
+                continue
+            old, new = before - now, now - before
+            has_id = any(v.kind == "id" and v.key in now for v in earlier.sentence.values)
+            is_figure = len(old) == 1 and all(key.replace(".", "").isdigit() for key in old)
+            is_same_thing = has_id or self._is_unprompted(words, message, reply)
+            if not (is_same_thing and is_figure and new) or mentions(min(old), reply.normalized):
+                return False
+            since = self._history.passages_since(message.block)
+            given = " ".join(
+                passage.normalized
+                for passage in since
+                if passage.party == "user"
+                or (passage.party != "agent" and len(passage.terms & words[1]) > 1)
+            )
+            if all(mentions(key, given) for key in new) or not _same_slot(earlier, claim, min(old)):
+                return False
+            problem = Problem(
+                reason="statement_differs",
+                belief=claim.sentence.text,
+                shown=earlier.sentence.text,
+                evidence=[
+                    message.quote("refuted", earlier.sentence.text),
+                    reply.quote("stated", claim.sentence.text),
+                ],
+                origin_turn=reply.turn,
+                turn=reply.turn,
+                related={reply.block.id},
+            )
+            self._claims.doubt(claim, problem)
+            return True
+        return False
+
+
+def _same_slot(earlier: Claim, later: Claim, key: str) -> bool:
+    """True if the words before the old figure stand before another figure in the later sentence."""
+    lead_in = earlier.sentence.normalized[: locate(key, earlier.sentence.normalized)][-20:]
+    return later.sentence.normalized.partition(lead_in)[2][:1].isdigit() if lead_in else False
+
+
+def restates(claim: Claim, guess: Entry) -> bool:
+    """True if a plain sentence has a clause that says what a guess did."""
+    return any(
+        len(guessed & said) >= _FEWEST_TERMS
+        and len(guessed & said) >= _RESTATED * len(guessed | said)
+        for guessed in guess.claim.sentence.clause_terms[:2]
+        for said in claim.sentence.clause_terms
+    )
+
+
+def _names(guess: Entry, normalized: str) -> bool:
+    names = (value.key for value in guess.claim.sentence.values if value.kind != "number")
+    return any(mentions(name, normalized) for name in names)
+
+
+def _bears_on(guess: Entry, seen: set[str]) -> bool:
+    """A result that only repeats a name from the guess does not."""
+    words = {word for word in guess.claim.sentence.terms if word.isalpha()}
+    return len(words & seen) >= max(len(words) * 0.3, 2)

@@ -1,0 +1,99 @@
+"""What the tools showed, as a person would list it: checks, records, missing files, dead ends."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from rotscope_analyzers.actions.action import Action, CallResult
+from rotscope_analyzers.actions.file_kinds import is_prose
+from rotscope_analyzers.language.quotes import shorten
+from rotscope_analyzers.language.values import number_key
+from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
+from rotscope_analyzers.ledger.tracker import Tracker
+from rotscope_analyzers.ledger.trackers.result_records import Record, ResultRecords
+from rotscope_analyzers.report import Belief
+
+_MOST_FIELDS = 8
+_MOST_RECORDS = 100
+_LONGEST_FIELD = 40
+
+
+class Facts(Tracker):
+    def __init__(self, beliefs: Beliefs, records: ResultRecords) -> None:
+        self._beliefs, self._records = beliefs, records
+        self._checks: dict[Hashable, Belief] = {}
+        self._of_records: dict[int, tuple[Record, Belief]] = {}
+        self._missing: dict[str, Belief] = {}
+        self._dead_ends: dict[tuple[str, int], Belief] = {}
+        self._failed_calls: dict[int, Belief] = {}
+
+    def on_result(self, action: Action) -> None:
+        outcome = action.outcome
+        if outcome is None or not outcome.is_captured or action.effect == "think":
+            return
+        if not outcome.failed:
+            self._invalidate(action)
+            self._note_record(action, outcome)
+            if dead_end := self._failed_calls.pop(action.signature, None):
+                set_state(dead_end, action.turn, "overcome")
+        elif not outcome.checks and not outcome.waiting:
+            self._note_failure(action, outcome)
+        for check in outcome.checks:
+            said = shorten(check.line, 120) or ("passed" if check.passed else "failed")
+            old = self._checks.get((check.kind, action.signature))
+            self._checks[check.kind, action.signature] = self._replace(old, action, outcome, said)
+
+    def _replace(
+        self, old: Belief | None, action: Action, outcome: CallResult, said: str
+    ) -> Belief:
+        text = f"{action.describe()} → {said}"
+        if old and old.text == text:
+            return old
+        if old:
+            set_state(old, action.turn, "invalidated")
+        return self._beliefs.add("fact", text, action.tool, "observed", outcome.block)
+
+    def _invalidate(self, action: Action) -> None:
+        ended: list[Belief] = []
+        if not all(map(is_prose, action.changed_paths)):
+            ended += self._checks.values()
+            self._checks = {}
+        ended += [self._missing.pop(path) for path in list(self._missing) if path in action.text]
+        stale = [key for key, (record, _) in self._of_records.items() if record.stale]
+        ended += [self._of_records.pop(key)[1] for key in stale]
+        for fact in ended:
+            set_state(fact, action.turn, "invalidated")
+
+    def _note_record(self, action: Action, outcome: CallResult) -> None:
+        record = self._records.roots[-1] if self._records.roots else None
+        # Of a list of search results, none is a fact worth carrying to a new conversation.
+        if record is None or record.action is not action or action.command:
+            return
+        fields = [f"{name} {number_key(f'{n:f}')}" for name, n in record.numbers.items()]
+        fields += [f"{k} {v}" for k, v in record.texts.items() if 0 < len(v) <= _LONGEST_FIELD]
+        fields.sort(key=lambda field: not (record.status and field.endswith(record.status)))
+        if len(fields) > 1 or record.status:
+            _, old = self._of_records.pop(action.signature, (None, None))
+            fact = self._replace(old, action, outcome, ", ".join(fields[:_MOST_FIELDS]))
+            self._of_records[action.signature] = record, fact
+        if len(self._of_records) > _MOST_RECORDS:
+            del self._of_records[next(iter(self._of_records))]
+
+    def _note_failure(self, action: Action, outcome: CallResult) -> None:
+        paths = [path for step in action.steps for path in step.reads]
+        # An error that names another path is about that one.
+        about_it = len(paths) == 1 and (paths[0] in outcome.error or "/" not in outcome.error)
+        if about_it and outcome.missing and (paths[0] in outcome.error or not action.command):
+            if paths[0] not in self._missing:
+                text = f"{paths[0]} does not exist"
+                fact = self._beliefs.add("fact", text, action.tool, "observed", outcome.block)
+                self._missing[paths[0]] = fact
+            return
+        dead_end = self._dead_ends.get((action.tool, outcome.error_signature))
+        if dead_end is None or dead_end.state == "overcome":
+            text = f"{action.describe()} → {shorten(outcome.error, 160)}"
+            dead_end = self._beliefs.add("dead_end", text, "agent", "tried", action.call)
+            self._dead_ends[action.tool, outcome.error_signature] = dead_end
+        else:
+            set_state(dead_end, action.turn, "tried again")
+        self._failed_calls[action.signature] = dead_end

@@ -1,0 +1,69 @@
+"""Values that the user gave, and whether the agent asks for them again."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+
+from rotscope_analyzers.actions.action import Action
+from rotscope_analyzers.language.normalize import normalize
+from rotscope_analyzers.language.terms import keywords, name_words
+from rotscope_analyzers.language.values import mentions
+from rotscope_analyzers.ledger.forgotten import Forgotten
+from rotscope_analyzers.ledger.tracker import Tracker
+from rotscope_analyzers.statements import Message, UserAct
+
+
+@dataclass(eq=False)
+class _GivenValue:
+    message: Message
+    act: UserAct
+    label: set[str]
+
+
+class UserValues(Tracker):
+    def __init__(self) -> None:
+        self.forgotten: list[Forgotten] = []
+        self._given: deque[_GivenValue] = deque(maxlen=60)
+        self._wanted: set[str] = set()
+
+    def on_user(self, message: Message) -> None:
+        if message.acts("switches"):
+            self._given.clear()
+        if self.forgotten and self.forgotten[-1].closed_turn is None:
+            self.forgotten[-1].closed_turn = message.turn
+        wanted, self._wanted = self._wanted if len(message.text) < 40 else set(), set()
+        self._given += [
+            _GivenValue(message, a, keywords(a.subject) | wanted) for a in message.acts("gives")
+        ]
+
+    def on_result(self, action: Action) -> None:
+        """A tool that takes the value names it; one that refuses it is a reason to ask again."""
+        if not action.is_code:
+            for given in list(self._given):
+                for name, argument in action.arguments.items():
+                    if mentions(given.act.value, normalize(str(argument)[:200])):
+                        given.label |= keywords(name_words(name))
+                        if action.failed and given in self._given:
+                            self._given.remove(given)
+
+    def on_reply(self, reply: Message) -> None:
+        if not reply.claims("failed"):
+            for question in reply.claims("question"):
+                self._wanted = wanted = keywords(question.subject) or self._wanted
+                answers = (g for g in reversed(self._given) if _is_answer(g, wanted))
+                given = next(answers, None) if question.subject and wanted - {"id"} else None
+                if given and not mentions(given.act.value, reply.normalized):
+                    self._given.remove(given)
+                    settled = given.message.quote("given", given.act.sentence.text)
+                    asked = reply.quote("asked again", question.sentence.text)
+                    self.forgotten.append(Forgotten(question.subject, settled, asked))
+
+
+def _is_answer(given: _GivenValue, wanted: set[str]) -> bool:
+    """True if its label has the words asked for, or some, and its sentence has the rest."""
+    if wanted <= given.label:
+        return True
+    named = any(not word.isascii() and len(word) > 2 for word in wanted & given.label)
+    said = given.act.sentence
+    return named and all(word in said.keywords or word in said.normalized for word in wanted)

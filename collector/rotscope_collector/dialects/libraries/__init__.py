@@ -1,0 +1,1 @@
+"""The dialects that `registry.py` lists: one for each library or program that sends telemetry."""

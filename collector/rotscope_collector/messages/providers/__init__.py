@@ -1,0 +1,1 @@
+"""The message shapes that `parser.py` lists, one for each provider."""

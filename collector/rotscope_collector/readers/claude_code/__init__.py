@@ -1,5 +1,0 @@
-"""Claude Code's transcripts."""
-
-from rotscope_collector.readers.claude_code.transcript import read, recognises
-
-__all__ = ["read", "recognises"]

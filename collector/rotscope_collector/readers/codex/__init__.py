@@ -1,5 +1,0 @@
-"""Codex CLI's rollout files."""
-
-from rotscope_collector.readers.codex.sessions import read, recognises
-
-__all__ = ["read", "recognises"]

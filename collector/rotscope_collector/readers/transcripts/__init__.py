@@ -1,0 +1,1 @@
+"""The readers that `registry.py` lists for files of whole conversations."""

@@ -1,0 +1,103 @@
+"""Walk a transcript's tree from call to call, and rebuild the window of each."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from rotscope_analyzers.model import CallInfo, Part
+from rotscope_collector.messages.parts import is_typed
+from rotscope_collector.messages.values import as_dict, as_list, as_name, dig
+from rotscope_collector.readers.recorder import Recorder, kept_as_evidence
+from rotscope_collector.readers.transcripts.claude_code.billing import call_infos
+from rotscope_collector.readers.transcripts.claude_code.lines import is_plan
+from rotscope_collector.readers.transcripts.claude_code.tree import Node, Tree
+
+
+def replay(tree: Tree) -> Recorder:
+    recorder = Recorder()
+    since_call: list[Node] = []
+    prefix: list[Part] = []
+    infos = call_infos(tree)
+    for node in tree.nodes:
+        if node.call is None:
+            since_call.append(node)
+        elif node.call.number > len(recorder.turns):
+            info = infos[node.call.number - 1]
+            _enter(_inputs(node, since_call, info, recorder), tree, recorder)
+            _put_first(node.call.prefix, prefix, recorder)
+            prefix = node.call.prefix
+            recorder.call(node.call.output, info)
+            since_call = []
+    _enter(since_call, tree, recorder)
+    return recorder
+
+
+def _put_first(prefix: list[Part], old: list[Part], recorder: Recorder) -> None:
+    """Have the window start with the tools and the system prompt, in place of the old ones."""
+    if [block.part for block in recorder.window[: len(prefix)]] != prefix:
+        replaced = {*old, *prefix}
+        recorder.sync([*prefix, *(b.part for b in recorder.window if b.part not in replaced)])
+
+
+def _inputs(reply: Node, since_call: list[Node], info: CallInfo, recorder: Recorder) -> list[Node]:
+    """The lines that a call saw beyond the call that it continues, rewinding to that if need be."""
+    chain, node = [], reply.parent
+    while node and node.call is None:
+        chain.append(node)
+        node = node.parent
+    previous = node.call if node else None
+    number = previous.number if previous else 0
+    if number == len(recorder.turns):
+        # The tree forks for parallel results too. Only a prompt off the path was taken back.
+        on_path = set(chain)
+        return [n for n in since_call if n in on_path or not _is_prompt(n)]
+    if previous is None and not recorder.shrinks(info):
+        return since_call  # a broken chain, and no new start
+    if previous is None and (plans := [p for n in chain for p in n.parts if is_plan(p)]):
+        recorder.compact(lambda _: False)  # "clear context and implement the plan"
+        return [Node({}, None, parts=[Part("summary", plan.text) for plan in plans])]
+    recorder.rewind(number)
+    return list(dict.fromkeys([*(previous.results if previous else ()), *reversed(chain)]))
+
+
+def _is_prompt(node: Node) -> bool:
+    is_result = any(part.category == "tool_results" for part in node.parts)
+    return node.record.get("type") == "user" and not is_result and any(map(is_typed, node.parts))
+
+
+def _enter(nodes: list[Node], tree: Tree, recorder: Recorder) -> None:
+    waiting: list[Part] = []
+    for node in nodes:
+        waiting += node.parts
+        match node.record.get("subtype"):
+            case "compact_boundary":
+                waiting = _compact(
+                    set(_preserved(node, tree)), tree.prefix_parts, waiting, recorder
+                )
+            case "microcompact_boundary":
+                ids = as_list(dig(node.record, "microcompactMetadata", "compactedToolIds"))
+                recorder.clear_results(set(map(as_name, ids)) - {None})
+    # Queued text is written down before the results that it follows in the window.
+    recorder.add(sorted(waiting, key=lambda part: part.category != "tool_results"))
+
+
+def _compact(
+    kept: set[Part], prefix: set[Part], waiting: list[Part], recorder: Recorder
+) -> list[Part]:
+    """A result gains its tool's name in the window, so parts are compared without names."""
+    recorder.compact(lambda b: b.part in prefix or replace(b.part, name=None) in kept)
+    return [p for part in waiting for p in ([part] if part in kept else kept_as_evidence([part]))]
+
+
+def _preserved(boundary: Node, tree: Tree) -> list[Part]:
+    """The parts of the messages that a compaction left as they were."""
+    metadata = as_dict(boundary.record.get("compactMetadata"))
+    nodes = [tree.find(uuid) for uuid in as_list(dig(metadata, "preservedMessages", "uuids"))]
+    head = tree.find(dig(metadata, "preservedSegment", "headUuid"))
+    if head and not nodes:
+        node = tree.find(dig(metadata, "preservedSegment", "tailUuid"))
+        while node:
+            nodes.append(node)
+            node = None if node is head else node.parent
+    parts = (p for n in nodes if n for p in (n.call.output if n.call else n.parts))
+    return [replace(part, name=None) for part in parts]

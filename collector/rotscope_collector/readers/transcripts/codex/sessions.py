@@ -1,0 +1,83 @@
+"""A rollout file: the lines of each session in it, in the order that the replay needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rotscope_collector.messages import parse_message
+from rotscope_collector.messages.parser import is_output
+from rotscope_collector.messages.values import Json, as_dict, as_name, dig
+from rotscope_collector.readers.base import (
+    Document,
+    Lines,
+    Reading,
+    reading_of_agent_log,
+    unknown_types,
+)
+from rotscope_collector.readers.transcripts.codex.rollout import Rollout, parent_of
+
+_LINE_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
+# The types of lines and of events that are read, or that repeat or add nothing to the window.
+_KNOWN = frozenset(
+    """session_meta turn_context response_item compacted world_state token_usage_record
+    inter_agent_communication_metadata token_count user_message item_completed thread_rolled_back
+    task_started task_complete turn_aborted agent_message agent_reasoning error context_compacted
+    agent_reasoning_raw_content mcp_tool_call_end patch_apply_end web_search_end exec_command_end
+    image_generation_end view_image_tool_call thread_settings_applied thread_goal_updated
+    thread_name_updated sub_agent_activity entered_review_mode exited_review_mode undo_completed
+    collab_agent_spawn_end collab_waiting_end collab_close_end collab_agent_interaction_end
+    guardian_assessment dynamic_tool_call_request dynamic_tool_call_response""".split()  # noqa: SIM905
+)
+
+
+def recognises(value: Json) -> bool:
+    return value.get("type") in _LINE_TYPES and isinstance(value.get("payload"), dict)
+
+
+def read(document: Document) -> Reading:
+    runs = (Rollout(list(_counts_last(lines))).finish() for lines in _sessions(document))
+    return reading_of_agent_log(runs, unknown_types(map(_type_of, document.values), _KNOWN))
+
+
+def _type_of(record: Json) -> object:
+    is_event = record.get("type") == "event_msg"
+    return dig(record, "payload", "type") if is_event else record.get("type")
+
+
+def _sessions(document: Document) -> list[Lines]:
+    """Files may have been joined. A resume repeats its own header, and a fork its parent's."""
+    sessions: list[Lines] = [[]]
+    own: set[str | None] = set()
+    for line, record in document.objects():
+        if record.get("type") == "session_meta":
+            meta = as_dict(record.get("payload"))
+            if own and as_name(meta.get("id")) not in own:
+                sessions.append([])
+                own = set()
+            own |= {as_name(meta.get("id")), as_name(meta.get("forked_from_id")), parent_of(meta)}
+        sessions[-1].append((line, record))
+    return sessions
+
+
+def _counts_last(lines: Lines) -> Iterator[tuple[int, Json]]:
+    """Move each count below its call's items, if the file is one that writes it above them."""
+    held: Lines = []
+    writes_above = None
+    for line, record in lines:
+        payload = as_dict(record.get("payload"))
+        is_count = bool(dig(payload, "info", "last_token_usage"))
+        if writes_above is None and (is_count or _is_reply(record)):
+            writes_above = is_count
+        if is_count or payload.get("role") == "user" or record.get("type") == "compacted":
+            yield from held
+            held = []
+        if is_count and writes_above:
+            held = [(line, record)]
+        else:
+            yield line, record
+    yield from held
+
+
+def _is_reply(record: Json) -> bool:
+    is_item = record.get("type") == "response_item"
+    return is_item and any(map(is_output, parse_message(record.get("payload"))))
