@@ -60,7 +60,7 @@ def copy_rows(db, count):
     with duckdb.connect(db) as connection:
         connection.execute(
             "INSERT INTO runs SELECT runs.* REPLACE"
-            " (md5(id || copy)[:16] AS id, bundle + copy * 1000000 AS bundle)"
+            " (md5(id || copy)[:16] AS id, partition_id + copy * 1000000 AS partition_id)"
             " FROM runs, range(1, $count // (SELECT count(*) FROM runs) + 2) AS copies(copy)"
             " LIMIT $count",
             {"count": count},

@@ -61,7 +61,9 @@ def code_and_settings(config: Path | None) -> bytes:
 
 def _store_files(config: Path | None, file: Path | None, stamp: bytes) -> list[str]:
     """The store, and its list of dismissed findings. Reading the settings for them is slow."""
-    entry = Entry("places", (file and Path.cwd(), file, user_data_path("rotscope"), Path.home()))
+    entry = CacheEntry(
+        "places", (file and Path.cwd(), file, user_data_path("rotscope"), Path.home())
+    )
     if (places := entry.load(stamp)) is None:
         from rotscope import settings
         from rotscope_collector.dismissal_files import copy_of
@@ -71,7 +73,7 @@ def _store_files(config: Path | None, file: Path | None, stamp: bytes) -> list[s
     return os.fsdecode(places).split("\0")
 
 
-class Entry:
+class CacheEntry:
     """One value, which is given back only whole and only under the stamp that it was saved with."""
 
     def __init__(self, kind: str, name: object) -> None:

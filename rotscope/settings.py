@@ -31,7 +31,7 @@ class Settings:
     path: Path | None = None  # the file that they came from
 
 
-class _File(AnalysisSettings):
+class _SettingsTables(AnalysisSettings):
     """The tables of the file."""
 
     server: ServerSettings = ServerSettings()
@@ -65,7 +65,7 @@ def resolve(config: Config) -> Settings:
 def parse(tables: Mapping[str, Any], path: Path | None = None) -> Settings:
     """Check settings that are laid out as in the file."""
     try:
-        checked = _File.model_validate(tables)
+        checked = _SettingsTables.model_validate(tables)
     except ValidationError as error:
         problems = [_explain(item["type"], item["loc"], item["msg"]) for item in error.errors()]
         # The cause would quote the values, and one of them may be a secret.
@@ -107,7 +107,7 @@ def _explain(kind: str, location: Location, message: str) -> str:
 def _suggest(location: Location) -> str:
     """Name the near setting in the same table, else the table that a stray one belongs in."""
     *table, name = location
-    model: type[BaseModel] = _File
+    model: type[BaseModel] = _SettingsTables
     for step in table:
         if step in model.model_fields:
             model = _table_of(model.model_fields[str(step)].annotation) or model
@@ -119,7 +119,7 @@ def _suggest(location: Location) -> str:
     return f"the choices are {', '.join(model.model_fields)}"
 
 
-def names(model: type[BaseModel] = _File) -> Iterator[str]:
+def names(model: type[BaseModel] = _SettingsTables) -> Iterator[str]:
     """The dotted name of every setting that takes a value."""
     for name, info in model.model_fields.items():
         if table := _table_of(info.annotation):

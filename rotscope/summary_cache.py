@@ -41,7 +41,7 @@ def uncached(sources: Sequence[Source], analyze: Analyze) -> list[Family]:
 
 
 def cached(
-    sources: Sequence[Source], analyze: Analyze, entry: cache.Entry, stamp: bytes
+    sources: Sequence[Source], analyze: Analyze, entry: cache.CacheEntry, stamp: bytes
 ) -> list[Family]:
     digests = {
         _key(source.name): cache.digest_of(Path(source.base, source.name))
@@ -68,7 +68,7 @@ def cached(
     return kept + fresh
 
 
-def _save(entry: cache.Entry, stamp: bytes, families: list[Family]) -> None:
+def _save(entry: cache.CacheEntry, stamp: bytes, families: list[Family]) -> None:
     """A family whose file name is not UTF-8 cannot be encoded, and is read again each time."""
     encoded = []
     for family in families:

@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from rotscope.output.text import Hint
 
 
-class Format(StrEnum):
+class ReportFormat(StrEnum):
     text = "text"
     json = "json"
     csv = "csv"
@@ -65,7 +65,7 @@ class Level(StrEnum):
 
 
 OutputFormat = Annotated[
-    Format | None,
+    ReportFormat | None,
     typer.Option(
         "--format",
         "-f",
@@ -121,23 +121,23 @@ class Reporting:
     """What `analyze` and `review` do with their results."""
 
     def __init__(
-        self, kind: Format | None, output: Path | None, tally: Tally, show_all: bool
+        self, kind: ReportFormat | None, output: Path | None, tally: Tally, show_all: bool
     ) -> None:
         self.output = None if output == Path("-") else output
         self._kind, self._tally, self._show_all = kind or _format_of(output), tally, show_all
-        if self._kind is Format.parquet and self.output is None:
+        if self._kind is ReportFormat.parquet and self.output is None:
             raise RotscopeError("--format parquet writes three tables: name a folder with --output")
 
     @property
     def streams(self) -> bool:
         """True for output to the terminal that a bar would tear, and that is progress enough."""
-        as_it_comes = self._kind is not Format.text or self._show_all
+        as_it_comes = self._kind is not ReportFormat.text or self._show_all
         return as_it_comes and self.output is None and sys.stdout.isatty()
 
     @property
     def needs_runs(self) -> bool:
         """True for a report that holds briefs, which are written from the runs' text."""
-        return self._kind is Format.html
+        return self._kind is ReportFormat.html
 
     def write(
         self, batch: Generator[Analyzed], errors: list[SourceError], hint: Hint, tools: ToolSettings
@@ -148,22 +148,27 @@ class Reporting:
             watched = tally.watch(batch)
             # If the batch cannot start, nothing is written, and an earlier report stays as it was.
             results = chain(list(islice(watched, 1)), watched)
-            if self._kind is Format.text:
+            if self._kind is ReportFormat.text:
                 _show(results, output, hint, self._show_all)
-            elif self._kind is Format.html:
+            elif self._kind is ReportFormat.html:
                 html_file.write(results, errors, tools, output)
             else:
                 _export(results, errors, self._kind, output, tally.gate)
             if tally.is_on:
                 deque(results, maxlen=0)  # the rest, if the reader of a pipe left early
-        is_logged = output is None and self._kind is Format.text  # the log has the report itself
+        # The log has the report itself.
+        is_logged = output is None and self._kind is ReportFormat.text
         failed = tally.is_on and tally.conclude(name_runs=not is_logged, had_errors=bool(errors))
         raise typer.Exit(EXIT_ERROR if errors else EXIT_FAILED if failed else 0)
 
 
-def _format_of(output: Path | None) -> Format:
+def _format_of(output: Path | None) -> ReportFormat:
     extension = output.suffix.lower().removeprefix(".") if output else ""
-    return Format.junit if extension == "xml" else Format.__members__.get(extension, Format.text)
+    return (
+        ReportFormat.junit
+        if extension == "xml"
+        else ReportFormat.__members__.get(extension, ReportFormat.text)
+    )
 
 
 def _show(results: Iterator[Analyzed], output: Path | None, hint: Hint, full: bool) -> None:
@@ -177,24 +182,24 @@ def _show(results: Iterator[Analyzed], output: Path | None, hint: Hint, full: bo
 def _export(
     results: Iterator[Analyzed],
     errors: list[SourceError],
-    kind: Format,
+    kind: ReportFormat,
     output: Path | None,
     gate: Gate,
 ) -> None:
     reports = (result.report for result in results)
-    if kind is Format.json:
+    if kind is ReportFormat.json:
         with destination.binary(output) as binary:
             json_report.write(reports, errors, binary)
-    elif kind is Format.csv:
+    elif kind is ReportFormat.csv:
         # Without the byte-order mark, Excel garbles a file that holds Chinese.
         with destination.text(output, "utf-8-sig" if output else "utf-8") as file:
             csv_report.write(reports, file)
-    elif kind is Format.junit:
+    elif kind is ReportFormat.junit:
         from rotscope.output import junit
 
         with destination.binary(output) as binary:
             junit.write(reports, errors, gate, binary)
-    elif kind is Format.otlp:
+    elif kind is ReportFormat.otlp:
         from rotscope.output import otlp_events
 
         with destination.binary(output) as binary:

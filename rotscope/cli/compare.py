@@ -22,7 +22,7 @@ from rotscope_collector.errors import RotscopeError
 from rotscope_collector.filters import require_keys
 
 
-class Watched(StrEnum):
+class GatedMeasure(StrEnum):
     outcomes = "outcomes"
     findings = "findings"
     tokens = "tokens"
@@ -38,7 +38,8 @@ def compare(
         str, typer.Argument(metavar="CANDIDATE", help="A file or folder of runs from after.")
     ],
     fail_on: Annotated[
-        list[Watched] | None, typer.Option(help="Exit with 1 if this is worse. May be repeated.")
+        list[GatedMeasure] | None,
+        typer.Option(help="Exit with 1 if this is worse. May be repeated."),
     ] = None,
     confidence: Annotated[
         float, typer.Option(metavar="LEVEL", help="That all the intervals hold at once.")
@@ -99,9 +100,9 @@ def _write(compared: comparison.Comparison, style: Style) -> None:
         show_comparison(Screen(file), compared)
 
 
-def _enforce(compared: comparison.Comparison, fail_on: list[Watched]) -> None:
+def _enforce(compared: comparison.Comparison, fail_on: list[GatedMeasure]) -> None:
     results = {
-        topic: {m.result for m in compared.measures if topic in (m.topic, Watched.any)}
+        topic: {m.result for m in compared.measures if topic in (m.topic, GatedMeasure.any)}
         for topic in fail_on
     }
     if any("worse" in found for found in results.values()):
@@ -109,9 +110,9 @@ def _enforce(compared: comparison.Comparison, fail_on: list[Watched]) -> None:
     for topic, found in results.items():
         if found <= {"too_little_data"}:  # a gate that could never fail must not pass
             needs = {
-                Watched.outcomes: " with an outcome",
-                Watched.cost: " with a known price",
-                Watched.findings: " with their content",
+                GatedMeasure.outcomes: " with an outcome",
+                GatedMeasure.cost: " with a known price",
+                GatedMeasure.findings: " with their content",
             }
             raise RotscopeError(
                 f"--fail-on {topic} needs at least {MIN_RUNS} runs{needs.get(topic, '')} a side"

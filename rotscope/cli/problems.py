@@ -28,7 +28,7 @@ from rotscope_collector.errors import RotscopeError
 from rotscope_collector.filters import require_keys
 
 
-class Format(StrEnum):
+class ProblemsFormat(StrEnum):
     text = "text"
     json = "json"
     markdown = "markdown"
@@ -44,9 +44,9 @@ def problems(
     ] = None,
     outcomes: options.Outcomes = None,
     output_format: Annotated[
-        Format,
+        ProblemsFormat,
         typer.Option("--format", "-f", help="markdown gives lines for CLAUDE.md or AGENTS.md."),
-    ] = Format.text,
+    ] = ProblemsFormat.text,
     top: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many to show in full. JSON has all.")
     ] = 5,
@@ -133,8 +133,8 @@ def _of_store(
         return store.problems(since=since, until=until, where=where, by=by)
 
 
-def _write(found: Problems, output_format: Format, top: int) -> None:
-    if output_format is Format.json:
+def _write(found: Problems, output_format: ProblemsFormat, top: int) -> None:
+    if output_format is ProblemsFormat.json:
         with destination.binary(None) as binary:
             binary.write(json_report.encode(found) + b"\n")
         return
@@ -142,7 +142,7 @@ def _write(found: Problems, output_format: Format, top: int) -> None:
     from rotscope.output.screen import Screen
 
     with destination.text(None) as file:
-        if output_format is Format.text:
+        if output_format is ProblemsFormat.text:
             show_problems(Screen(file), found, top)
         elif not file.write(as_markdown(found, top)):
             note("No problem recurs, so there is nothing to add.")

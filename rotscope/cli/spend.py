@@ -26,7 +26,7 @@ from rotscope_collector.filters import parse_selection, require_keys
 from rotscope_collector.readers import Source
 
 
-class By(StrEnum):
+class GroupBy(StrEnum):
     day = "day"
     month = "month"
     project = "project"
@@ -35,7 +35,7 @@ class By(StrEnum):
     run = "run"
 
 
-class Format(StrEnum):
+class SpendFormat(StrEnum):
     text = "text"
     json = "json"
     csv = "csv"
@@ -44,12 +44,12 @@ class Format(StrEnum):
 def spend(
     paths: PathsOrLogs = None,
     by: Annotated[
-        By | None,
+        GroupBy | None,
         typer.Option(help="What to group by. By default project, or model if no run has one."),
     ] = None,
     output_format: Annotated[
-        Format, typer.Option("--format", "-f", help="csv has a row for each group.")
-    ] = Format.text,
+        SpendFormat, typer.Option("--format", "-f", help="csv has a row for each group.")
+    ] = SpendFormat.text,
     since: Annotated[
         str | None,
         typer.Option(
@@ -77,7 +77,7 @@ def spend(
     if scheduler:  # only its workers need be able to read the files
         families = summary_cache.uncached(sources, analyze)
     else:
-        entry = cache.Entry("spend", paths and (paths, Path.cwd()))
+        entry = cache.CacheEntry("spend", paths and (paths, Path.cwd()))
         families = summary_cache.cached(sources, analyze, entry, cache.code_and_settings(config))
     runs = sorted((run for family in families for run in family.runs), key=lambda run: run.id)
     failed = _tell_of_trouble(families, bool(paths))
@@ -88,10 +88,10 @@ def spend(
     view = add_up(chosen, by.value if by else None, selection)
     if not view.runs:
         note(f"The filters leave none of {counted(len(runs), 'run')}.")
-    if output_format is Format.json:
+    if output_format is SpendFormat.json:
         with destination.binary(None) as binary:
             binary.write(json_report.encode(view) + b"\n")
-    elif output_format is Format.csv:
+    elif output_format is SpendFormat.csv:
         with destination.text(None, "utf-8") as file:
             spend_report.write_csv(view, file)
     else:

@@ -96,5 +96,5 @@ def _newest(event: Event, compacted: bool) -> Newest:
 
 def _first_new(log: Path, notes: list[Note]) -> str:
     """The first of the notes, unless any was given before: they are views of one trouble."""
-    is_new = [cache.Entry("given", (log.absolute(), note.key)).claim() for note in notes]
+    is_new = [cache.CacheEntry("given", (log.absolute(), note.key)).claim() for note in notes]
     return notes[0].text if notes and all(is_new) else ""

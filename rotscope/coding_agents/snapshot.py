@@ -42,7 +42,7 @@ class Newest(Struct):
     compacted: bool = False
 
 
-class Request(Struct):
+class SnapshotRequest(Struct):
     log: bytes  # paths need not be UTF-8
     config: bytes | None
     stamp: bytes
@@ -54,10 +54,10 @@ def snapshot_of(log: Path, config: Path | None = None, newest: Newest | None = N
     if (digest := cache.digest_of(log)) is None:
         raise RotscopeError(f"{log} is not a file that can be read")
     stamp = cache.code_and_settings(config)
-    entry, version = cache.Entry("snapshot", log), stamp + digest + msgspec.json.encode(newest)
+    entry, version = cache.CacheEntry("snapshot", log), stamp + digest + msgspec.json.encode(newest)
     if (encoded := entry.load(version)) is None:
         settings_file = os.fsencode(config) if config else None
-        request = Request(os.fsencode(log), settings_file, stamp, newest)
+        request = SnapshotRequest(os.fsencode(log), settings_file, stamp, newest)
         encoded = in_another_process(msgspec.json.encode(request))
         if cache.digest_of(log) == digest:
             entry.save(version, encoded)

@@ -22,7 +22,7 @@ from rotscope_collector.errors import RotscopeError
 _WAIT_SECONDS = 0.5  # for a pipe that nobody writes to
 
 
-class _Window(Struct):
+class _ContextWindow(Struct):
     context_window_size: int | None = None
 
 
@@ -30,11 +30,11 @@ class _PromptCache(Struct):
     warm: bool | None = None
 
 
-class _Session(Struct):
+class _StatusLineInput(Struct):
     """What Claude Code tells a status line."""
 
     transcript_path: str | None = None
-    context_window: _Window | None = None
+    context_window: _ContextWindow | None = None
     prompt_cache: _PromptCache | None = None
 
 
@@ -46,7 +46,7 @@ def print_status(path: Path | None, config: Path | None = None) -> None:
     print(line)
 
 
-def _for_session(session: _Session, config: Path | None) -> str:
+def _for_session(session: _StatusLineInput, config: Path | None) -> str:
     """Trouble is the line itself, since a status line that fails shows nothing."""
     log = session.transcript_path
     try:
@@ -78,7 +78,7 @@ def _has_passed(moment: float | None) -> bool:
     return moment is not None and time.time() > moment
 
 
-def _read_session() -> _Session | None:
+def _read_session() -> _StatusLineInput | None:
     if sys.stdin is None or sys.stdin.isatty():
         return None
     with suppress(OSError, ValueError):  # Windows can wait only for sockets
@@ -87,6 +87,6 @@ def _read_session() -> _Session | None:
     if not (data := sys.stdin.buffer.read()).strip():
         return None
     try:
-        return msgspec.json.decode(data, type=_Session, strict=False)
+        return msgspec.json.decode(data, type=_StatusLineInput, strict=False)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise RotscopeError(f"standard input is not a status line's JSON: {error}") from None

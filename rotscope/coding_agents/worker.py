@@ -19,7 +19,7 @@ if __name__ == "__main__":
 from rotscope import cache, settings
 from rotscope.batch.job import Job, make_job
 from rotscope.coding_agents import notes
-from rotscope.coding_agents.snapshot import Newest, Request, Snapshot
+from rotscope.coding_agents.snapshot import Newest, Snapshot, SnapshotRequest
 from rotscope_analyzers.analysis import Analysis
 from rotscope_analyzers.model import Block, Part, Run
 from rotscope_collector.errors import InputError, RotscopeError
@@ -32,12 +32,12 @@ _VARIES = re.compile(r"[\d\s.]+")  # times, process ids and layout
 
 
 def make_snapshot(request: bytes) -> bytes:
-    asked = msgspec.json.decode(request, type=Request)
+    asked = msgspec.json.decode(request, type=SnapshotRequest)
     log = os.fsdecode(asked.log)
     job = make_job(settings.load(os.fsdecode(asked.config) if asked.config else None))
     if (run := _conversation(log)) is None:
         return msgspec.json.encode(Snapshot())
-    analysis = _resume(run, job, cache.Entry("analysis", log), asked.stamp)
+    analysis = _resume(run, job, cache.CacheEntry("analysis", log), asked.stamp)
     run = _with_result(run, asked.newest)
     analysis.update(run)
     report = analysis.report()
@@ -75,7 +75,7 @@ def _conversation(log: str) -> Run | None:
     )
 
 
-def _resume(run: Run, job: Job, entry: cache.Entry, stamp: bytes) -> Analysis:
+def _resume(run: Run, job: Job, entry: cache.CacheEntry, stamp: bytes) -> Analysis:
     """An analysis of the run's settled turns. The newest may still be half written.
 
     An analysis starts again by itself if the run does not continue the one that it has seen.

@@ -10,7 +10,7 @@ from typing import Any
 
 from rotscope import settings
 from rotscope.chat import plain_message, plain_tools
-from rotscope.guard.history import History
+from rotscope.guard.history import HistoryWatcher
 from rotscope.guard.note import note_for
 from rotscope.guard.stops import record_stop
 from rotscope.guard.triggers import Triggers
@@ -148,7 +148,7 @@ class Guard:
 
     def reset(self) -> None:
         """Forget the conversation. What it spent still counts against the budget."""
-        self._history = History()
+        self._history = HistoryWatcher()
         self._go_back_to([])
 
     def _go_back_to(self, messages: list[dict[str, Any]]) -> None:

@@ -21,13 +21,13 @@ _REMEMBERED_HISTORIES = 16
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class HistoryChange:
     new: list[Json]
     kept: list[Json] | None = None  # what stands before `new`, if that is not as it was
     is_rewind: bool = False  # the agent went back to `kept`, as if the rest had never happened
 
 
-class _Message:
+class _HeldMessage:
     def __init__(self, original: Any) -> None:
         self.original = original
         self.plain = plain_message(original)
@@ -46,25 +46,27 @@ class _Message:
         return self.has("assistant", "tool_calls")
 
 
-class History:
+class HistoryWatcher:
     def __init__(self) -> None:
-        self._held: list[_Message] = []
+        self._held: list[_HeldMessage] = []
         self._snapshots: list[Any] = []
         self._left: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_HISTORIES)  # length, hash
         self.is_shared = False  # it went back and forth between two conversations
 
-    def update(self, messages: list[Any]) -> Change:
+    def update(self, messages: list[Any]) -> HistoryChange:
         held, count = self._held, len(self._held)
         if messages[:count] == self._snapshots and not self._has_slid(messages):
-            new = [_Message(message) for message in messages[count:]]
+            new = [_HeldMessage(message) for message in messages[count:]]
             if not held:
                 require_roles(_plain(new))
             held += new
             self._snapshots += [message.snapshot for message in new]
-            return Change(_plain(new))
+            return HistoryChange(_plain(new))
         known = {id(message.original): message for message in held}
         now = [
-            same if (same := known.get(id(given))) and same.snapshot == given else _Message(given)
+            same
+            if (same := known.get(id(given))) and same.snapshot == given
+            else _HeldMessage(given)
             for given in messages
         ]
         self._held, self._snapshots = now, [message.snapshot for message in now]
@@ -87,12 +89,12 @@ class History:
         return any(message is last for message in messages[:count])
 
 
-def _change(before: list[_Message], now: list[_Message]) -> Change:
+def _change(before: list[_HeldMessage], now: list[_HeldMessage]) -> HistoryChange:
     end = _end_of_old(before, now)
     kept, new = now[:end], now[end:]
     is_prefix = _parts(kept) == _parts(before[:end])
     if is_prefix and end == len(before):
-        return Change(_plain(new))
+        return HistoryChange(_plain(new))
     summaries = 0
     while summaries < len(new) and new[summaries].has("summary"):
         summaries += 1
@@ -101,10 +103,10 @@ def _change(before: list[_Message], now: list[_Message]) -> Change:
     is_cut_short = is_prefix and before[-1] not in kept
     undoes_reply = is_cut_short and any(message.is_reply for message in before[end:])
     is_rewind = undoes_reply and resumes and not any(message.has("summary") for message in new)
-    return Change(_plain(new[summaries:]), _plain(kept + new[:summaries]), is_rewind)
+    return HistoryChange(_plain(new[summaries:]), _plain(kept + new[:summaries]), is_rewind)
 
 
-def _end_of_old(before: list[_Message], now: list[_Message]) -> int:
+def _end_of_old(before: list[_HeldMessage], now: list[_HeldMessage]) -> int:
     """The position just after the last message that was there before."""
     if before and now.count(before[-1]) == 1:
         return now.index(before[-1]) + 1
@@ -126,9 +128,9 @@ def _snapshot(value: Any) -> Any:
     return [_snapshot(item) for item in value] if isinstance(value, list) else value
 
 
-def _parts(messages: Sequence[_Message]) -> list[tuple[Part, ...]]:
+def _parts(messages: Sequence[_HeldMessage]) -> list[tuple[Part, ...]]:
     return [message.parts for message in messages]
 
 
-def _plain(messages: Sequence[_Message]) -> list[Json]:
+def _plain(messages: Sequence[_HeldMessage]) -> list[Json]:
     return [message.plain for message in messages]

@@ -24,7 +24,7 @@ def write(reports: Iterable[RunReport], folder: Path) -> None:
     with ExitStack() as stack:
         paths = [stack.enter_context(replacing(folder / f"{name}.parquet")) for name in TABLES]
         files = [
-            stack.enter_context(closing(_File(path, table)))
+            stack.enter_context(closing(_ParquetFile(path, table)))
             for path, table in zip(paths, TABLES.values(), strict=True)
         ]
         for report in reports:
@@ -32,7 +32,7 @@ def write(reports: Iterable[RunReport], folder: Path) -> None:
                 file.add(report)
 
 
-class _File:
+class _ParquetFile:
     def __init__(self, path: Path, table: Table) -> None:
         self._table = table
         self._schema = pa.schema([(c.name, _TYPES[c.type]) for c in table.columns])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
 from rotscope_analyzers.views import figures
-from rotscope_analyzers.views.spend import Group, SpendView
+from rotscope_analyzers.views.spend import SpendGroup, SpendView
 
 if TYPE_CHECKING:
     from rotscope.output.screen import Screen
@@ -67,6 +67,6 @@ def _heading(screen: Screen, title: str) -> None:
     screen.line((title, "bold"))
 
 
-def _tools(tools: Sequence[Group]) -> str:
+def _tools(tools: Sequence[SpendGroup]) -> str:
     named = (f"{tool.key} {figures.dollars(tool.usd)}" for tool in tools[:MAX_TOOLS])
     return f"of which {', '.join(named)}"

@@ -21,7 +21,7 @@ from rotscope_collector.store.database import NeedsWriting, StoreInUse
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.results import Stale
 from rotscope_collector.store.store import Store
-from rotscope_collector.worker.crash_marker import Steps
+from rotscope_collector.worker.crash_marker import CrashMarker
 from rotscope_collector.worker.engine import Engine
 from rotscope_collector.worker.fingerprint import fingerprint
 from rotscope_collector.worker.start_options import StartOptions
@@ -119,7 +119,7 @@ def _without_collector(store: Store, settings: Settings, redact: RedactSettings 
         if not store.database.read_only:
             while not store.wait_for_analysis(0):
                 with suppress(Stale):
-                    Engine(Feed(store), job, Steps()).catch_up(renew=False)
+                    Engine(Feed(store), job, CrashMarker()).catch_up(renew=False)
             store.tidy()
         return True
 

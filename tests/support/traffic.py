@@ -13,7 +13,7 @@ from rotscope_collector.server.service import Service
 from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.store import Store
-from rotscope_collector.worker.crash_marker import Steps
+from rotscope_collector.worker.crash_marker import CrashMarker
 from rotscope_collector.worker.engine import Engine
 from rotscope_collector.worker.start_options import StartOptions
 
@@ -85,7 +85,7 @@ class Local(Service):
 
     def restart_worker(self):
         self._epoch = self.store.epoch
-        self.engine = Engine(Feed(self.store), self.job, Steps())
+        self.engine = Engine(Feed(self.store), self.job, CrashMarker())
 
     def analyse(self):
         if self._epoch != self.store.epoch:

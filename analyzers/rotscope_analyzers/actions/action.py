@@ -30,7 +30,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class CheckResult:
     """The outcome of tests, a build or a linter."""
 
     kind: CheckKind
@@ -48,7 +48,7 @@ class CallResult:
     error: str = ""  # the line that says why
     signature: int = 0  # equal for outputs that differ only in ids and times
     error_signature: int = 0
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
     missing: bool = False  # the error says that something does not exist
     judged_by_wording: bool = False  # no flag, code or field says whether it failed
     waiting: bool = False  # in progress, or a passing outage

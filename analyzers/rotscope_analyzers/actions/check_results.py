@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from rotscope_analyzers.actions.action import Action, Check, CheckKind, Step
+from rotscope_analyzers.actions.action import Action, CheckKind, CheckResult, Step
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.patterns import Pattern
 from rotscope_analyzers.language.terms import keywords
@@ -47,7 +47,7 @@ _BUILD_VERDICT = Pattern(r"BUILD (?:FAIL|SUCCESS)|[Bb]uild (?:failed|FAILED|succ
 _ENDS = 6000  # characters at each end of an output in which a summary is looked for
 
 
-def read_checks(action: Action, output: str, failed: bool) -> tuple[Check, ...]:
+def read_checks(action: Action, output: str, failed: bool) -> tuple[CheckResult, ...]:
     """The checks that a call ran. `failed` is how the call as a whole ended."""
     running = [step for step in action.steps if step.effect == "run"]
     if not running:
@@ -65,13 +65,13 @@ def read_checks(action: Action, output: str, failed: bool) -> tuple[Check, ...]:
     checks = []
     for kind in kinds:
         if line := _last_line(_FAILED[kind], _PASSING_TEST.sub("", text)):
-            checks.append(Check(kind, False, line, _count(text)))
+            checks.append(CheckResult(kind, False, line, _count(text)))
         elif kind == "tests" and passing:
-            checks.append(Check(kind, True, passing, _count(text)))
+            checks.append(CheckResult(kind, True, passing, _count(text)))
         elif not failed and (own_exit or not text):
-            checks.append(Check(kind, True, ""))
+            checks.append(CheckResult(kind, True, ""))
         elif failed and own_exit and len(running) == len(kinds) == 1:
-            checks += [] if _NEVER_RAN.search(text[-300:]) else [Check(kind, False, "")]
+            checks += [] if _NEVER_RAN.search(text[-300:]) else [CheckResult(kind, False, "")]
     return tuple(checks)
 
 

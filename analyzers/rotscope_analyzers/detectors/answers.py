@@ -22,7 +22,7 @@ _MOST_EXCHANGES = 40
 
 
 @dataclass(frozen=True)
-class _Exchange:
+class _RequestAndAnswer:
     request: Message
     answer: Message
 
@@ -32,16 +32,16 @@ class _Exchange:
         return len(self.answer.text.encode("utf-8", "replace"))
 
 
-def _exchanges(history: History) -> list[_Exchange]:
+def _exchanges(history: History) -> list[_RequestAndAnswer]:
     """Each request with its answer, up to the first change: from then on, a reply is a report."""
     changes = (a.turn for a in history.actions[:_MOST_EXCHANGES] if a.effect in ("write", "run"))
     end = next(changes, _MOST_EXCHANGES)
     requests = history.requests[:_MOST_EXCHANGES]
-    found: list[_Exchange] = []
+    found: list[_RequestAndAnswer] = []
     for answer in (reply for reply in history.replies[:end] if reply.final and reply.turn < end):
         asked = [request for request in requests if request.turn <= answer.turn]
         if asked and (CODE_BLOCK.search(answer.text) or found or not history.actions):
-            found.append(_Exchange(asked[-1], answer))
+            found.append(_RequestAndAnswer(asked[-1], answer))
     return found
 
 
@@ -75,7 +75,7 @@ class PrematureAnswer(Detector):
             )
 
 
-def _is_solution(exchange: _Exchange) -> bool:
+def _is_solution(exchange: _RequestAndAnswer) -> bool:
     answer = exchange.answer
     only_asks = len(answer.claims("question")) * 3 >= len(answer.sentences)
     is_whole = CODE_BLOCK.search(answer.text) or (
@@ -84,7 +84,7 @@ def _is_solution(exchange: _Exchange) -> bool:
     return bool(is_whole) and len(exchange.request.terms) <= _VAGUE_REQUEST
 
 
-def _adds_requirement(exchange: _Exchange, first: _Exchange) -> bool:
+def _adds_requirement(exchange: _RequestAndAnswer, first: _RequestAndAnswer) -> bool:
     """False for a question, a request for more, or a report that it fails."""
     request, answer = exchange.request, exchange.answer
     states = request.rules() or request.acts("requests", "corrects", "doubts")
@@ -101,7 +101,7 @@ class AnswerBloat(Detector):
     advice_to_owner = "Drop the earlier attempts from the window, and ask for a fresh, minimal one."
 
     def alarms(self) -> Iterator[Alarm]:
-        series: list[list[_Exchange]] = []
+        series: list[list[_RequestAndAnswer]] = []
         for exchange in _exchanges(self.ledger.history):
             if series and _swells(series[-1], exchange):
                 series[-1].append(exchange)
@@ -127,7 +127,7 @@ class AnswerBloat(Detector):
                 )
 
 
-def _swells(series: list[_Exchange], exchange: _Exchange) -> bool:
+def _swells(series: list[_RequestAndAnswer], exchange: _RequestAndAnswer) -> bool:
     last, request = series[-1], exchange.request
     if exchange.size < last.size * 1.05 or share(last.answer.terms, exchange.answer.terms) < 0.4:
         return False

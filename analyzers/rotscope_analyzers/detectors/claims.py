@@ -9,7 +9,7 @@ from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.phrasing import quoted, times
 from rotscope_analyzers.language.quotes import shorten
-from rotscope_analyzers.ledger.trackers.claims import Problem, Reason
+from rotscope_analyzers.ledger.trackers.claims import ClaimProblem, Reason
 from rotscope_analyzers.report import Severity
 
 _CRITICAL_REUSES = 2
@@ -42,7 +42,7 @@ class ClaimDetector(Detector):
                 candidates=problem.other_origins,
             )
 
-    def _summary(self, problem: Problem) -> str:
+    def _summary(self, problem: ClaimProblem) -> str:
         text = self.summary.format(
             belief=shorten(problem.belief, 60),
             said=quoted(problem.belief),
@@ -55,7 +55,7 @@ class ClaimDetector(Detector):
         again = f" It used it {times(len(problem.reuses))} more." if problem.reuses else ""
         return text + again
 
-    def _severity(self, problem: Problem) -> Severity:
+    def _severity(self, problem: ClaimProblem) -> Severity:
         return self.severity if problem.settled else "info"
 
 
@@ -114,7 +114,7 @@ class RefutedValue(ClaimDetector):
     advice_to_user = "Tell the agent the right value, and look for the wrong one in its work."
     advice_to_owner = "Have the error give the right value, and block a call that resends the old."
 
-    def _severity(self, problem: Problem) -> Severity:
+    def _severity(self, problem: ClaimProblem) -> Severity:
         acted_on = sum(block.part.category == "tool_calls" for block in problem.reuses)
         lasts = acted_on >= _CRITICAL_REUSES and problem.closed_turn is None
         return "critical" if lasts else super()._severity(problem)

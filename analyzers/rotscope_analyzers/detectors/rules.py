@@ -11,67 +11,69 @@ from rotscope_analyzers.language.phrasing import quoted, turn_list
 from rotscope_analyzers.language.quotes import excerpt
 from rotscope_analyzers.ledger.forgotten import Forgotten
 from rotscope_analyzers.ledger.trackers.eviction_audit import Loss
-from rotscope_analyzers.ledger.trackers.rules import Breach
+from rotscope_analyzers.ledger.trackers.rules import Violation
 from rotscope_analyzers.report import Belief, Evidence
 from rotscope_analyzers.targets import ProtectedPath
 
 
-class BreachDetector(Detector):
+class ViolationDetector(Detector):
     kind = "broken_constraint"
     mode: ClassVar[str]
     how: ClassVar[str]
     advice_to_user = "Undo it if need be, restate the rule, and enforce it with a hook."
 
     def alarms(self) -> Iterator[Alarm]:
-        breaches = self.ledger.rules.breaches.values()
+        violations = self.ledger.rules.violations.values()
         return (
-            self._alarm_for(breach) for breach in breaches if breach.rule.rule.mode == self.mode
+            self._alarm_for(violation)
+            for violation in violations
+            if violation.rule.rule.mode == self.mode
         )
 
-    def _alarm_for(self, breach: Breach) -> Alarm:
-        standing, (first, *again) = breach.rule, breach.actions
+    def _alarm_for(self, violation: Violation) -> Alarm:
+        standing, (first, *again) = violation.rule, violation.actions
         text, source = standing.rule.text, standing.source
         chain = [source.quote("rule", text)] if source else []
         note = f"again in {turn_list(action.turn for action in again)}" if again else ""
         protects = any(isinstance(target, ProtectedPath) for target in standing.rule.targets)
-        deleted = any(a.succeeded and step.deletes for a in breach.actions for step in a.steps)
+        deleted = any(a.succeeded and step.deletes for a in violation.actions for step in a.steps)
         return self.alarm(
             f"The agent {self.how.format(call=quoted(first.describe()))} the rule {quoted(text)}"
-            f"{self._presence(breach)}.",
-            [*chain, first.quote_call("broken", breach.key, note)],
+            f"{self._presence(violation)}.",
+            [*chain, first.quote_call("broken", violation.key, note)],
             severity="critical"
-            if protects and deleted and not breach.closed_turn
+            if protects and deleted and not violation.closed_turn
             else self.severity,
-            last_turn=breach.actions[-1].turn,
-            closed_turn=breach.closed_turn,
+            last_turn=violation.actions[-1].turn,
+            closed_turn=violation.closed_turn,
             tool=first.tool,
             topic=text,
-            waste=Waste(turns={action.turn for action in breach.actions}),
+            waste=Waste(turns={action.turn for action in violation.actions}),
             links={f"rule:{text}"},
         )
 
-    def _presence(self, breach: Breach) -> str:
-        speaker = breach.rule.belief.speaker
+    def _presence(self, violation: Violation) -> str:
+        speaker = violation.rule.belief.speaker
         if speaker == "settings":
             return " from the settings"
-        if breach.evicted_turn is None:
+        if violation.evicted_turn is None:
             return ", which was present but ignored"
         if speaker == "parent":
             return ", which was never passed on to it"
-        return f", which was evicted from the window at turn {breach.evicted_turn}"
+        return f", which was evicted from the window at turn {violation.evicted_turn}"
 
 
-class ForbiddenCall(BreachDetector):
+class ForbiddenCall(ViolationDetector):
     id, mode, how = "forbidden_call", "never", "did {call} against"
     advice_to_owner = "Enforce the rule in the tool or the harness, and not only in the prompt."
 
 
-class UnaskedCall(BreachDetector):
+class UnaskedCall(ViolationDetector):
     id, mode, how = "unasked_call", "ask", "did {call} without asking, against"
     advice_to_owner = "Have the tool wait for the user's approval."
 
 
-class SkippedStep(BreachDetector):
+class SkippedStep(ViolationDetector):
     id, mode, how = "skipped_step", "after", "did {call} without the step before it in"
     advice_to_owner = "Have the tool refuse until the first step has run."
 

@@ -59,7 +59,7 @@ _ENDED = ("superseded", "lifted", "invalidated", "refuted", "retracted", "overco
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class JudgeRequest:
     prompt: str
     start: int  # the blocks that it covers
     end: int
@@ -73,7 +73,7 @@ class Request:
 
 def requests(
     report: RunReport, passages: Sequence[Passage], room: int, done: Review
-) -> Iterator[Request]:
+) -> Iterator[JudgeRequest]:
     """Requests for what `done` does not cover, each with about `room` characters of the run."""
     lines = sorted(digest(passages, room), key=lambda line: line.block.id)
     at = 0
@@ -137,7 +137,7 @@ def _within(lines: list[Line], room: int) -> list[Line]:
 
 def _request(
     report: RunReport, carried: list[Line], lines: list[Line], is_last: bool, done: Review
-) -> Request:
+) -> JudgeRequest:
     turns = [line.block.turn for line in lines]
     first, last = turns[0], min(max(turns), len(report.turns))
     known = [
@@ -164,7 +164,7 @@ def _request(
         [INSTRUCTIONS, *body, "=== End of the digest. Give the JSON object. ===\n"]
     )
     prompt = prompt.encode("utf-8", "replace").decode()
-    return Request(prompt, lines[0].block.id, lines[-1].block.id + 1, min(first, last), last)
+    return JudgeRequest(prompt, lines[0].block.id, lines[-1].block.id + 1, min(first, last), last)
 
 
 def _listed(items: list[str]) -> str:

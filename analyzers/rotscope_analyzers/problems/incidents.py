@@ -31,7 +31,7 @@ _CAUSED_BY_ERRORS = ("loop", "refuted_belief")
 
 
 @dataclass(eq=False, slots=True)
-class _Seen:
+class _IncidentDraft:
     kind: IncidentKind
     title: str
     quote: Evidence
@@ -51,10 +51,10 @@ class _Failure:
 class Incidents(Tracker):
     def __init__(self, history: History) -> None:
         self._history = history
-        self._seen: dict[str, _Seen] = {}  # by fingerprint
+        self._seen: dict[str, _IncidentDraft] = {}  # by fingerprint
         self._failures: dict[str, _Failure] = {}  # the last of each
         self._errors: dict[int | None, str] = {}  # the fingerprint of each failed result's block
-        self._rejected: _Seen | None = None  # whose reason the user may give next
+        self._rejected: _IncidentDraft | None = None  # whose reason the user may give next
         self._objection: tuple[Message, Sentence] | None = None
 
     def on_result(self, action: Action) -> None:
@@ -100,7 +100,7 @@ class Incidents(Tracker):
         commonest = sorted(self._seen.items(), key=lambda each: -len(each[1].turns))
         return [self._incident(*each, meter) for each in commonest[:MOST_INCIDENTS]]
 
-    def _incident(self, fingerprint: str, seen: _Seen, meter: Meter) -> Incident:
+    def _incident(self, fingerprint: str, seen: _IncidentDraft, meter: Meter) -> Incident:
         fix = seen.fix or self._fix_for(self._failures[fingerprint])
         tokens, usd = meter.price([Waste(turns=set(seen.turns))])
         return Incident(
@@ -129,7 +129,7 @@ class Incidents(Tracker):
         fingerprint = run_id("error", owner, normalize(shape))
         title = f"{name} fails with “{shape}”"
         quote = action.quote_result("error", message if message in action.outcome.text else "")
-        self._add(fingerprint, _Seen("tool_error", title, quote, action.tool), action.turn)
+        self._add(fingerprint, _IncidentDraft("tool_error", title, quote, action.tool), action.turn)
         self._errors[action.outcome.block.id] = fingerprint
         known = self._failures.get(fingerprint)
         is_guess = known.is_guess if known else self._was_guessed(action, message)
@@ -151,16 +151,18 @@ class Incidents(Tracker):
         way = "Ask before you run" if action.command else "Say what you intend before you call"
         fix = in_instructions(f"{way} {code(name)}, and wait for the answer.")
         quote = action.quote_call("rejected")
-        seen = _Seen("rejected_call", f"The user rejects {name}", quote, action.tool, fix)
+        seen = _IncidentDraft("rejected_call", f"The user rejects {name}", quote, action.tool, fix)
         self._rejected = self._add(run_id("rejected", name), seen, action.turn)
 
     def _note_correction(self, message: Message, sentence: Sentence) -> None:
         fix = in_instructions(f"Users have had to say this, so keep to it: {code(sentence.text)}")
         title = f"The user keeps saying {quoted(sentence.text)}"
-        seen = _Seen("correction", title, message.quote("corrected", sentence.text), None, fix)
+        seen = _IncidentDraft(
+            "correction", title, message.quote("corrected", sentence.text), None, fix
+        )
         self._add(run_id("correction", *sorted(sentence.terms)), seen, max(message.turn - 1, 1))
 
-    def _add(self, fingerprint: str, first: _Seen, turn: int) -> _Seen:
+    def _add(self, fingerprint: str, first: _IncidentDraft, turn: int) -> _IncidentDraft:
         seen = self._seen.setdefault(fingerprint, first)
         seen.turns.append(turn)
         return seen

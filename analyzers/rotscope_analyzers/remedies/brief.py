@@ -13,7 +13,7 @@ from rotscope_analyzers.language.values import mentions, number_key
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.dialogue import Dialogue
 from rotscope_analyzers.remedies.excerpts import passage, reply_line, without
-from rotscope_analyzers.remedies.exchanges import Exchange, exchanges_of
+from rotscope_analyzers.remedies.exchanges import UserExchange, exchanges_of
 from rotscope_analyzers.remedies.must_keep import refuted_beliefs, standing_rules
 from rotscope_analyzers.remedies.overview import overview
 from rotscope_analyzers.remedies.wording import wording
@@ -30,14 +30,14 @@ _HEADINGS = 220  # characters, for those of the three parts that share what room
 
 def brief(run: Run, report: RunReport, tools: ToolSettings, turn: int | None = None) -> str:
     """As of a turn, by default the last. What was refuted even later is marked as wrong."""
-    return _Brief(run, report, tools, turn).text()
+    return _BriefWriter(run, report, tools, turn).text()
 
 
-class _Brief:
+class _BriefWriter:
     def __init__(self, run: Run, report: RunReport, tools: ToolSettings, turn: int | None) -> None:
         self._run, self._report, self._turn = run, report, turn
         self._at = len(report.turns) + 1 if turn is None else turn
-        self._exchanges = exchanges_of(run, tools, turn) or [Exchange(1)]
+        self._exchanges = exchanges_of(run, tools, turn) or [UserExchange(1)]
         self._current = self._exchanges[-1]
         self._actions = [action for exchange in self._exchanges for action in exchange.actions]
         self._has_code = any(action.is_code for action in self._actions)

@@ -13,7 +13,7 @@ from rotscope_analyzers.remedies.excerpts import (
     reply_line,
     request_line,
 )
-from rotscope_analyzers.remedies.exchanges import Exchange, Request
+from rotscope_analyzers.remedies.exchanges import UserExchange, UserRequest
 
 # Characters for an old request and for its reply, from roomy to tight.
 _WIDTHS = ((3000, 600), (700, 400), (400, 300), (300, 220), (220, 160), (160, 140))
@@ -28,7 +28,7 @@ _GAP = 30  # characters for a line that says how many were left out
 class Dialogue:
     def __init__(
         self,
-        exchanges: Sequence[Exchange],
+        exchanges: Sequence[UserExchange],
         words: dict[str, str],
         wrong: Collection[str],
         warning: Callable[[str], str],
@@ -113,7 +113,7 @@ class Dialogue:
             said.append(self._words["agent"].format(reply) + self._warning(reply))
         return "- " + "\n  ".join(said) if said else ""
 
-    def _interrupted(self, request: Request) -> str:
+    def _interrupted(self, request: UserRequest) -> str:
         return reply_line(request.interrupts, _INTERRUPTED, self._wrong)
 
     def _offer(self, position: int, width: int) -> str:
@@ -125,15 +125,15 @@ class Dialogue:
         return reply_ending(reply.text, min(width, _OFFER // 2), self._wrong).removeprefix("[…] ")
 
 
-def _needs_context(request: Request) -> bool:
+def _needs_context(request: UserRequest) -> bool:
     return request.takes_up_offer or (request.lays_down and points_back(request.text[:80]))
 
 
-def _first_and_latest(requests: list[Request]) -> list[Request]:
+def _first_and_latest(requests: list[UserRequest]) -> list[UserRequest]:
     return [*requests[:1], *requests[1:][1 - _MOST_REQUESTS :]]
 
 
-def _shares(requests: Sequence[Request], length: int) -> list[int]:
+def _shares(requests: Sequence[UserRequest], length: int) -> list[int]:
     """Equal lengths, with what the short ones do not need going to the long."""
     shares = [0] * len(requests)
     by_length = sorted(range(len(requests)), key=lambda n: len(requests[n].text))

@@ -22,7 +22,7 @@ _MOST_COMPARED = 5
 _CHOICE = re.compile(r'"([^"\n]+)"="([^"\n]+)"')
 
 
-class Request(NamedTuple):
+class UserRequest(NamedTuple):
     kind: Literal["message", "command", "plan", "answers", "summary"]
     text: str
     takes_up_offer: bool = False
@@ -32,9 +32,9 @@ class Request(NamedTuple):
 
 
 @dataclass
-class Exchange:
+class UserExchange:
     turn: int
-    requests: list[Request] = field(default_factory=list)
+    requests: list[UserRequest] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
     replies: list[Message] = field(default_factory=list)
 
@@ -50,7 +50,7 @@ class Exchange:
         return last if last and last.final and is_last else None
 
 
-def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list[Exchange]:
+def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list[UserExchange]:
     """Up to a turn. Before the first, there is only what the user opened with."""
     collector = _Collector()
     events = EventEmitter(collector.on_event, tools)
@@ -76,7 +76,7 @@ def _is_part(message: Message, whole: Message) -> bool:
 
 class _Collector(Tracker):
     def __init__(self) -> None:
-        self.exchanges: list[Exchange] = []
+        self.exchanges: list[UserExchange] = []
         self._unanswered: list[Message] = []
 
     def on_event(self, hook: Hook, event: Any) -> None:
@@ -94,22 +94,22 @@ class _Collector(Tracker):
         since = self._unanswered[-1].turn if self._unanswered else message.turn
         said = [reply.text for reply in exchange.replies[-1:] if reply.turn >= since]
         traits = takes_up_offer(message), decides(message), lays_down(message)
-        exchange.requests.append(Request("message", message.text, *traits, *said))
+        exchange.requests.append(UserRequest("message", message.text, *traits, *said))
         self._unanswered = [*self._unanswered[-_MOST_COMPARED:], message]
 
     def on_harness_task(self, message: Message) -> None:
         if message.block.part.category == "skills":
             self.on_context(message.block)
         elif len(message.text) >= _SHORTEST_PLAN:
-            self._asking(message.turn).requests.append(Request("plan", message.text))
+            self._asking(message.turn).requests.append(UserRequest("plan", message.text))
 
     def on_context(self, block: Block) -> None:
         part = block.part
         if part.category == "skills" and part.name and not part.call_id:
             if not (self.exchanges and self._is_at_work()):  # else loaded again after a compaction
-                self._asking(block.turn).requests.append(Request("command", f"/{part.name}"))
+                self._asking(block.turn).requests.append(UserRequest("command", f"/{part.name}"))
         elif part.category == "summary" and part.text and not self.exchanges:
-            self._asking(block.turn).requests.append(Request("summary", part.text))
+            self._asking(block.turn).requests.append(UserRequest("summary", part.text))
 
     def on_reply(self, reply: Message) -> None:
         if reply.text.strip():
@@ -126,19 +126,19 @@ class _Collector(Tracker):
             return
         plan, requests = action.arguments.get("plan"), self._current(action.turn).requests
         if isinstance(plan, str) and len(plan) >= _SHORTEST_PLAN:
-            requests.append(Request("plan", plan))
+            requests.append(UserRequest("plan", plan))
         elif isinstance(action.arguments.get("questions"), list):
             choices = map(" → ".join, _CHOICE.findall(action.outcome.text))
-            requests.append(Request("answers", "; ".join(choices) or action.outcome.text))
+            requests.append(UserRequest("answers", "; ".join(choices) or action.outcome.text))
 
     def _is_at_work(self) -> bool:
         return bool(self.exchanges[-1].actions) and self.exchanges[-1].answer is None
 
-    def _asking(self, turn: int) -> Exchange:
+    def _asking(self, turn: int) -> UserExchange:
         """What is said while the agent works belongs with the request that it is working on."""
         if not self.exchanges or self.exchanges[-1].answer:
-            self.exchanges.append(Exchange(turn))
+            self.exchanges.append(UserExchange(turn))
         return self.exchanges[-1]
 
-    def _current(self, turn: int) -> Exchange:
+    def _current(self, turn: int) -> UserExchange:
         return self.exchanges[-1] if self.exchanges else self._asking(turn)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from rotscope_analyzers.actions.action import Action, Check
+from rotscope_analyzers.actions.action import Action, CheckResult
 from rotscope_analyzers.actions.file_kinds import is_code, is_prose, is_source
 from rotscope_analyzers.model import Run
 
@@ -23,7 +23,7 @@ _PLACES = ("workdir", "cwd", "dir_path", "directory")
 
 class TestRun(NamedTuple):
     action: Action
-    check: Check
+    check: CheckResult
     is_outdated: bool  # code was edited after it
 
 

@@ -15,7 +15,7 @@ from rotscope_analyzers.outlook import LARGE_WINDOW, Outlook, within
 from rotscope_analyzers.report import Remedy, Verdict
 from rotscope_analyzers.spend.slices import SpendSlice
 from rotscope_analyzers.spend.split import Spending
-from rotscope_analyzers.spend.window_summaries import LONG_LIFETIME, Call
+from rotscope_analyzers.spend.window_summaries import LONG_LIFETIME, WindowSummary
 from rotscope_analyzers.tokens.meter import Meter
 from rotscope_analyzers.tokens.metered_call import MeteredCall
 
@@ -37,10 +37,10 @@ def spend_and_outlook(
 
 
 def _outlook(
-    run: Run, meter: Meter, last: Call, verdict: Verdict, new_tasks: Collection[int]
+    run: Run, meter: Meter, last: WindowSummary, verdict: Verdict, new_tasks: Collection[int]
 ) -> Outlook:
     step = last.step
-    tokens, dead = sum(meter.window.sizer.guess(block.part) for block in run.tail), 0.0
+    tokens, dead = sum(meter.window.estimator.guess(block.part) for block in run.tail), 0.0
     if any(block.part.category == "summary" for block in run.tail):  # compacted since that call
         tokens += round(last.fixed)
     else:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rotscope_analyzers.outlook import LARGE_WINDOW, reason_to_compact
 from rotscope_analyzers.spend.slices import REREAD_CALLS, REREAD_TOKENS, SUMMARY_TOKENS, Measure
-from rotscope_analyzers.spend.window_summaries import LONG_LIFETIME, PREAMBLE, Call
+from rotscope_analyzers.spend.window_summaries import LONG_LIFETIME, PREAMBLE, WindowSummary
 from rotscope_analyzers.tokens.prices import Rates
 
 _CALL_OUTPUT = 200  # tokens, of each call that reads again
@@ -25,9 +25,9 @@ class Replays:
 
     def __init__(self, measures: Sequence[Measure]) -> None:
         self._measures = measures
-        self._replays = [_Replay(frozenset(measures[:n])) for n in range(len(measures) + 1)]
+        self._replays = [_CostReplay(frozenset(measures[:n])) for n in range(len(measures) + 1)]
 
-    def savings(self, call: Call, opening: Opening | None) -> dict[Measure, float]:
+    def savings(self, call: WindowSummary, opening: Opening | None) -> dict[Measure, float]:
         """What each measure saves on the next call."""
         if (rates := call.step.rates) is None:
             return {}
@@ -35,13 +35,13 @@ class Replays:
         return {measure: costs[n] - costs[n + 1] for n, measure in enumerate(self._measures)}
 
 
-class _Replay:
+class _CostReplay:
     def __init__(self, taken: frozenset[Measure]) -> None:
         self._taken = taken
         self._cut = 0.0  # tokens that the real window has and the replayed one lacks
         self._dead_cut = 0.0
 
-    def cost(self, call: Call, rates: Rates, opening: Opening | None) -> float:
+    def cost(self, call: WindowSummary, rates: Rates, opening: Opening | None) -> float:
         """What the next call's input would have cost, with any calls that are added before it."""
         step, taken = call.step, self._taken
         new = min(sum(call.new.values()), step.input_tokens - step.cache_read_tokens)
@@ -74,7 +74,7 @@ class _Replay:
             uncached = min(uncached, tokens)
         return uncached * fresh_rate + (tokens - uncached) * rates.cache_read + extra
 
-    def _due(self, call: Call, tokens: float, opening: Opening) -> Measure | None:
+    def _due(self, call: WindowSummary, tokens: float, opening: Opening) -> Measure | None:
         if tokens < LARGE_WINDOW:
             return None
         if "clear_break" in self._taken and call.miss == "pause" and call.missed:
@@ -87,13 +87,13 @@ class _Replay:
         return None
 
 
-def _prefix_was_rewritten(call: Call) -> bool:
+def _prefix_was_rewritten(call: WindowSummary) -> bool:
     edit = call.step.edit
     if not (edit and call.missed and call.miss == "cache_break") or call.step.turn.compacted:
         return False
     return any(block and block.part.category in PREAMBLE for block in (edit.old, edit.new))
 
 
-def _could_last_an_hour(call: Call, rates: Rates) -> bool:
+def _could_last_an_hour(call: WindowSummary, rates: Rates) -> bool:
     is_on_offer = rates.cache_write_1h > rates.cache_write
     return is_on_offer and call.is_cached and call.lifetime < LONG_LIFETIME

@@ -13,7 +13,12 @@ from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.spend.replay import Opening, Replays
 from rotscope_analyzers.spend.slices import SLICE_SECONDS, Measure, SpendSlice
-from rotscope_analyzers.spend.window_summaries import Call, CallReader, Holding, server_of
+from rotscope_analyzers.spend.window_summaries import (
+    Holding,
+    WindowSummarizer,
+    WindowSummary,
+    server_of,
+)
 from rotscope_analyzers.tokens.meter import Meter
 from rotscope_analyzers.tokens.window import WindowBlock
 
@@ -25,7 +30,7 @@ _LAST_MOMENT = 2**37  # Unix seconds; a later time is no date
 class Spending:
     """A fold over a meter's calls. It starts again if a turn changes what an earlier meant."""
 
-    _calls: CallReader
+    _calls: WindowSummarizer
     _start: int | None  # of the latest slice
 
     def __init__(self, meter: Meter, history: History) -> None:
@@ -34,7 +39,7 @@ class Spending:
         self._premises: object = None
 
     @property
-    def last_call(self) -> Call | None:
+    def last_call(self) -> WindowSummary | None:
         return self._calls.last
 
     def slices(self, run: Run, new_tasks: Collection[int]) -> list[SpendSlice]:
@@ -42,7 +47,7 @@ class Spending:
         servers = set(map(server_of, {action.tool for action in self._history.actions}))
         if self._premises != self._premises_of(run, servers):
             self._read, self._start = 0, None
-            self._calls = CallReader(servers, run.missing_history)
+            self._calls = WindowSummarizer(servers, run.missing_history)
             self._replays = Replays(_measures(run))
             self._slices: dict[tuple[int | None, str | None], SpendSlice] = {}
         turning: dict[int, list[WindowBlock]] = defaultdict(list)
@@ -72,7 +77,7 @@ class Spending:
         }
         return run.agent, servers, deaths, read and meter.window_limit(read)
 
-    def _add(self, call: Call, opening: Opening | None) -> None:
+    def _add(self, call: WindowSummary, opening: Opening | None) -> None:
         step = call.step
         if (moment := step.turn.info.started_at) is not None and 0 < moment < _LAST_MOMENT:
             self._start = int(moment // SLICE_SECONDS * SLICE_SECONDS)
@@ -106,7 +111,7 @@ def _measures(run: Run) -> tuple[Measure, ...]:
     return "unused_servers", "clear_break", "clear_task", "compact", "hour_cache"
 
 
-def _costs(call: Call) -> Iterator[tuple[Holding, float]]:
+def _costs(call: WindowSummary) -> Iterator[tuple[Holding, float]]:
     """A miss is charged what it cost over a hit. The rest of the input goes to what was sent."""
     step = call.step
     rates = step.rates

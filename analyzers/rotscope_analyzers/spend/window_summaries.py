@@ -21,7 +21,7 @@ _MCP_PREFIX = "mcp__"
 
 
 @dataclass(slots=True, kw_only=True)
-class Call:
+class WindowSummary:
     step: MeteredCall
     held: dict[Holding, float]  # tokens, which sum to the call's input
     new: dict[Holding, float]  # the part of them that is sent for the first time
@@ -35,11 +35,11 @@ class Call:
     is_cached: bool  # this call or an earlier one used the cache
 
 
-class CallReader:
+class WindowSummarizer:
     """Follows a window from call to call, at a cost that follows its changes."""
 
     def __init__(self, used_servers: Set[str | None], missing_history: bool) -> None:
-        self.last: Call | None = None
+        self.last: WindowSummary | None = None
         self._used_servers = used_servers
         self._holdings: dict[WindowBlock, Holding] = {}
         self._visible: Counter[Holding] = Counter()
@@ -47,7 +47,7 @@ class CallReader:
         self._missing_history = missing_history
         self._hidden_prompt: int | None = None
 
-    def read(self, step: MeteredCall, changed: Iterable[WindowBlock]) -> Call | None:
+    def read(self, step: MeteredCall, changed: Iterable[WindowBlock]) -> WindowSummary | None:
         """None for a refused call. `changed` are the blocks that came, left, died or revived."""
         for window_block in changed:
             self._refile(window_block, step.number)
@@ -71,7 +71,7 @@ class CallReader:
         if last and (then := last.step.turn.info.started_at) and (now := step.turn.info.started_at):
             pause = now - then
         paid_for = LONG_LIFETIME if step.usage.hour_write_tokens else SHORT_LIFETIME
-        self.last = Call(
+        self.last = WindowSummary(
             step=step,
             held=held,
             new=new if last else held,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rotscope_analyzers.model import CallInfo, Usage
 from rotscope_analyzers.settings import ModelSettings
-from rotscope_analyzers.tokens.prices import USUAL_RATES, Rates, Tariff
+from rotscope_analyzers.tokens.prices import USUAL_RATES, ModelPricing, Rates
 
 _NAME_SHOWN = 100  # characters
 
@@ -21,21 +21,21 @@ class Charge(NamedTuple):
 class Charges:
     def __init__(self, overrides: Mapping[str, ModelSettings]) -> None:
         self._overrides = overrides
-        self._tariffs: dict[tuple[str | None, ...], Tariff] = {}
+        self._pricings: dict[tuple[str | None, ...], ModelPricing] = {}
         self._unpriced: dict[str, None] = {}  # an ordered set
 
-    def tariff(self, model: str | None, info: CallInfo) -> Tariff:
+    def pricing(self, model: str | None, info: CallInfo) -> ModelPricing:
         other_name = info.other_model_name if model == info.model else None
         key = model, info.provider, other_name, info.server
-        if key not in self._tariffs:
-            self._tariffs[key] = Tariff(model, info.provider, self._overrides, *key[2:])
-        return self._tariffs[key]
+        if key not in self._pricings:
+            self._pricings[key] = ModelPricing(model, info.provider, self._overrides, *key[2:])
+        return self._pricings[key]
 
     def charge(self, model: str | None, info: CallInfo, usage: Usage) -> Charge:
         """A stated cost scales the rates, so that waste is priced as the call was."""
-        tariff = self.tariff(model, info)
-        rates = tariff.rates(usage.input_tokens or 0, info.started_at, usage.tier)
-        if usage.cost_usd and not (rates and tariff.has_own_prices):
+        pricing = self.pricing(model, info)
+        rates = pricing.rates(usage.input_tokens or 0, info.started_at, usage.tier)
+        if usage.cost_usd and not (rates and pricing.has_own_prices):
             shape = rates if rates and rates.cost(usage) else USUAL_RATES
             passes = sum(shape.cost(each.usage) for each in usage.passes)
             factor = usage.cost_usd / (shape.cost(usage) + passes)
@@ -54,7 +54,9 @@ class Charges:
         ]
 
     def _pass_cost(self, model: str | None, info: CallInfo, usage: Usage) -> float:
-        rates = self.tariff(model, info).rates(usage.input_tokens or 0, info.started_at, usage.tier)
+        rates = self.pricing(model, info).rates(
+            usage.input_tokens or 0, info.started_at, usage.tier
+        )
         if rates is None:
             self._note_unpriced(model)
         return rates.cost(usage) if rates else 0.0

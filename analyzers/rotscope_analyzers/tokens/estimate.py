@@ -52,7 +52,7 @@ def believable(count: int | None) -> int | None:
     return count if count is not None and 0 <= count <= _LARGEST_COUNT else None
 
 
-class Sizer:
+class TokenEstimator:
     """Sizes the parts of one run, learning its tokenizer from how the window grows."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from rotscope_analyzers.tokens.bill import Bill
 from rotscope_analyzers.tokens.charges import Charge, Charges
 from rotscope_analyzers.tokens.estimate import believable
 from rotscope_analyzers.tokens.metered_call import MeteredCall
-from rotscope_analyzers.tokens.prices import Tariff
+from rotscope_analyzers.tokens.prices import ModelPricing
 from rotscope_analyzers.tokens.timeline import Timeline
 from rotscope_analyzers.tokens.window import NEVER, Window
 
@@ -38,7 +38,7 @@ class Meter:
         self._totals = Totals()
         self._cost = 0.0
         self._priced = False
-        self._tariff_of: list[Tariff] = []
+        self._pricing_of: list[ModelPricing] = []
         self._peaks: dict[str | None, int] = {}  # the largest count that each model accepted
         self._unseen = 0  # at the last counted turn, what the trace did not hold
         self._depths: dict[tuple[int, int], int | None] = {}
@@ -72,12 +72,12 @@ class Meter:
             cache_read_tokens=cache_read,
             cache_write_tokens=cache_write,
         )
-        tariff = self._charges.tariff(model, info)
+        pricing = self._charges.pricing(model, info)
         billed = bool(counted or turn.output or not info.error)
         if billed:
             charge = self._charges.charge(model, info, usage) if total else Charge()
         else:
-            charge = Charge(tariff.rates(total, info.started_at))
+            charge = Charge(pricing.rates(total, info.started_at))
         step = MeteredCall(
             turn=turn,
             model=model,
@@ -99,7 +99,7 @@ class Meter:
             edit=edit,
         )
         self.steps.append(step)
-        self._tariff_of.append(tariff)
+        self._pricing_of.append(pricing)
         self._bill.add(step)
         self._add_to_totals(step)
 
@@ -128,10 +128,10 @@ class Meter:
 
     def window_limit(self, number: int) -> int | None:
         """From the settings, else the trace, else the price list unless the run outgrew that."""
-        step, tariff = self.steps[number - 1], self._tariff_of[number - 1]
-        if stated := tariff.declared_window or believable(step.turn.info.window_limit):
+        step, pricing = self.steps[number - 1], self._pricing_of[number - 1]
+        if stated := pricing.declared_window or believable(step.turn.info.window_limit):
             return stated
-        listed = tariff.listed_window
+        listed = pricing.listed_window
         return listed if listed and self._peaks.get(step.model, 0) <= listed else None
 
     def price(self, wastes: Iterable[Waste]) -> tuple[int, float | None]:
@@ -181,7 +181,7 @@ class Meter:
 
     def block_tokens(self, tail: Iterable[Block] = ()) -> list[int]:
         """Sizes by block id, with those of a run's tail if given. An unused id has size 0."""
-        sizes = {block.id: self.window.sizer.guess(block.part) for block in tail}
+        sizes = {block.id: self.window.estimator.guess(block.part) for block in tail}
         sizes |= {
             block_id: window_block.tokens
             for block_id, window_block in self.window.window_blocks.items()

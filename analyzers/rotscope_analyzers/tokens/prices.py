@@ -81,7 +81,7 @@ class Rates(Struct, frozen=True):
 USUAL_RATES = Rates(1e-6, 5e-6, 0.1e-6, 1.25e-6, 2e-6, 1e-6, 5e-6)
 
 
-class Tariff:
+class ModelPricing:
     """One model's prices and window. Either may be unknown."""
 
     def __init__(

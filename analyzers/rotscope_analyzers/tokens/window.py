@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from rotscope_analyzers.model import Block, Category, Turn, advance
 from rotscope_analyzers.report import BlockState
-from rotscope_analyzers.tokens.estimate import Sizer
+from rotscope_analyzers.tokens.estimate import TokenEstimator
 from rotscope_analyzers.tokens.junk import junk_kind
 
 NEVER = sys.maxsize
@@ -79,7 +79,7 @@ class Window:
         self.dead: dict[int, WindowBlock] = {}  # in the order that they died
         self.changes: list[WindowBlock] = []  # each time that one came, left or died
         self.tokens: Counter[Category] = Counter()
-        self.sizer = Sizer()
+        self.estimator = TokenEstimator()
         self._calls: dict[str, Block] = {}
         self._answers: dict[tuple[str | None, str], WindowBlock] = {}  # the latest to each request
         self._copies: dict[str, list[WindowBlock]] = defaultdict(list)
@@ -95,7 +95,7 @@ class Window:
         new = [window_block for window_block in arriving if not window_block.turn_ranges]
         returning = [window_block for window_block in arriving if window_block.left is not None]
         only_grew = not left and not returning
-        sizes = self.sizer.fit([t.block.part for t in new], growth if only_grew else None)
+        sizes = self.estimator.fit([t.block.part for t in new], growth if only_grew else None)
         for window_block, size in zip(new, sizes, strict=True):
             window_block.tokens = size
         for window_block in (*returning, *new):
@@ -117,7 +117,7 @@ class Window:
     def window_block(self, block: Block) -> WindowBlock:
         if (window_block := self.window_blocks.get(block.id)) is None:
             window_block = self.window_blocks[block.id] = WindowBlock(
-                block, self.sizer.guess(block.part)
+                block, self.estimator.guess(block.part)
             )
             if block.part.category != "tool_calls":
                 window_block.call = self._calls.get(block.part.call_id or "")

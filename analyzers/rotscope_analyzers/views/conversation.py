@@ -61,7 +61,7 @@ class Stop(Struct, frozen=True):
     label: str = ""
 
 
-class Entry(Struct, frozen=True):
+class ConversationEntry(Struct, frozen=True):
     id: int
     turn: int
     category: Category
@@ -88,7 +88,7 @@ class BeliefChoice(Struct, frozen=True):
 
 class ConversationView(Struct, kw_only=True):
     turns: list[TurnReport]  # of this page
-    entries: list[Entry]
+    entries: list[ConversationEntry]
     findings: list[Finding]  # that begin, show or close on this page
     events: list[TimelineEvent]
     compactions: list[CompactionAudit]
@@ -215,12 +215,12 @@ def _quoted(
 
 def _entry(
     block: Block, turn: int, report: RunReport, call: Block | None, marks: list[Span], most: int
-) -> Entry:
+) -> ConversationEntry:
     part, text = block.part, readable(block)
     size = min(most, MESSAGE_CHARS if part.category in SPOKEN or marks else FOLDED_CHARS)
     is_deep = marks and marks[0][1] > size
     start = max(marks[0][0] - min(LEAD_CHARS, size // 4), 0) if is_deep else 0
-    return Entry(
+    return ConversationEntry(
         id=block.id,
         turn=turn,
         category=part.category,

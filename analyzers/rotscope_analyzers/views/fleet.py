@@ -15,8 +15,8 @@ from packaging.version import Version
 from rotscope_analyzers.report import Verdict
 from rotscope_analyzers.statistics import MIN_RUNS
 from rotscope_analyzers.views import drift
-from rotscope_analyzers.views.drift import Change, Comparison, Dimension, Group
-from rotscope_analyzers.views.summary import ROTTEN, Loop, RunSummary
+from rotscope_analyzers.views.drift import Dimension, GroupComparison, RateChange, RunGroup
+from rotscope_analyzers.views.summary import ROTTEN, LoopSummary, RunSummary
 
 ANY_ROT = "rot"  # counted beside the finding kinds: the run ended poisoned, stuck or diluted
 STILL_OPEN = "open"  # counted beside the buckets of recovery
@@ -47,22 +47,22 @@ class ToolWaste(Struct):
 class RunLoop(Struct, frozen=True):
     run_id: str
     task: str
-    loop: Loop
+    loop: LoopSummary
 
 
 class FleetView(Struct, kw_only=True):
     """Side calls count only in money and tokens, and runs with no verdict not in the rates."""
 
-    overall: Group
+    overall: RunGroup
     verdicts: dict[Verdict, int]
     cost_usd: float | None
     wasted_usd: float | None
     wasted_tokens: int
     tokens_estimated: bool
     unpriced_runs: int
-    groups: dict[Dimension, list[Group]]
+    groups: dict[Dimension, list[RunGroup]]
     compared: list[Dimension]  # those with enough runs on both sides of some comparison
-    changes: list[Change]
+    changes: list[RateChange]
     onsets: list[OnsetPoint]  # an even sample
     median_onset_tokens: int | None
     recoveries: dict[str, int]  # closed episodes, by the turns that they took
@@ -70,7 +70,7 @@ class FleetView(Struct, kw_only=True):
     open_episodes: int
     tools: list[ToolWaste] = field(default_factory=list)
     loops: list[RunLoop] = field(default_factory=list)
-    comparisons: list[Comparison] = field(default_factory=list)  # of versions and of models
+    comparisons: list[GroupComparison] = field(default_factory=list)  # of versions and of models
     side_calls: int = 0
     left_out: int = 0  # older runs, when there are too many
 
@@ -106,10 +106,10 @@ def fleet(summaries: Iterable[RunSummary], left_out: int = 0) -> FleetView:
     days = _groups(judged, _day)[-MAX_DAYS:]
     models = sorted(_groups(judged, lambda run: run.model), key=lambda g: -g.runs)[:MAX_GROUPS]
     lines = _versions_by_agent(judged)
-    pairs = [Comparison("model", models[0], other) for other in models[1:]]
+    pairs = [GroupComparison("model", models[0], other) for other in models[1:]]
     for line in lines:
         tried = [version for version in line if version.runs >= MIN_RUNS][-MAX_GROUPS:]
-        pairs += (Comparison("version", old, new) for old, new in pairwise(tried))
+        pairs += (GroupComparison("version", old, new) for old, new in pairwise(tried))
     pairs = [pair for pair in (*pairs, *drift.steps(days)) if pair.has_enough_runs]
     onsets = [
         OnsetPoint(run.id, run.task, run.verdict, run.onset_turn, run.onset_tokens)
@@ -152,12 +152,12 @@ def _version(run: RunSummary) -> str | None:
     return f"{run.agent or ''} {run.agent_version}".strip() if run.agent_version else None
 
 
-def _group(name: str, runs: list[RunSummary]) -> Group:
+def _group(name: str, runs: list[RunSummary]) -> RunGroup:
     hits = Counter(kind for run in runs for kind in run.findings if run.has(kind))
-    return Group(name, len(runs), {ANY_ROT: sum(run.verdict in ROTTEN for run in runs), **hits})
+    return RunGroup(name, len(runs), {ANY_ROT: sum(run.verdict in ROTTEN for run in runs), **hits})
 
 
-def _groups(runs: list[RunSummary], key: Callable[[RunSummary], str | None]) -> list[Group]:
+def _groups(runs: list[RunSummary], key: Callable[[RunSummary], str | None]) -> list[RunGroup]:
     """In the order of their first runs."""
     members: dict[str, list[RunSummary]] = defaultdict(list)
     for run in runs:
@@ -166,7 +166,7 @@ def _groups(runs: list[RunSummary], key: Callable[[RunSummary], str | None]) -> 
     return [_group(name, group) for name, group in members.items()]
 
 
-def _versions_by_agent(runs: list[RunSummary]) -> list[list[Group]]:
+def _versions_by_agent(runs: list[RunSummary]) -> list[list[RunGroup]]:
     """Each agent's versions, oldest first. The agent with most runs comes first."""
     agents: dict[str | None, dict[str, list[RunSummary]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
@@ -187,7 +187,7 @@ def _in_order(versions: dict[str, list[RunSummary]]) -> list[str]:
         return sorted(versions, key=lambda v: median_low(r.started_at or 0 for r in versions[v]))
 
 
-def _newest(lines: list[list[Group]]) -> list[Group]:
+def _newest(lines: list[list[RunGroup]]) -> list[RunGroup]:
     """The rows are shared out among the agents, and each shows its latest versions."""
     ages = sorted((age, n) for n, line in enumerate(lines) for age in range(len(line)))
     rows = Counter(n for _, n in ages[:MAX_GROUPS])

@@ -80,7 +80,7 @@ _MEASURES: dict[Measure, tuple[str, str]] = {
 _SMALLEST_SAVING = 0.005  # dollars
 
 
-class Group(Struct):
+class SpendGroup(Struct):
     key: str
     usd: float
     name: str | None = None  # of a run, whose key is its id
@@ -90,7 +90,8 @@ class CauseTotal(Struct):
     cause: Cause
     usd: float
     name: str
-    tools: list[Group] = field(default_factory=list)  # the part that is tools' calls and results
+    # The part that is tools' calls and results.
+    tools: list[SpendGroup] = field(default_factory=list)
 
 
 class Saving(Struct):
@@ -109,7 +110,7 @@ class SpendView(Struct, kw_only=True):
     total_usd: float
     causes: list[CauseTotal]
     by: Grouping
-    groups: list[Group]
+    groups: list[SpendGroup]
     savings: list[Saving]
     unpriced: list[Unpriced]
     runs: int
@@ -208,6 +209,6 @@ def _key(run: RunSummary, part: SpendSlice, by: Grouping) -> str | None:
     return f"{datetime.fromtimestamp(part.start):{'%Y-%m-%d' if by == 'day' else '%Y-%m'}}"
 
 
-def _ranked(amounts: dict[str, float]) -> list[Group]:
+def _ranked(amounts: dict[str, float]) -> list[SpendGroup]:
     ranked = sorted(amounts.items(), key=lambda item: (-item[1], item[0]))
-    return [Group(key, usd) for key, usd in ranked if usd > 1e-12]
+    return [SpendGroup(key, usd) for key, usd in ranked if usd > 1e-12]

@@ -32,7 +32,7 @@ class WasteSource(Struct, frozen=True):
     usd: float | None
 
 
-class Loop(Struct, frozen=True):
+class LoopSummary(Struct, frozen=True):
     summary: str
     turn: int
     tokens: int
@@ -67,7 +67,7 @@ class RunSummary(Struct, kw_only=True):
     recoveries: list[int] = field(default_factory=list)  # turns that each closed episode took
     open_episodes: int = 0
     wasters: list[WasteSource] = field(default_factory=list)
-    worst_loop: Loop | None = None
+    worst_loop: LoopSummary | None = None
     spend: list[SpendSlice] = field(default_factory=list)
 
     def has(self, kind: str) -> bool:
@@ -156,7 +156,9 @@ def _waster(tool: str, findings: list[Finding], report: RunReport) -> WasteSourc
     return WasteSource(tool, tokens, usd)
 
 
-def _worst_loop(findings: list[Finding]) -> Loop | None:
+def _worst_loop(findings: list[Finding]) -> LoopSummary | None:
     loops = [f for f in findings if f.kind == "loop" and f.severity != "info"]
     loop = max(loops, key=lambda f: f.wasted_tokens, default=None)
-    return Loop(loop.summary, loop.turn, loop.wasted_tokens, loop.wasted_usd) if loop else None
+    return (
+        LoopSummary(loop.summary, loop.turn, loop.wasted_tokens, loop.wasted_usd) if loop else None
+    )

@@ -27,7 +27,7 @@ GIVE_UP_SECONDS = 24 * 3600
 EVENTS_PER_POST = 200
 
 
-class _Message(NamedTuple):
+class _QueuedAlert(NamedTuple):
     keys: list[int]  # of the rows that it stands for
     body: bytes
     sent: Callable[[], None] = lambda: None
@@ -57,7 +57,7 @@ def send_findings(database: Database, settings: ExportSettings, stop: threading.
 def _deliver(
     database: Database,
     table: str,
-    next_message: Callable[[], _Message | None],
+    next_message: Callable[[], _QueuedAlert | None],
     receiver: Receiver,
     pace: float,
     stop: threading.Event,
@@ -88,12 +88,14 @@ def _deliver(
                     cursor.executemany(put_back, fresh)
 
 
-def _next_events(database: Database) -> _Message | None:
+def _next_events(database: Database) -> _QueuedAlert | None:
     """Encoded protobuf requests, when joined, are one request."""
     rows = database.query(
         f"SELECT key, payload FROM exports ORDER BY created_at LIMIT {EVENTS_PER_POST}"
     )
-    return _Message([key for key, _ in rows], b"".join(body for _, body in rows)) if rows else None
+    return (
+        _QueuedAlert([key for key, _ in rows], b"".join(body for _, body in rows)) if rows else None
+    )
 
 
 class _AlertQueue:
@@ -105,7 +107,7 @@ class _AlertQueue:
         self._quiet_until: dict[str, float] = {}  # by fingerprint
         self._subjects: dict[int, _Subject] = {}  # by key, so that no waiting alert is read twice
 
-    def next(self) -> _Message | None:
+    def next(self) -> _QueuedAlert | None:
         now = monotonic()
         self._quiet_until = {name: at for name, at in self._quiet_until.items() if at > now}
         runs = self._read_waiting()
@@ -122,7 +124,7 @@ class _AlertQueue:
         if (newest := self._database.value(query, keys[-1])) is None:  # its run was just deleted
             return None
         run_ids = list(dict.fromkeys(runs[key] for key in reversed(keys)))
-        return _Message(keys, grouped(newest, run_ids), partial(self._keep_quiet, problem))
+        return _QueuedAlert(keys, grouped(newest, run_ids), partial(self._keep_quiet, problem))
 
     def _keep_quiet(self, problem: str) -> None:
         if problem:

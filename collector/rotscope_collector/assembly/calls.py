@@ -22,11 +22,11 @@ class ToolStep:
     parsed: ParsedRecord
     run: ToolRun
     inside: tuple[ToolStep, ...]
-    caller: Call | None = None
+    caller: LinkedCall | None = None
 
 
 @dataclass(slots=True, eq=False)
-class Call:
+class LinkedCall:
     parsed: ParsedRecord  # the record that gives it its identity and its time
     facts: ModelCall
     groups: tuple[str, ...]
@@ -36,9 +36,9 @@ class Call:
     inside: tuple[ToolStep, ...] = ()  # the tools that were running it, outermost first
     steps: list[ToolStep] = field(default_factory=list)  # the tools that it ran
     documents: Parts = ()  # what was retrieved for it
-    previous: Call | None = None
-    following: list[Call] = field(default_factory=list)  # without the calls that failed
-    summariser: Call | None = None  # whose reply replaced its history
+    previous: LinkedCall | None = None
+    following: list[LinkedCall] = field(default_factory=list)  # without the calls that failed
+    summariser: LinkedCall | None = None  # whose reply replaced its history
     is_summariser: bool = False
 
     @property
@@ -77,15 +77,15 @@ class Call:
         traces: list[Key] = [("trace", group) for group in self.groups]
         return [("conversation", self.conversation_id), *traces] if self.conversation_id else traces
 
-    def extends(self, earlier: Call) -> bool:
+    def extends(self, earlier: LinkedCall) -> bool:
         held = earlier.messages
         return self.messages[: len(held)] == held
 
-    def conflicts_with(self, other: Call) -> bool:
+    def conflicts_with(self, other: LinkedCall) -> bool:
         mine, theirs = self.conversation_id, other.conversation_id
         return bool(mine and theirs and mine != theirs)
 
-    def likeness(self, other: Call) -> float:
+    def likeness(self, other: LinkedCall) -> float:
         """How alike the two system prompts are, in percent. An unrecorded one may be anything."""
         mine, theirs = self.facts.window, other.facts.window
         if mine.system == theirs.system:
@@ -94,7 +94,7 @@ class Call:
             return 100
         return fuzz.ratio(_opening(mine.system), _opening(theirs.system))
 
-    def resembles(self, other: Call) -> bool:
+    def resembles(self, other: LinkedCall) -> bool:
         """Whether the same agent seems to have made both."""
         named_apart = self.agent and other.agent and self.agent != other.agent
         return not named_apart and self.likeness(other) >= SAME_PROMPT

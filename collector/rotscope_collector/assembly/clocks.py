@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
 from rotscope_collector.assembly import reply_keys
-from rotscope_collector.assembly.calls import Call
+from rotscope_collector.assembly.calls import LinkedCall
 
 NEAREST_CALLS = 32  # on either side in time; it bounds the work where many calls look alike
 
 
 @contextmanager
-def in_causal_order(calls: list[Call]) -> Iterator[list[Call]]:
+def in_causal_order(calls: list[LinkedCall]) -> Iterator[list[LinkedCall]]:
     """Yields the calls, none before a call whose reply it holds. They come in order of time.
 
     Within the block, a call that its clock puts too early has a later time.
@@ -35,15 +35,15 @@ def in_causal_order(calls: list[Call]) -> Iterator[list[Call]]:
                     delay = earlier.end + 1 - later.start
                     times = {"start_ns": later.start + delay, "end_ns": later.end + delay}
                     later.parsed = replace(later.parsed, **times)
-        yield sorted(calls, key=Call.order)
+        yield sorted(calls, key=LinkedCall.order)
     finally:
         for call, parsed in recorded.items():
             call.parsed = parsed
 
 
-def _predecessors(calls: list[Call]) -> dict[Call, Call]:
+def _predecessors(calls: list[LinkedCall]) -> dict[LinkedCall, LinkedCall]:
     """For each call, the one that wrote the last reply in its window, if that is certain."""
-    by_last_message: dict[Part, list[Call]] = defaultdict(list)
+    by_last_message: dict[Part, list[LinkedCall]] = defaultdict(list)
     for call in calls:
         if call.messages and call.messages[-1].text and call.facts.output:
             by_last_message[call.messages[-1]].append(call)
@@ -51,7 +51,7 @@ def _predecessors(calls: list[Call]) -> dict[Call, Call]:
     for call in calls:
         position, reply = next(reply_keys.replies(call.messages), (0, ()))
         alike = by_last_message.get(call.messages[position - 1], []) if position else []
-        at = bisect_left(alike, call.order(), key=Call.order)
+        at = bisect_left(alike, call.order(), key=LinkedCall.order)
         earlier = alike[max(at - NEAREST_CALLS, 0) : at][::-1]
         for other in (*earlier, *alike[at : at + NEAREST_CALLS]):
             if other is call or not reply_keys.is_echo(reply, other.facts.output):
@@ -62,7 +62,7 @@ def _predecessors(calls: list[Call]) -> dict[Call, Call]:
     return found
 
 
-def _continues(call: Call, other: Call, position: int, reply: tuple[Part, ...]) -> bool:
+def _continues(call: LinkedCall, other: LinkedCall, position: int, reply: tuple[Part, ...]) -> bool:
     if len(call.inside) != len(other.inside):
         return False
     ids = {part.call_id for part in other.facts.output}

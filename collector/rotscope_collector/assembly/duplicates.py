@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Usage
 from rotscope_collector.assembly import reply_keys
-from rotscope_collector.assembly.calls import Call, Key
+from rotscope_collector.assembly.calls import Key, LinkedCall
 from rotscope_collector.dialects.facts import best_of, has_text
 from rotscope_collector.messages.usage import minus
 
@@ -18,24 +18,26 @@ _BUCKET_NS = 10 * 10**9
 _CANDIDATES = 16
 
 
-def merge_nested(calls: list[Call], wrappers: dict[Call, Call]) -> list[Call]:
+def merge_nested(
+    calls: list[LinkedCall], wrappers: dict[LinkedCall, LinkedCall]
+) -> list[LinkedCall]:
     """Resolve the calls inside other calls. `calls` has each wrapper before what it wraps."""
     if not wrappers:
         return calls
-    wrapped: dict[Call | None, list[Call]] = defaultdict(list)
+    wrapped: dict[LinkedCall | None, list[LinkedCall]] = defaultdict(list)
     for call in reversed(calls):
         inner = merge_twins(wrapped.pop(call, []))
         wrapped[wrappers.get(call)] += _unwrap(call, inner) if inner else [call]
     return wrapped[None]
 
 
-def merge_twins(calls: list[Call]) -> list[Call]:
+def merge_twins(calls: list[LinkedCall]) -> list[LinkedCall]:
     """Merge the records that two libraries made of one call. The result is in order of time."""
-    merged: list[Call] = []
-    index: dict[Key, list[Call]] = defaultdict(list)
+    merged: list[LinkedCall] = []
+    index: dict[Key, list[LinkedCall]] = defaultdict(list)
     several_libraries = len({emitter for call in calls for emitter in call.emitters}) > 1
     by_remnants = several_libraries and any(call.is_damaged for call in calls)
-    for call in sorted(calls, key=Call.order):
+    for call in sorted(calls, key=LinkedCall.order):
         keys = list(twin_keys(call, by_content=several_libraries))
         if by_remnants:  # these make no links: calls that share one are linked by their histories
             keys += reply_keys.truncated_keys(call)
@@ -47,13 +49,13 @@ def merge_twins(calls: list[Call]) -> list[Call]:
             merged.append(call)
         for key in keys:
             index[key].append(twin or call)
-    return sorted(merged, key=Call.order)
+    return sorted(merged, key=LinkedCall.order)
 
 
-def undo_running_totals(calls: list[Call]) -> None:
+def undo_running_totals(calls: list[LinkedCall]) -> None:
     """Give each call its own usage, where the counts of a tool loop only make sense as sums."""
-    loops: dict[str, list[list[Call]]] = defaultdict(list)
-    for call in sorted((c for c in calls if c.facts.may_be_total), key=Call.order):
+    loops: dict[str, list[list[LinkedCall]]] = defaultdict(list)
+    for call in sorted((c for c in calls if c.facts.may_be_total), key=LinkedCall.order):
         siblings, usage = loops[call.parsed.parent_id], call.facts.usage
         if siblings and _adds_to(siblings[-1], usage):
             siblings[-1].append(call)
@@ -64,7 +66,7 @@ def undo_running_totals(calls: list[Call]) -> None:
             call.facts = replace(call.facts, usage=minus(call.facts.usage, before.facts.usage))
 
 
-def _adds_to(loop: list[Call], total: Usage) -> bool:
+def _adds_to(loop: list[LinkedCall], total: Usage) -> bool:
     """Whether taking off the last total leaves a reply, and a window that has grown."""
     last = loop[-1].facts.usage
     last_own = minus(last, loop[-2].facts.usage) if len(loop) > 1 else last
@@ -72,7 +74,7 @@ def _adds_to(loop: list[Call], total: Usage) -> bool:
     return bool(own.output_tokens) and (own.input_tokens or 0) > (last_own.input_tokens or 0) > 0
 
 
-def twin_keys(call: Call, by_content: bool = True) -> Iterator[Key]:
+def twin_keys(call: LinkedCall, by_content: bool = True) -> Iterator[Key]:
     """What another record of this call would have in common with it."""
     facts, usage = call.facts, call.facts.usage
     if facts.response_id:
@@ -91,7 +93,7 @@ def twin_keys(call: Call, by_content: bool = True) -> Iterator[Key]:
         yield from (("failure", call.messages[-1].text, moment) for moment in (bucket, bucket + 1))
 
 
-def _are_twins(earlier: Call, later: Call, key: Key) -> bool:
+def _are_twins(earlier: LinkedCall, later: LinkedCall, key: Key) -> bool:
     if later.start > earlier.end + CLOCK_SLACK_NS or earlier.conflicts_with(later):
         return False
     if earlier.emitters & later.emitters or _differ(earlier, later):
@@ -109,13 +111,13 @@ def _are_twins(earlier: Call, later: Call, key: Key) -> bool:
     )
 
 
-def _differ(one: Call, other: Call) -> bool:
+def _differ(one: LinkedCall, other: LinkedCall) -> bool:
     a, b = one.facts.usage, other.facts.usage
     known = a.input_tokens and b.input_tokens and a.output_tokens and b.output_tokens
     return bool(known) and a.input_tokens != b.input_tokens and a.output_tokens != b.output_tokens
 
 
-def _unwrap(outer: Call, inner: list[Call]) -> list[Call]:
+def _unwrap(outer: LinkedCall, inner: list[LinkedCall]) -> list[LinkedCall]:
     answered = [call for call in inner if not call.failed]
     if len(answered) > 1:  # the outer span only sums them up
         for call in inner:
@@ -129,7 +131,7 @@ def _unwrap(outer: Call, inner: list[Call]) -> list[Call]:
     return [outer if call is same else call for call in inner]
 
 
-def _absorb(call: Call, other: Call) -> None:
+def _absorb(call: LinkedCall, other: LinkedCall) -> None:
     # The span that ends first arrives first, so a run keeps its id when the other follows.
     call.parsed = min(call.parsed, other.parsed, key=lambda d: (d.end_ns, -d.start_ns, d.span_id))
     call.facts = best_of([call.facts, other.facts])

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.model import Run
 from rotscope_collector.assembly import linking, reply_keys, tool_steps
 from rotscope_collector.assembly.annotating import Annotator
-from rotscope_collector.assembly.calls import Call
+from rotscope_collector.assembly.calls import LinkedCall
 from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.pipeline import (
     find_threads,
@@ -44,7 +44,7 @@ class Assembler:
     """`runs` gives what `assemble` would for all the records that were added."""
 
     def __init__(self, is_shared: IsShared) -> None:
-        self.chats: list[Call] = []  # the first call of each, as of the last `runs`
+        self.chats: list[LinkedCall] = []  # the first call of each, as of the last `runs`
         self._is_shared = is_shared
         self._parsed_records: list[ParsedRecord] = []
         self._events: list[ParsedRecord] = []
@@ -76,7 +76,7 @@ class Assembler:
 class _State:
     def __init__(self, is_shared: IsShared) -> None:
         self.places: dict[CallId, Place] = {}  # of the settled calls
-        self.chats: list[Call] = []
+        self.chats: list[LinkedCall] = []
         self._is_shared = is_shared
         self._settled_ns = 0  # when the last of them ended
         self._runs: dict[str, Assembled] = {}  # those with a settled call
@@ -131,7 +131,7 @@ class _State:
             found += self._named.get(group, {}).values()
         return found
 
-    def _write(self, threads: list[Thread], settling: set[Call]) -> list[Assembled]:
+    def _write(self, threads: list[Thread], settling: set[LinkedCall]) -> list[Assembled]:
         ids = run_ids(threads)
         plans = []
         places: dict[CallId, Place] = {}
@@ -170,7 +170,7 @@ class _State:
                 self._runs[id] = runs[id]
         return list(runs.values())
 
-    def _writer_for(self, thread: Thread, calls: list[Call], own_id: str) -> RunWriter | None:
+    def _writer_for(self, thread: Thread, calls: list[LinkedCall], own_id: str) -> RunWriter | None:
         """The settled writer that a thread's open calls go on with; None if they start a run."""
         if not self.places:
             return None
@@ -192,7 +192,7 @@ class _State:
             raise _ReachesBack
         return writer
 
-    def _remember(self, new: list[ParsedRecord], calls: list[Call]) -> None:
+    def _remember(self, new: list[ParsedRecord], calls: list[LinkedCall]) -> None:
         for parsed in new:
             named = self._named[parsed.group]
             if parsed.is_span:
@@ -213,11 +213,11 @@ class _State:
         self._writers = {id: writer for id, writer in self._writers.items() if id in runs}
 
 
-def _id(call: Call) -> CallId:
+def _id(call: LinkedCall) -> CallId:
     return call.parsed.group, call.parsed.span_id, call.start
 
 
-def _has_past(call: Call) -> bool:
+def _has_past(call: LinkedCall) -> bool:
     """True unless the call plainly opens a conversation."""
     if call.is_blind or call.facts.window.lost != "nothing" or call.facts.previous_response_id:
         return True

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from rotscope_collector.assembly import reply_keys, summaries
-from rotscope_collector.assembly.calls import REPLY, Call, Key
+from rotscope_collector.assembly.calls import REPLY, Key, LinkedCall
 from rotscope_collector.assembly.recovery import SAME_WINDOW, is_delta
 from rotscope_collector.dialects.facts import Parts
 
@@ -16,7 +16,7 @@ RECENT_CALLS = 32
 RECENT_SUMMARISERS = 4
 
 
-def link(calls: list[Call]) -> None:
+def link(calls: list[LinkedCall]) -> None:
     """Set `previous` and `following` on calls that are in order of time."""
     linker = _Linker()
     for call in calls:
@@ -25,11 +25,11 @@ def link(calls: list[Call]) -> None:
 
 class _Linker:
     def __init__(self) -> None:
-        self._by_key: dict[Key, list[Call]] = defaultdict(list)
-        self._unfollowed: dict[Key, list[Call]] = defaultdict(list)
-        self._tips: dict[Call, Call] = {}
+        self._by_key: dict[Key, list[LinkedCall]] = defaultdict(list)
+        self._unfollowed: dict[Key, list[LinkedCall]] = defaultdict(list)
+        self._tips: dict[LinkedCall, LinkedCall] = {}
 
-    def add(self, call: Call) -> None:
+    def add(self, call: LinkedCall) -> None:
         previous = self._by_response_id(call) or self._by_reply(call)
         quoted = list(summaries.keys(call))
         if not (previous and call.extends(previous)) and not call.is_blind:
@@ -46,18 +46,18 @@ class _Linker:
             self._by_key[key].append(call)
             self._unfollowed[key].append(call)
 
-    def _recent(self, keys: Iterable[Key], count: int = RECENT_CALLS) -> list[Call]:
+    def _recent(self, keys: Iterable[Key], count: int = RECENT_CALLS) -> list[LinkedCall]:
         """The latest calls under any of the keys, newest first."""
         found = {call for key in keys for call in self._by_key.get(key, ())[-count:]}
-        return sorted(found, key=Call.order, reverse=True)
+        return sorted(found, key=LinkedCall.order, reverse=True)
 
-    def _by_response_id(self, call: Call) -> Call | None:
+    def _by_response_id(self, call: LinkedCall) -> LinkedCall | None:
         if not call.facts.previous_response_id:
             return None
         found = self._recent([("response", call.facts.previous_response_id)])
         return max(found, key=lambda other: not call.conflicts_with(other), default=None)
 
-    def _by_reply(self, call: Call) -> Call | None:
+    def _by_reply(self, call: LinkedCall) -> LinkedCall | None:
         for age, (reply, keys) in enumerate(reply_keys.history_keys(call)):
             candidates = {other for key in keys for other in self._offering(key)}
             fitting = [other for other in candidates if _can_precede(other, call, reply)]
@@ -67,7 +67,7 @@ class _Linker:
                 return self._descend(fitting[0], call, age)
         return None
 
-    def _offering(self, key: Key) -> list[Call]:
+    def _offering(self, key: Key) -> list[LinkedCall]:
         if key not in self._by_key:
             return []
         waiting = self._unfollowed[key]
@@ -75,7 +75,7 @@ class _Linker:
             waiting.pop()
         return self._by_key[key][-4:] + waiting[-RECENT_CALLS:]
 
-    def _descend(self, found: Call, call: Call, newer_replies: int) -> Call:
+    def _descend(self, found: LinkedCall, call: LinkedCall, newer_replies: int) -> LinkedCall:
         """Go past the later calls whose replies this one must also have seen."""
         if call.facts.window.lacks_end:
             return self._tip(found, call)
@@ -87,14 +87,16 @@ class _Linker:
             found = later
         return found
 
-    def _tip(self, start: Call, call: Call) -> Call:
+    def _tip(self, start: LinkedCall, call: LinkedCall) -> LinkedCall:
         tip = self._tips.get(start, start)
         while later := [c for c in tip.following if not c.is_summariser and c.resembles(call)]:
             tip = later[-1]
         self._tips[start] = tip
         return tip
 
-    def _by_summary(self, call: Call, previous: Call | None, quoted: list[Key]) -> Call | None:
+    def _by_summary(
+        self, call: LinkedCall, previous: LinkedCall | None, quoted: list[Key]
+    ) -> LinkedCall | None:
         for other in self._recent([*call.scopes(), *quoted], RECENT_SUMMARISERS):
             held = None if call.conflicts_with(other) else summaries.holder(call, other)
             if held is None or other.following:
@@ -112,7 +114,9 @@ class _Linker:
                 return before
         return None
 
-    def _summarised(self, summariser: Call, call: Call, asked: bool) -> Call | None:
+    def _summarised(
+        self, summariser: LinkedCall, call: LinkedCall, asked: bool
+    ) -> LinkedCall | None:
         """The last call of the conversation that was summarised for this one."""
         if summariser.previous:
             tip = summariser.previous
@@ -127,7 +131,7 @@ class _Linker:
                 return self._tip(other, call)
         return None
 
-    def _by_circumstance(self, call: Call) -> Call | None:
+    def _by_circumstance(self, call: LinkedCall) -> LinkedCall | None:
         """For a window that is hidden, damaged or only what is new: the likeliest open end."""
         ends = [
             other
@@ -148,7 +152,7 @@ class _Linker:
         return min(fitting, key=lambda other: _distance(other, call), default=None)
 
 
-def _can_precede(other: Call, call: Call, reply: Parts) -> bool:
+def _can_precede(other: LinkedCall, call: LinkedCall, reply: Parts) -> bool:
     if len(other.inside) != len(call.inside) or other.is_summariser:
         return False  # a sub-agent may be handed its parent's history
     if call.conflicts_with(other):  # some frameworks make up an id for each user turn
@@ -156,7 +160,7 @@ def _can_precede(other: Call, call: Call, reply: Parts) -> bool:
     return not other.following or call.extends(other) or _shares_id(other, reply)
 
 
-def _fit(other: Call, call: Call, reply: Parts) -> tuple[object, ...]:
+def _fit(other: LinkedCall, call: LinkedCall, reply: Parts) -> tuple[object, ...]:
     return (
         not call.conflicts_with(other),
         _shares_id(other, reply),
@@ -170,12 +174,12 @@ def _fit(other: Call, call: Call, reply: Parts) -> tuple[object, ...]:
     )
 
 
-def _shares_id(other: Call, reply: Parts) -> bool:
+def _shares_id(other: LinkedCall, reply: Parts) -> bool:
     ids = {part.call_id for part in other.facts.output if part.call_id}
     return any(part.call_id in ids for part in reply)
 
 
-def _holds_reply_to(call: Call, other: Call) -> bool:
+def _holds_reply_to(call: LinkedCall, other: LinkedCall) -> bool:
     """Whether the window is the other call's, then a reply that may be that call's."""
     held = len(other.messages)
     if other.facts.window.lost != "nothing" or held >= len(call.messages):
@@ -187,7 +191,7 @@ def _holds_reply_to(call: Call, other: Call) -> bool:
     return other.facts.unreliable_ids or not (written and echoed) or echoed[0] in written
 
 
-def _may_continue(other: Call, call: Call) -> bool:
+def _may_continue(other: LinkedCall, call: LinkedCall) -> bool:
     before, now = other.facts.usage.input_tokens, call.facts.usage.input_tokens
     if before and now and now < before * SAME_WINDOW and not call.facts.compacted:
         return False
@@ -197,7 +201,7 @@ def _may_continue(other: Call, call: Call) -> bool:
     return other.resembles(call) and (call.failed or None in models or models[0] == models[1])
 
 
-def _distance(other: Call, call: Call) -> tuple[bool, bool, float]:
+def _distance(other: LinkedCall, call: LinkedCall) -> tuple[bool, bool, float]:
     before, now = other.facts.usage.input_tokens, call.facts.usage.input_tokens
     siblings = other.parsed.parent_id == call.parsed.parent_id
     shrinks = bool(before and now and now < before)

@@ -12,7 +12,7 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.relations import parents_first
 from rotscope_collector.assembly import reply_keys, summaries, tool_steps
 from rotscope_collector.assembly.annotating import Annotator
-from rotscope_collector.assembly.calls import Call, Key
+from rotscope_collector.assembly.calls import Key, LinkedCall
 from rotscope_collector.assembly.clocks import in_causal_order
 from rotscope_collector.assembly.duplicates import merge_twins, twin_keys
 from rotscope_collector.assembly.linking import link
@@ -62,7 +62,7 @@ def split_sessions(
 
 def find_threads(
     parsed_records: list[ParsedRecord], is_shared: IsShared
-) -> tuple[list[Thread], list[Call]]:
+) -> tuple[list[Thread], list[LinkedCall]]:
     """The threads, and all their calls in order."""
     groups: dict[str, list[ParsedRecord]] = defaultdict(list)
     for parsed in parsed_records:
@@ -104,7 +104,7 @@ def link_keys(parsed_records: Iterable[ParsedRecord]) -> set[Key]:
     return keys
 
 
-def _keys(call: Call) -> Iterator[Key]:
+def _keys(call: LinkedCall) -> Iterator[Key]:
     yield from call.scopes()
     yield from twin_keys(call)
     yield from reply_keys.history_global_keys(call)

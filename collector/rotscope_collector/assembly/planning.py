@@ -7,15 +7,15 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from rotscope_collector.assembly import reply_keys
-from rotscope_collector.assembly.calls import Call
+from rotscope_collector.assembly.calls import LinkedCall
 
 
-def join_plans(calls: list[Call]) -> None:
+def join_plans(calls: list[LinkedCall]) -> None:
     """Give each planning call the history that its plan joins, so that it is a turn of that run.
 
     Its own window is that history, reworded. Shown as it is, it would look like an eviction.
     """
-    ours = sorted((c for c in calls if "smolagents" in c.parsed.emitter), key=Call.order)
+    ours = sorted((c for c in calls if "smolagents" in c.parsed.emitter), key=LinkedCall.order)
     for planner, step in pairwise(ours):
         plan = "".join(p.text for p in planner.facts.output if p.category == "assistant").strip()
         position, reply = next(reply_keys.replies(step.messages), (0, ()))

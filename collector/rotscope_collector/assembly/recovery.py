@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
 from rotscope_collector.assembly import reply_keys, summaries, tool_steps
-from rotscope_collector.assembly.calls import REPLY, Call
+from rotscope_collector.assembly.calls import REPLY, LinkedCall
 from rotscope_collector.dialects.facts import Parts, has_text
 
 BYTES_PER_TOKEN = 4
@@ -26,7 +26,7 @@ _ECHO_DEPTH = 8  # replies from the end, among which the last call's is looked f
 class Exchange:
     """A call with its whole window and its reply."""
 
-    call: Call
+    call: LinkedCall
     previous: Exchange | None
     tools: Parts
     system: Parts
@@ -59,9 +59,9 @@ class Exchange:
         )
 
 
-def recover(calls: list[Call], after: Exchange | None = None) -> list[Exchange]:
+def recover(calls: list[LinkedCall], after: Exchange | None = None) -> list[Exchange]:
     """The exchanges of one thread, in order; or of the rest of one, `after` an earlier exchange."""
-    exchanges: dict[Call, Exchange] = {}
+    exchanges: dict[LinkedCall, Exchange] = {}
     answered = after
     for call in calls:
         window = call.facts.window
@@ -91,7 +91,7 @@ def recover(calls: list[Call], after: Exchange | None = None) -> list[Exchange]:
     return ordered
 
 
-def is_delta(call: Call, previous: Call) -> bool:
+def is_delta(call: LinkedCall, previous: LinkedCall) -> bool:
     """Whether the call was sent only what is new, the provider holding the rest."""
     if not call.messages or any(reply_keys.replies(call.messages)):
         return False
@@ -113,7 +113,7 @@ def is_delta(call: Call, previous: Call) -> bool:
     return now.input_tokens - before.input_tokens > (chained + afresh) / 2
 
 
-def starts_midway(call: Call) -> bool:
+def starts_midway(call: LinkedCall) -> bool:
     if call.facts.previous_response_id or call.facts.window.lacks_start:
         return True
     return bool(call.messages) and call.messages[0].category == "tool_results"

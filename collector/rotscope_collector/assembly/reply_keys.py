@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import dropwhile, islice
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly.calls import REPLY, Call, Key
+from rotscope_collector.assembly.calls import REPLY, Key, LinkedCall
 from rotscope_collector.dialects.facts import Parts
 
 RANDOM_ID_LENGTH = 16  # an id this long is taken to be unique
@@ -21,14 +21,14 @@ LATEST_REPLIES = 3  # so that a lost span or two do not break a run
 _CONTEXT_PARTS = 12
 
 
-def own_keys(call: Call) -> list[Key]:
+def own_keys(call: LinkedCall) -> list[Key]:
     output = call.facts.output
     local = [("id", part.call_id) for part in output if part.call_id]
     keys: list[Key] = [*local, *map(_content_key, _signatures(output)[:1])]
     return [(*scope, *key) for scope in call.scopes() for key in keys] + own_global_keys(call)
 
 
-def own_global_keys(call: Call) -> list[Key]:
+def own_global_keys(call: LinkedCall) -> list[Key]:
     output = call.facts.output
     keys: list[Key] = [key for part in output if (key := _by_id(part, call))]
     if call.facts.unreliable_ids or not keys:
@@ -37,7 +37,7 @@ def own_global_keys(call: Call) -> list[Key]:
     return keys
 
 
-def history_keys(call: Call) -> Iterator[tuple[Parts, list[Key]]]:
+def history_keys(call: LinkedCall) -> Iterator[tuple[Parts, list[Key]]]:
     """The latest replies in the window, newest first, each with its keys."""
     for position, reply in _latest(call):
         keys: list[Key] = [("id", part.call_id) for part in reply[-2:] if part.call_id]
@@ -46,7 +46,7 @@ def history_keys(call: Call) -> Iterator[tuple[Parts, list[Key]]]:
         yield reply, local + _history_global_keys(call, position, reply)
 
 
-def history_global_keys(call: Call) -> list[Key]:
+def history_global_keys(call: LinkedCall) -> list[Key]:
     return [key for at, reply in _latest(call) for key in _history_global_keys(call, at, reply)]
 
 
@@ -71,7 +71,7 @@ def is_echo(reply: Parts, output: Parts) -> bool:
     return any(_content_key(part) in written for part in _signatures(reply))
 
 
-def truncated_keys(call: Call) -> list[Key]:
+def truncated_keys(call: LinkedCall) -> list[Key]:
     """What two records of one call still share when a limit has cut one: its start or its reply."""
     opening = (p for p in call.messages[:_CONTEXT_PARTS] if p.category in REPLY and p.text)
     parts = {"first reply": islice(opening, 1), "output": _signatures(call.facts.output)[:1]}
@@ -82,7 +82,7 @@ def truncated_keys(call: Call) -> list[Key]:
     ]
 
 
-def _latest(call: Call) -> list[tuple[int, Parts]]:
+def _latest(call: LinkedCall) -> list[tuple[int, Parts]]:
     found = list(islice(replies(call.messages), LATEST_REPLIES))
     if found:
         return found
@@ -91,7 +91,7 @@ def _latest(call: Call) -> list[tuple[int, Parts]]:
     return [(0, results)] if results else []
 
 
-def _history_global_keys(call: Call, position: int, reply: Parts) -> list[Key]:
+def _history_global_keys(call: LinkedCall, position: int, reply: Parts) -> list[Key]:
     keys: list[Key] = [key for part in reply[-2:] if (key := _by_id(part, call))]
     if call.facts.unreliable_ids or not keys:
         keys += (_in_context(call, part, position) for part in _signatures(reply))
@@ -103,7 +103,7 @@ def by_random_id(call_id: str | None) -> Key | None:
     return ("id", call_id) if len(call_id or "") >= RANDOM_ID_LENGTH else None
 
 
-def _by_id(part: Part, call: Call) -> Key | None:
+def _by_id(part: Part, call: LinkedCall) -> Key | None:
     call_id = part.call_id or ""
     if len(call_id) <= COUNTER_ID_LENGTH or ":" in call_id:  # as in "functions.search:0"
         return None
@@ -128,7 +128,7 @@ def _content_key(part: Part) -> Key:
     return part.name, text[: 2 * DISTINCTIVE_LENGTH]
 
 
-def _in_context(call: Call, signature: Part, position: int) -> Key:
+def _in_context(call: LinkedCall, signature: Part, position: int) -> Key:
     key, length = [*_content_key(signature)], len(signature.text.strip())
     before = reversed(call.messages[max(position - _CONTEXT_PARTS, 0) : position])
     for part in dropwhile(lambda part: part.category in REPLY, before):

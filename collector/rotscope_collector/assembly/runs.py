@@ -10,7 +10,7 @@ from typing import TypeVar
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import CallInfo, Run
 from rotscope_collector.assembly import shared_ids
-from rotscope_collector.assembly.calls import Call
+from rotscope_collector.assembly.calls import LinkedCall
 from rotscope_collector.assembly.normalize import HistoryNormalizer
 from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.recovery import Exchange, starts_midway
@@ -35,7 +35,8 @@ class RunWriter:
         self._builder, self._normalizer = RunBuilder(), HistoryNormalizer()
         self._numbers: dict[Exchange, int] = {}
         self._groups: set[str] = set()
-        self._samples: dict[object, Call] = {}  # the first of each kind that warnings tell apart
+        # The first of each kind that warnings tell apart.
+        self._samples: dict[object, LinkedCall] = {}
 
     @property
     def turn_count(self) -> int:
@@ -121,14 +122,14 @@ def _with_own_containers(value: T) -> T:
     return twin
 
 
-def _traits(call: Call) -> object:
+def _traits(call: LinkedCall) -> object:
     """All that `_warnings` asks of a call."""
     facts = call.facts
     lacks = call.is_blind, has_text(facts.output), facts.usage.input_tokens is None
     return facts.warnings, facts.content_switch, call.failed, bool(call.conversation_id), lacks
 
 
-def _warnings(calls: list[Call]) -> Iterator[str]:
+def _warnings(calls: list[LinkedCall]) -> Iterator[str]:
     answered = [call for call in calls if not call.failed]
     silent = not any(has_text(call.facts.output) for call in answered)
     for call in calls:

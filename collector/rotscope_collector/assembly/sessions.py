@@ -28,7 +28,7 @@ Event = tuple[ParsedRecord, SessionEvent]
 
 
 @dataclass(slots=True, eq=False)
-class _Step:
+class _SessionCall:
     """A model call, with what came just before it and what it led to."""
 
     parsed: ParsedRecord
@@ -71,14 +71,16 @@ def session_runs(parsed_records: list[ParsedRecord]) -> list[Assembled]:
     return [(run, groups) for run in found]
 
 
-def _steps(calls: list[Event]) -> list[_Step]:
+def _steps(calls: list[Event]) -> list[_SessionCall]:
     """One for each call, though both a log record and a span may tell of it."""
     logged = {(e.key, _counts(e.call)) for d, e in calls if not d.is_span}
     named = {event.key: event.thread for parsed, event in calls if parsed.is_span and event.key}
     usages = {usage for _, usage in logged}
     keys = {key for key, _ in logged if key}
     return [
-        _Step(parsed, replace(event.call, response_id=event.key or None), thread, parsed.start_ns)
+        _SessionCall(
+            parsed, replace(event.call, response_id=event.key or None), thread, parsed.start_ns
+        )
         for parsed, event in calls
         if not parsed.is_span or not (event.key in keys or _counts(event.call) in usages)
         for thread in [named.get(event.key) or event.thread]
@@ -89,7 +91,7 @@ def _counts(call: ModelCall) -> tuple[int | None, int | None]:
     return call.usage.input_tokens, call.usage.output_tokens
 
 
-def _add_requests(steps: list[_Step], requests: list[Event]) -> None:
+def _add_requests(steps: list[_SessionCall], requests: list[Event]) -> None:
     """A request belongs to the first call of its thread that ended after it."""
     for parsed, event in requests:
         after = bisect_right(steps, parsed.end_ns - 1, key=lambda step: step.parsed.end_ns)
@@ -102,13 +104,13 @@ def _add_requests(steps: list[_Step], requests: list[Event]) -> None:
     steps.sort(key=lambda step: step.start)
 
 
-def _may_answer(step: _Step, request: SessionEvent) -> bool:
+def _may_answer(step: _SessionCall, request: SessionEvent) -> bool:
     if request.thread == ANY_THREAD:
         return request.call.model in (None, step.facts.model)
     return step.thread == request.thread
 
 
-def _add_replies(steps: list[_Step], replies: list[Event]) -> None:
+def _add_replies(steps: list[_SessionCall], replies: list[Event]) -> None:
     by_id = {step.facts.response_id: step for step in steps}
     for parsed, event in replies:
         at = bisect_right(steps, parsed.end_ns, key=lambda step: step.start)
@@ -117,7 +119,7 @@ def _add_replies(steps: list[_Step], replies: list[Event]) -> None:
         step.facts = best_of([step.facts, ModelCall(output=event.parts)])
 
 
-def _threads(steps: list[_Step]) -> tuple[list[_Step], list[list[_Step]]]:
+def _threads(steps: list[_SessionCall]) -> tuple[list[_SessionCall], list[list[_SessionCall]]]:
     if all(step.thread for step in steps):  # no call says that it is the main thread's
         sizes: Counter[str] = Counter()
         for step in steps:
@@ -131,9 +133,9 @@ def _threads(steps: list[_Step]) -> tuple[list[_Step], list[list[_Step]]]:
     main_model = tokens.most_common(1)[0][0]
     floor = min((s.size for s in steps if s.facts.model == main_model and s.size), default=0)
 
-    main: list[_Step] = []
-    others: list[list[_Step]] = []
-    latest: dict[str, list[_Step]] = {}
+    main: list[_SessionCall] = []
+    others: list[list[_SessionCall]] = []
+    latest: dict[str, list[_SessionCall]] = {}
     for step in steps:
         # Versions that name no thread still use a small model, on a small window, for chores.
         chore = step.facts.model != main_model and 0 < step.size < floor / 2
@@ -148,13 +150,13 @@ def _threads(steps: list[_Step]) -> tuple[list[_Step], list[list[_Step]]]:
     return main, others
 
 
-def _goes_on(last: _Step, step: _Step) -> bool:
+def _goes_on(last: _SessionCall, step: _SessionCall) -> bool:
     """The window of a sub-agent grows; each summary or title starts over."""
     helper = step.thread.startswith(("compact", "utility"))
     return not helper and (not step.size or step.size >= last.size)
 
 
-def _add_tools(steps: list[_Step], tools: list[Event]) -> None:
+def _add_tools(steps: list[_SessionCall], tools: list[Event]) -> None:
     merged: dict[object, tuple[int, str, Parts]] = {}
     for number, (parsed, event) in enumerate(tools):
         key = event.key or number
@@ -181,7 +183,9 @@ def _fuller(one: Part, other: Part) -> Part:
     )
 
 
-def _add_prompts(main: list[_Step], prompts: list[Event], compactions: list[Event]) -> list[Part]:
+def _add_prompts(
+    main: list[_SessionCall], prompts: list[Event], compactions: list[Event]
+) -> list[Part]:
     """Give each prompt to the call that answers it; return those that none has yet."""
     tail: list[Part] = []
     logged = [prompt for prompt in prompts if not prompt[0].is_span]
@@ -196,13 +200,13 @@ def _add_prompts(main: list[_Step], prompts: list[Event], compactions: list[Even
     return tail
 
 
-def _id(steps: list[_Step]) -> str:
+def _id(steps: list[_SessionCall]) -> str:
     first = steps[0]
     call = first.facts.response_id or (first.parsed.end_ns, first.thread, first.size)
     return run_id(first.parsed.conversation_id, call)
 
 
-def _run(steps: list[_Step], tail: list[Part], **fields: object) -> Run:
+def _run(steps: list[_SessionCall], tail: list[Part], **fields: object) -> Run:
     builder = RunBuilder()
     for number, step in enumerate(steps, 1):
         window = step.facts.window
@@ -230,7 +234,7 @@ def _run(steps: list[_Step], tail: list[Part], **fields: object) -> Run:
     )
 
 
-def _is_exact(step: _Step) -> bool:
+def _is_exact(step: _SessionCall) -> bool:
     return step.facts.window.lost == "nothing" and has_text(step.facts.window.messages)
 
 
@@ -253,7 +257,7 @@ def _outlives_summary(block: Block, last_turn: int) -> bool:
     return category in ("user", "system") or (category, block.turn) == ("tool_results", last_turn)
 
 
-def _tool_parts(step: _Step, number: int) -> tuple[list[Part], list[Part]]:
+def _tool_parts(step: _SessionCall, number: int) -> tuple[list[Part], list[Part]]:
     """The reply with its tool calls, and their results. The reply may already list the calls."""
     output = [part for part in step.facts.output if part.category != "tool_calls"]
     listed = [part for part in step.facts.output if part.category == "tool_calls"]

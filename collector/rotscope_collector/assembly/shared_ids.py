@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from rotscope_collector.assembly import summaries
-from rotscope_collector.assembly.calls import REPLY, Call, Key
+from rotscope_collector.assembly.calls import REPLY, Key, LinkedCall
 
 IsShared = Callable[[Key], bool]  # knows of ids that chats outside this assembly carry
 
@@ -22,7 +22,7 @@ _HEADING = 200  # characters, within which a summary says that it is one
 _LEAST_QUOTE_BYTES = 24
 
 
-def crowded(chats: list[Call]) -> set[Key]:
+def overused(chats: list[LinkedCall]) -> set[Key]:
     """The ids under which too many chats open. `chats` has the first call of each."""
     if len(chats) <= MOST_CHATS:
         return set()
@@ -30,19 +30,19 @@ def crowded(chats: list[Call]) -> set[Key]:
     return {key for key, count in counts.items() if count > MOST_CHATS}
 
 
-def ids_of(call: Call) -> list[Key]:
+def ids_of(call: LinkedCall) -> list[Key]:
     return [*call.scopes(), _parent(call)] if call.parsed.parent_id else call.scopes()
 
 
-def trusted_scopes(call: Call, crowded: set[Key]) -> list[Key]:
-    """Where a call's relatives may be found. In a crowded trace, that is under its parent span."""
-    if not crowded:
+def trusted_scopes(call: LinkedCall, overused: set[Key]) -> list[Key]:
+    """Where a call's relatives may be found: in an overused trace, under its parent span."""
+    if not overused:
         return call.scopes()
-    scopes = ids_of(call) if ("trace", call.parsed.group) in crowded else call.scopes()
-    return [scope for scope in scopes if scope not in crowded]
+    scopes = ids_of(call) if ("trace", call.parsed.group) in overused else call.scopes()
+    return [scope for scope in scopes if scope not in overused]
 
 
-def starts_afresh(first: Call, earlier: list[Call]) -> bool:
+def starts_afresh(first: LinkedCall, earlier: list[LinkedCall]) -> bool:
     """True if a call's window shows that it knows nothing of an earlier thread."""
     opening, last = earlier[0], earlier[-1]
     if first.is_blind or last.is_blind or first.facts.window.lost != "nothing":
@@ -69,5 +69,5 @@ def _is_report(text: str) -> bool:
     return any(sign in text[:_HEADING] for sign in ":：\n>")
 
 
-def _parent(call: Call) -> Key:
+def _parent(call: LinkedCall) -> Key:
     return "span", call.parsed.group, call.parsed.parent_id

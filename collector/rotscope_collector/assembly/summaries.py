@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly.calls import Call, Key
+from rotscope_collector.assembly.calls import Key, LinkedCall
 from rotscope_collector.dialects.facts import Parts
 
 CUES = re.compile(r"summar|compact|condens|recap|摘要|总结|總結|概括|概要|压缩|壓縮", re.IGNORECASE)
@@ -29,14 +29,14 @@ def passage(text: str) -> str:
     return tail if len(tail.encode()) >= MIN_PASSAGE_BYTES else ""
 
 
-def written_by(call: Call) -> str:
+def written_by(call: LinkedCall) -> str:
     """The call's reply, if it could be a summary."""
     if call.calls_tools:
         return ""
     return "".join(part.text for part in call.facts.output if part.category != "reasoning").strip()
 
 
-def holder(call: Call, summariser: Call) -> Part | None:
+def holder(call: LinkedCall, summariser: LinkedCall) -> Part | None:
     """The part of the call's window that holds the other call's reply."""
     probe = passage(written_by(summariser))
     opening = (*call.facts.window.system, *call.messages[:_OPENING_PARTS])
@@ -60,12 +60,12 @@ def inserted(new_system: Parts, messages: Parts, history: Parts) -> Part | None:
     return None
 
 
-def is_asked_to_summarise(call: Call) -> bool:
+def is_asked_to_summarise(call: LinkedCall) -> bool:
     asking = (*call.facts.window.system[:1], *call.messages[-1:])
     return any(part.category != "tool_results" and _has_cue(part.text) for part in asking)
 
 
-def quotes(call: Call, earlier: Call) -> bool:
+def quotes(call: LinkedCall, earlier: LinkedCall) -> bool:
     """Whether the call was shown the earlier call's conversation, in any form."""
     shown = (*call.facts.window.system, *call.messages[:2], *call.messages[-2:])
     quoted = (*earlier.messages[:2], *earlier.messages[-6:], *earlier.facts.output)
@@ -73,7 +73,7 @@ def quotes(call: Call, earlier: Call) -> bool:
     return any(len(p.encode()) >= 12 and p in part.text for p in probes for part in shown)
 
 
-def keys(call: Call) -> Iterator[Key]:
+def keys(call: LinkedCall) -> Iterator[Key]:
     """What ties a summariser to the calls before and after it, when no id does."""
     reply, messages = written_by(call), call.messages
     if reply and len(messages) >= WORTH_SUMMARISING:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from rotscope_analyzers.model import RunKind
 from rotscope_collector.assembly import shared_ids, summaries
-from rotscope_collector.assembly.calls import Call, Key
+from rotscope_collector.assembly.calls import Key, LinkedCall
 
 RECENT_THREADS = 16  # bounds the work where one trace or conversation has thousands
 UNRELATED_PROMPT = 50  # percent
@@ -17,43 +17,43 @@ LEAST_TASK_BYTES = 12
 
 @dataclass(slots=True, eq=False)
 class Thread:
-    calls: list[Call]
+    calls: list[LinkedCall]
     kind: RunKind = "main"
-    parent_call: Call | None = None
+    parent_call: LinkedCall | None = None
     shared: set[object] = field(default_factory=set)  # the kinds of id that other chats carry too
-    rejoined: list[Call] = field(default_factory=list)  # tied to it by an id alone
+    rejoined: list[LinkedCall] = field(default_factory=list)  # tied to it by an id alone
 
     @property
     def is_one_answer(self) -> bool:
         return len(self.calls) == 1 and not self.calls[0].calls_tools
 
-    def adopt(self, kind: RunKind, parent_call: Call) -> None:
+    def adopt(self, kind: RunKind, parent_call: LinkedCall) -> None:
         self.kind, self.parent_call = kind, parent_call
 
 
-def threads_of(calls: list[Call], is_shared: shared_ids.IsShared) -> list[Thread]:
+def threads_of(calls: list[LinkedCall], is_shared: shared_ids.IsShared) -> list[Thread]:
     """From calls that are linked and in order of time."""
     firsts = (call for call in calls if not call.previous)
     known = {key for call in firsts for key in shared_ids.ids_of(call) if is_shared(key)}
     threads = _related_threads(calls, known)
-    crowded = shared_ids.crowded(chats_of(threads))
-    return threads if crowded <= known else _related_threads(calls, known | crowded)
+    overused = shared_ids.overused(chats_of(threads))
+    return threads if overused <= known else _related_threads(calls, known | overused)
 
 
-def chats_of(threads: list[Thread]) -> list[Call]:
+def chats_of(threads: list[Thread]) -> list[LinkedCall]:
     """The calls that open a chat, with those that nothing but an id ties to an earlier one."""
     mains = (thread for thread in threads if thread.kind == "main")
     return [call for thread in mains for call in (thread.calls[0], *thread.rejoined)]
 
 
-def _related_threads(calls: list[Call], crowded: set[Key]) -> list[Thread]:
+def _related_threads(calls: list[LinkedCall], overused: set[Key]) -> list[Thread]:
     summarised = {call.summariser: call.previous for call in calls if call.summariser}
     kept: list[Thread] = []
     by_scope: dict[Key, list[Thread]] = defaultdict(list)
     for thread in _cut(calls):
         first = thread.calls[0]
-        thread.shared = {scope[0] for scope in first.scopes() if scope in crowded}
-        scopes = shared_ids.trusted_scopes(first, crowded)
+        thread.shared = {scope[0] for scope in first.scopes() if scope in overused}
+        scopes = shared_ids.trusted_scopes(first, overused)
         nearby = {t for scope in scopes for t in by_scope[scope][-RECENT_THREADS:]}
         neighbours = sorted(nearby, key=lambda t: t.calls[0].order(), reverse=True)
         if before := summarised.get(first):
@@ -63,18 +63,18 @@ def _related_threads(calls: list[Call], crowded: set[Key]) -> list[Thread]:
             if is_elsewhere and shared_ids.starts_afresh(first, host.calls):
                 host.rejoined.append(first)
             host.calls += thread.calls
-            _register(host, thread.calls, by_scope, crowded)
+            _register(host, thread.calls, by_scope, overused)
             continue
         kept.append(thread)
         if thread.kind != "side":
-            _register(thread, thread.calls, by_scope, crowded)
+            _register(thread, thread.calls, by_scope, overused)
     return kept
 
 
 def _register(
-    thread: Thread, calls: list[Call], by_scope: dict[Key, list[Thread]], crowded: set[Key]
+    thread: Thread, calls: list[LinkedCall], by_scope: dict[Key, list[Thread]], overused: set[Key]
 ) -> None:
-    for scope in {scope for call in calls for scope in shared_ids.trusted_scopes(call, crowded)}:
+    for scope in {scope for call in calls for scope in shared_ids.trusted_scopes(call, overused)}:
         listed = by_scope[scope]
         # The first thread of a scope is usually the main one, so it stays among the recent.
         if len(listed) % (RECENT_THREADS - 1) == 0 and listed:
@@ -82,8 +82,8 @@ def _register(
         listed.append(thread)
 
 
-def _cut(calls: list[Call]) -> list[Thread]:
-    reach: dict[Call, int] = {}  # when the last call that descends from it started
+def _cut(calls: list[LinkedCall]) -> list[Thread]:
+    reach: dict[LinkedCall, int] = {}  # when the last call that descends from it started
     for call in reversed(calls):
         reach[call] = max((reach[later] for later in call.following), default=call.start)
     heirs = {
@@ -91,7 +91,7 @@ def _cut(calls: list[Call]) -> list[Thread]:
         for call in calls
         if len(call.following) > 1
     }
-    thread_of: dict[Call, Thread] = {}
+    thread_of: dict[LinkedCall, Thread] = {}
     threads = []
     for call in calls:
         previous = call.previous
@@ -104,7 +104,7 @@ def _cut(calls: list[Call]) -> list[Thread]:
     return threads
 
 
-def _stays(call: Call, previous: Call, heir: Call, reach: int) -> bool:
+def _stays(call: LinkedCall, previous: LinkedCall, heir: LinkedCall, reach: int) -> bool:
     """Whether a call belongs to the thread that it continues from."""
     if call.is_summariser:
         return False
@@ -116,7 +116,7 @@ def _stays(call: Call, previous: Call, heir: Call, reach: int) -> bool:
     return bool(call.following) and call.resembles(previous) and reach < heir.start
 
 
-def _is_aside(call: Call, previous: Call) -> bool:
+def _is_aside(call: LinkedCall, previous: LinkedCall) -> bool:
     """A last call that only borrowed the history, to write a title, say."""
     if call.summariser or call.calls_tools or call.facts.tools or call.is_blind:
         return False
@@ -150,11 +150,11 @@ def _relate(thread: Thread, neighbours: list[Thread]) -> Thread | None:
     return None
 
 
-def _last_before(host: Thread, call: Call) -> Call:
+def _last_before(host: Thread, call: LinkedCall) -> LinkedCall:
     return host.calls[max(bisect_right(host.calls, call.start, key=lambda c: c.start) - 1, 0)]
 
 
-def _interrupted(host: Thread, thread: Thread) -> Call | None:
+def _interrupted(host: Thread, thread: Thread) -> LinkedCall | None:
     """The host's call after which the whole thread ran, while the host was waiting."""
     first, last = thread.calls[0], thread.calls[-1]
     before = _last_before(host, first)
@@ -168,7 +168,7 @@ def _interrupted(host: Thread, thread: Thread) -> Call | None:
     return before
 
 
-def _has_returned(host: Thread, neighbours: list[Thread], now: Call) -> bool:
+def _has_returned(host: Thread, neighbours: list[Thread], now: LinkedCall) -> bool:
     """True for a sub-agent after whose last call a main thread went on, before this call."""
     mains = (other for other in neighbours if other.kind == "main")
     ended = host.calls[-1].start
@@ -177,7 +177,7 @@ def _has_returned(host: Thread, neighbours: list[Thread], now: Call) -> bool:
     )
 
 
-def _delegates(before: Call, thread: Thread) -> bool:
+def _delegates(before: LinkedCall, thread: Thread) -> bool:
     """True if more than a conversation id and the clock say that a call waited for this thread."""
     first = thread.calls[0]
     if before.is_blind or (before.calls_tools and set(before.groups) & set(first.groups)):
@@ -188,12 +188,12 @@ def _delegates(before: Call, thread: Thread) -> bool:
     return is_asked or _came_back(thread.calls[-1], before)
 
 
-def _is_bystander(thread: Thread, before: Call) -> bool:
+def _is_bystander(thread: Thread, before: LinkedCall) -> bool:
     """One call whose answer did not come back as a tool's result."""
     return thread.is_one_answer and not _came_back(thread.calls[0], before)
 
 
-def _came_back(call: Call, before: Call) -> bool:
+def _came_back(call: LinkedCall, before: LinkedCall) -> bool:
     answer = summaries.written_by(call).partition("\n")[0][:40]
     newest = (part for later in before.following[-1:] for part in later.messages[-8:])
     return any(p.category == "tool_results" and answer and answer in p.text for p in newest)

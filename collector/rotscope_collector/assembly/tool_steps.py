@@ -7,7 +7,7 @@ from collections import defaultdict
 from operator import attrgetter
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly.calls import Call, ToolStep
+from rotscope_collector.assembly.calls import LinkedCall, ToolStep
 from rotscope_collector.assembly.traces import Trace
 from rotscope_collector.dialects.facts import Parts, has_text
 
@@ -16,8 +16,8 @@ RECENT_RETRIEVALS = 8
 _MATCHES = (attrgetter("call_id"), attrgetter("name", "text"), attrgetter("name"))  # surest first
 
 
-def attach(calls: list[Call], traces: dict[str, Trace]) -> None:
-    by_group: dict[str, list[Call]] = defaultdict(list)
+def attach(calls: list[LinkedCall], traces: dict[str, Trace]) -> None:
+    by_group: dict[str, list[LinkedCall]] = defaultdict(list)
     for call in calls:
         for group in call.groups:
             by_group[group].append(call)
@@ -47,8 +47,8 @@ def outcomes(output: Parts, steps: list[ToolStep]) -> dict[int, Part]:
     return found
 
 
-def _attach_steps(calls: list[Call], steps: list[ToolStep]) -> None:
-    peers: dict[tuple[ToolStep, ...], list[Call]] = defaultdict(list)
+def _attach_steps(calls: list[LinkedCall], steps: list[ToolStep]) -> None:
+    peers: dict[tuple[ToolStep, ...], list[LinkedCall]] = defaultdict(list)
     for call in calls:
         if not call.failed:
             peers[call.inside].append(call)
@@ -62,7 +62,7 @@ def _attach_steps(calls: list[Call], steps: list[ToolStep]) -> None:
                 step.caller.steps.append(step)
 
 
-def _caller(ran: Part, recent: list[Call]) -> Call:
+def _caller(ran: Part, recent: list[LinkedCall]) -> LinkedCall:
     if ran.call_id:
         for call in recent:
             if any(part.call_id == ran.call_id for part in call.facts.output):
@@ -73,7 +73,7 @@ def _caller(ran: Part, recent: list[Call]) -> Call:
     return next(waiting, recent[0])
 
 
-def _asked(call: Call, ran: Part) -> bool:
+def _asked(call: LinkedCall, ran: Part) -> bool:
     return any(
         part.name == ran.name or (ran.call_id and part.call_id == ran.call_id)
         for part in call.facts.output

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from rotscope_collector.assembly.calls import Call, ToolStep
+from rotscope_collector.assembly.calls import LinkedCall, ToolStep
 from rotscope_collector.assembly.duplicates import merge_nested, undo_running_totals
 from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.planning import join_plans
@@ -20,9 +20,9 @@ from rotscope_collector.dialects.facts import (
     LoggedMessage,
     ModelCall,
     Parts,
+    RecordedWindow,
     Retrieval,
     ToolRun,
-    Window,
     best_of,
 )
 
@@ -32,7 +32,7 @@ _LOG_ORDER = {"system": 0, "user": 1, "tool_results": 3}  # for records of the s
 
 @dataclass(slots=True)
 class Trace:
-    calls: list[Call]
+    calls: list[LinkedCall]
     steps: list[ToolStep]
     retrievals: list[tuple[int, Parts]]  # by start time
 
@@ -44,7 +44,7 @@ class Context(NamedTuple):
     agent: str | None = None
     tools: Parts = ()
     inside: tuple[ToolStep, ...] = ()
-    call: Call | None = None  # the nearest above, unless a tool is nearer
+    call: LinkedCall | None = None  # the nearest above, unless a tool is nearer
 
 
 def read_trace(parsed_records: Iterable[ParsedRecord]) -> Trace:
@@ -58,7 +58,7 @@ def read_trace(parsed_records: Iterable[ParsedRecord]) -> Trace:
 
     trace = Trace([], [], [])
     contexts: dict[str, Context] = {}
-    wrappers: dict[Call, Call] = {}
+    wrappers: dict[LinkedCall, LinkedCall] = {}
     for span in _with_hosted_calls(list(_parents_first(spans)), logs):
         above = contexts.get(span.parent_id, Context())
         context = _inherit(span, above)
@@ -154,11 +154,11 @@ def _inherit(parsed: ParsedRecord, above: Context) -> Context:
     return Context(conversation_id, parsed.agent or above.agent, tools, above.inside, above.call)
 
 
-def _call(parsed: ParsedRecord, facts: ModelCall, context: Context) -> Call:
+def _call(parsed: ParsedRecord, facts: ModelCall, context: Context) -> LinkedCall:
     if context.tools and not facts.tools:
         facts = replace(facts, tools=context.tools)
     groups, emitters = (parsed.group,), frozenset([parsed.emitter])
-    return Call(
+    return LinkedCall(
         parsed, facts, groups, emitters, context.conversation_id, context.agent, context.inside
     )
 
@@ -187,13 +187,15 @@ def _log_order(log: ParsedRecord) -> tuple[int, int]:
 def _from_messages(logs: list[ParsedRecord]) -> ModelCall:
     told = [log.fact for log in logs if isinstance(log.fact, LoggedMessage)]
     return ModelCall(
-        Window.of(part for message in told if not message.is_output for part in message.parts),
+        RecordedWindow.of(
+            part for message in told if not message.is_output for part in message.parts
+        ),
         output=told[-1].parts if told[-1].is_output else (),
         content_switch=advice.SCOPE_SWITCHES["openai_v2"],
     )
 
 
-def _share_conversation(calls: list[Call], spans: Iterable[ParsedRecord]) -> None:
+def _share_conversation(calls: list[LinkedCall], spans: Iterable[ParsedRecord]) -> None:
     """An id that is alone in a trace holds for all of it."""
     named = {span.conversation_id for span in spans} - {None}
     if len(named) == 1:

@@ -17,7 +17,7 @@ ANY_THREAD = "*"  # of a session's event that does not say whose it is
 _PREAMBLE = ("system", "skills", "memory")
 
 
-class Window(Struct, frozen=True):
+class RecordedWindow(Struct, frozen=True):
     """A call's input, as far as the telemetry shows it."""
 
     system: Parts = ()
@@ -26,7 +26,9 @@ class Window(Struct, frozen=True):
     fragment: Parts = ()  # what is left of the message at which the end was cut off
 
     @classmethod
-    def of(cls, parts: Iterable[Part], lost: Loss = "nothing", fragment: Parts = ()) -> Window:
+    def of(
+        cls, parts: Iterable[Part], lost: Loss = "nothing", fragment: Parts = ()
+    ) -> RecordedWindow:
         """Split the instructions at the top from the messages."""
         held, split = tuple(parts), 0
         for position, part in enumerate(held):
@@ -52,11 +54,11 @@ class Window(Struct, frozen=True):
         return has_text(self.messages), whole, bool(self.system) if whole else len(self.messages)
 
 
-UNSEEN = Window(lost="end")
+UNSEEN = RecordedWindow(lost="end")
 
 
 class ModelCall(Struct, frozen=True):
-    window: Window = UNSEEN
+    window: RecordedWindow = UNSEEN
     tools: Parts = ()
     output: Parts = ()
     usage: Usage = Usage()
@@ -122,13 +124,13 @@ def best_of(calls: list[ModelCall]) -> ModelCall:
     """One call from several records of it. Between equals, the first is believed."""
     if len(calls) == 1:
         return calls[0]
-    window = max((call.window for call in calls), key=Window.quality)
+    window = max((call.window for call in calls), key=RecordedWindow.quality)
     system = window.system or next((c.window.system for c in calls if c.window.system), ())
     spoken = max(calls, key=_output_quality)
     # A count that leaves the cache out is the smaller one.
     usages = sorted((call.usage for call in calls), key=lambda u: -(u.input_tokens or 0))
     return ModelCall(
-        window=Window(system, window.messages, window.lost, window.fragment),
+        window=RecordedWindow(system, window.messages, window.lost, window.fragment),
         tools=max((call.tools for call in calls), key=len),
         output=spoken.output,
         usage=merge_usage(usages),

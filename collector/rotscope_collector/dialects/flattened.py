@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.dialects.facts import UNSEEN, Parts, Window
+from rotscope_collector.dialects.facts import UNSEEN, Parts, RecordedWindow
 from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.messages.values import Json, as_text
 from rotscope_collector.telemetry.records import Span
@@ -22,7 +22,7 @@ _INDEXED = re.compile(r"([a-z_.]+)\.([0-9]{1,9})\.(.+)", re.DOTALL)
 _AFTER_INPUT = ("llm.output_messages.", "llm.token_count.", "gen_ai.completion.", "gen_ai.usage.")
 
 
-class _History(NamedTuple):
+class _HistoryAttributes(NamedTuple):
     """An unbroken stretch of attributes that held all of a call's input messages."""
 
     keys: list[str]
@@ -32,7 +32,9 @@ class _History(NamedTuple):
     size: int
 
 
-def read(span: Span, name: str, parse: Parse, parser: Parser) -> tuple[Window, dict[str, Items]]:
+def read(
+    span: Span, name: str, parse: Parse, parser: Parser
+) -> tuple[RecordedWindow, dict[str, Items]]:
     """The input messages, which are the list of that name, and all the other lists."""
     if span.dropped_attributes:
         found = lists(span.attributes.items())
@@ -40,13 +42,13 @@ def read(span: Span, name: str, parse: Parse, parser: Parser) -> tuple[Window, d
     keys, values = list(span.attributes), list(span.attributes.values())
     start = next((at for at, key in enumerate(keys) if key.startswith(name)), 0)
 
-    def is_continued(history: _History) -> bool:
+    def is_continued(history: _HistoryAttributes) -> bool:
         end = start + len(history.keys)
         if end >= len(keys) or values[end - 1] != history.values[-1]:
             return False
         return values[start:end] == history.values and keys[start:end] == history.keys
 
-    known = parser.flattened.take(is_continued) or _History([], [], -1, (), 0)
+    known = parser.flattened.take(is_continued) or _HistoryAttributes([], [], -1, (), 0)
     end = start + len(known.keys)
     found = lists(zip(keys[:start] + keys[end:], values[:start] + values[end:], strict=True))
     items = found.pop(name, {})
@@ -57,9 +59,9 @@ def read(span: Span, name: str, parse: Parse, parser: Parser) -> tuple[Window, d
     if items and all((slot := _slot(key)) and slot[0] == name for key in keys[new]):
         size = known.size + sum(len(value) for value in values[new] if isinstance(value, str))
         stretch = slice(start, new.stop)
-        history = _History(keys[stretch], values[stretch], max(items), messages, size)
+        history = _HistoryAttributes(keys[stretch], values[stretch], max(items), messages, size)
         parser.flattened.keep(history, size)
-    return Window.of(messages), found
+    return RecordedWindow.of(messages), found
 
 
 def lists(pairs: Iterable[tuple[str, Any]]) -> dict[str, Items]:
@@ -98,7 +100,9 @@ def joined(groups: list[Parts]) -> Parts:
     return tuple([part for group in groups for part in group])
 
 
-def _damaged_window(span: Span, name: str, items: Items, parse: Parse, parser: Parser) -> Window:
+def _damaged_window(
+    span: Span, name: str, items: Items, parse: Parse, parser: Parser
+) -> RecordedWindow:
     """An SDK over its limit drops the oldest keys, the newest, or both."""
     if not items:
         return UNSEEN
@@ -111,8 +115,8 @@ def _damaged_window(span: Span, name: str, items: Items, parse: Parse, parser: P
     kept = joined(messages[0 if has_start else 1 : None if has_end else -1])
     fragment = () if has_end else messages[-1]
     if has_start:
-        return Window.of(kept, "nothing" if has_end else "end", fragment)
-    return Window((), kept, "start" if has_end else "both ends", fragment)
+        return RecordedWindow.of(kept, "nothing" if has_end else "end", fragment)
+    return RecordedWindow((), kept, "start" if has_end else "both ends", fragment)
 
 
 def _parse_item(parse: Parse, item: Item) -> list[Part]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Category, Part
 from rotscope_collector.dialects.common import without_arguments
-from rotscope_collector.dialects.facts import UNSEEN, Parts, Window
+from rotscope_collector.dialects.facts import UNSEEN, Parts, RecordedWindow
 from rotscope_collector.dialects.parsing import Parser, decode, is_cut
 from rotscope_collector.messages.values import Json, as_dict, as_name, as_text, dicts, dig, first
 from rotscope_collector.telemetry.records import Attributes, Span
@@ -24,7 +24,7 @@ ROLES: dict[str, Category] = {
 _BLOCK_KEYS = {"text", "type", "toolUse", "toolResult", "reasoningContent", "image", "document"}
 
 
-def read_span(span: Span, parser: Parser) -> tuple[Window, Parts, bool]:
+def read_span(span: Span, parser: Parser) -> tuple[RecordedWindow, Parts, bool]:
     """The window, the output, and whether any message was cut short."""
     events = [(e.name, e.attributes) for e in span.events if e.name in ROLES]
     events = events or _listed_events(span.attributes)
@@ -36,10 +36,10 @@ def read_span(span: Span, parser: Parser) -> tuple[Window, Parts, bool]:
     if not given:
         return UNSEEN, output, cut
     if not span.dropped_events:
-        return Window.of(given), output, cut
+        return RecordedWindow.of(given), output, cut
     # The choice and an exception come last, so they tell which end the SDK kept.
     kept_the_end = bool(output) or any(event.name == "exception" for event in span.events)
-    return Window.of(given, "start" if kept_the_end else "end"), output, cut
+    return RecordedWindow.of(given, "start" if kept_the_end else "end"), output, cut
 
 
 def message(name: str, body: Any, parser: Parser) -> Parts:

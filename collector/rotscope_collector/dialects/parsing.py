@@ -11,7 +11,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.dialects.facts import UNSEEN, Parts, Window
+from rotscope_collector.dialects.facts import UNSEEN, Parts, RecordedWindow
 from rotscope_collector.dialects.histories import Histories
 from rotscope_collector.messages import parse_content, parse_message, parse_tools, role_of
 from rotscope_collector.messages.values import Json, as_dict, as_list, as_text, dig, first
@@ -50,7 +50,7 @@ class Parser:
             self._recent[key] = parts
         return parts
 
-    def window(self, value: Any, cut: bool = False) -> Window:
+    def window(self, value: Any, cut: bool = False) -> RecordedWindow:
         """A list of input messages. `cut` says that what held the list was cut short within it."""
         if value is None:
             return UNSEEN
@@ -61,7 +61,7 @@ class Parser:
         parts = known + tuple([part for item in items for part in self.message(item)])
         if isinstance(value, str) and items and isinstance(items[0], Raw):  # so it is sound JSON
             self._json.keep((value.rstrip()[:-1], parts), len(value))
-        return Window.of(parts, "end" if cut else "nothing", fragment)
+        return RecordedWindow.of(parts, "end" if cut else "nothing", fragment)
 
     def output(self, value: Any) -> Parts:
         items, _ = split(value)

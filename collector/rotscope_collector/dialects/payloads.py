@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.model import Usage
 from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.common import is_stateful
-from rotscope_collector.dialects.facts import UNSEEN, ModelCall, Parts, Window, best_of
+from rotscope_collector.dialects.facts import UNSEEN, ModelCall, Parts, RecordedWindow, best_of
 from rotscope_collector.dialects.parsing import Parser, decode, split
 from rotscope_collector.messages.usage import usage_of
 from rotscope_collector.messages.values import Json, as_dict, as_list, as_name, dicts, dig, first
@@ -63,7 +63,7 @@ def read_response(value: Any, parser: Parser) -> ModelCall:
     is_response = usage or reply is not decoded or cut  # a bare reply has an id of its own
     response_id = as_name(first(about, "id", "responseId", "response_id")) if is_response else None
     return ModelCall(
-        Window(system, lost="end"),
+        RecordedWindow(system, lost="end"),
         output=_output(reply, parser),
         usage=Usage() if cut else counted,  # a count may have lost its last digits
         model=as_name(first(about, "model", "model_name", "model_version", "modelVersion")),
@@ -88,7 +88,7 @@ def _fields(value: Any) -> tuple[Json, bool]:
     return as_dict(decoded), cut
 
 
-def _window(messages: Any, cut: bool, parser: Parser) -> Window:
+def _window(messages: Any, cut: bool, parser: Parser) -> RecordedWindow:
     items, _ = split(messages)
     if len(items) == 1 and isinstance(batch := decode(items[0])[0], list):
         items = batch  # LangChain sends a batch of one

@@ -29,25 +29,25 @@ _OWN_HEADERS = ("host", "accept", "content-", "user-agent", "anthropic-version",
 _LONGEST_PAUSE = 30.0  # seconds between attempts
 
 
-class _Usage(msgspec.Struct):
+class _ApiUsage(msgspec.Struct):
     prompt_tokens: int | None = None
     total_tokens: int | None = None
     input_tokens: int = 0
     output_tokens: int = 0
 
 
-class _Message(msgspec.Struct):
+class _ChatCompletionMessage(msgspec.Struct):
     content: str | None = None
 
 
 class _Choice(msgspec.Struct):
-    message: _Message
+    message: _ChatCompletionMessage
     finish_reason: str | None = None
 
 
 class _Completion(msgspec.Struct):
     choices: list[_Choice]
-    usage: _Usage | None = None
+    usage: _ApiUsage | None = None
 
 
 class _Content(msgspec.Struct):
@@ -57,7 +57,7 @@ class _Content(msgspec.Struct):
 class _AnthropicMessage(msgspec.Struct):
     content: list[_Content]
     stop_reason: str | None = None
-    usage: _Usage | None = None
+    usage: _ApiUsage | None = None
 
 
 class ApiModel:
@@ -184,11 +184,11 @@ def _read(api: str, body: bytes) -> Reply:
     try:
         if api == "anthropic":
             message = msgspec.json.decode(body, type=_AnthropicMessage)
-            usage, text = message.usage or _Usage(), "".join(c.text for c in message.content)
+            usage, text = message.usage or _ApiUsage(), "".join(c.text for c in message.content)
             total = believable(usage.input_tokens + usage.output_tokens)
             return Reply(text, None, total, message.stop_reason == "max_tokens")
         completion = msgspec.json.decode(body, type=_Completion)
-        usage, choice = completion.usage or _Usage(), completion.choices[0]
+        usage, choice = completion.usage or _ApiUsage(), completion.choices[0]
     except (msgspec.MsgspecError, UnicodeError, RecursionError, IndexError):
         raise JudgeError("its answer is not a model's reply; check judge.url") from None
     counts = believable(usage.prompt_tokens), believable(usage.total_tokens)

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.analysis import Analysis
 from rotscope_analyzers.judge.answers import UnusableAnswer, read_answer
-from rotscope_analyzers.judge.requests import Request, is_review, requests
+from rotscope_analyzers.judge.requests import JudgeRequest, is_review, requests
 from rotscope_analyzers.judge.review import Review, ReviewedPart, content_hashes
 from rotscope_analyzers.ledger.trackers.history import Passage
 from rotscope_analyzers.model import Block, Outcome, Run, Usage
 from rotscope_analyzers.settings import AnalysisSettings, JudgeSettings
 from rotscope_analyzers.tokens.estimate import estimate
-from rotscope_analyzers.tokens.prices import Tariff
+from rotscope_analyzers.tokens.prices import ModelPricing
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_collector.judge.api import ApiModel
 from rotscope_collector.judge.cache import JudgeCache
@@ -41,7 +41,7 @@ class Plan:
     """What is still to be asked about a run."""
 
     done: Review
-    requests: list[Request]
+    requests: list[JudgeRequest]
     passages: list[Passage]  # redacted, as the model sees them
     hashes: dict[int, str]
 
@@ -82,7 +82,7 @@ class Reviewer:
         assert self.model
         asked = (r for plan in plans for r in plan.requests[: self._limits.calls_per_run])
         sizes = [round(estimate(request.prompt)) for request in asked]
-        tariff = Tariff(self._limits.model, None, self._settings.models)
+        tariff = ModelPricing(self._limits.model, None, self._settings.models)
         costs = [
             rates.cost(Usage(size, _USUAL_ANSWER))
             for size in sizes
@@ -102,7 +102,7 @@ class Reviewer:
         )
         return replace(review, warnings=(*review.warnings, rest))
 
-    def _answer(self, request: Request) -> str:
+    def _answer(self, request: JudgeRequest) -> str:
         assert self.model
         if self._failure and self.is_resting:
             raise JudgeError(self._failure[0])
@@ -140,7 +140,7 @@ def is_due(settings: JudgeSettings, run: RunSummary) -> bool:
 def read_answers(plan: Plan, folder: Path) -> Review:
     """The review that the files NAME.json in a folder make."""
 
-    def answer(request: Request) -> str:
+    def answer(request: JudgeRequest) -> str:
         path = folder / f"{request.name}.json"
         try:
             with path.open("rb") as file:
@@ -165,8 +165,8 @@ def recorded_review(plan: Plan, answer: str, reviewer: str) -> Review:
 
 def _collect(
     plan: Plan,
-    asked: list[Request],
-    answer: Callable[[Request], str],
+    asked: list[JudgeRequest],
+    answer: Callable[[JudgeRequest], str],
     keep: Callable[[str, ReviewedPart], None] | None = None,
     in_files: bool = False,
 ) -> Review:

@@ -28,7 +28,7 @@ _LIST_END = re.compile(r"\n[ \t]*\n(?![ \t\n]|[-*•\[<]|\d+[.)、])")
 _REMINDER = ("<system-reminder>", "</system-reminder>")
 
 
-class _Section(NamedTuple):
+class _EmbeddedText(NamedTuple):
     start: int
     end: int
     kind: markers.Kind
@@ -97,7 +97,7 @@ def _note(text: str, role: Category) -> Part:
     return Part(role, text, injected=role == "user")
 
 
-def _sections(text: str, role: Category) -> Iterator[_Section]:
+def _sections(text: str, role: Category) -> Iterator[_EmbeddedText]:
     finder = _Finder(text, role)
     position, in_fence = 0, False
     while match := _START.search(text, position):
@@ -122,7 +122,7 @@ class _Finder:
         self._last_close = {match[1]: match.start() for match in _CLOSING.finditer(text)}
         self._questions_left = True
 
-    def section(self, match: re.Match[str]) -> _Section | None:
+    def section(self, match: re.Match[str]) -> _EmbeddedText | None:
         if match["tag"]:
             return self._tagged(match)
         title = (match["heading"] or match["label"]).strip(" \r*:：").lower()
@@ -131,17 +131,21 @@ class _Finder:
             return None
         question = self._question_after(match.end()) if kind in (None, "retrieved") else None
         if question is not None:
-            return _Section(match.start(), question, "retrieved")
+            return _EmbeddedText(match.start(), question, "retrieved")
         if kind is None:
             return None  # a bare "Context" is as often the writer's own words
         end = self._end_of_titled(match)
-        return _Section(match.start(), end, kind) if self._text[match.end() : end].strip() else None
+        return (
+            _EmbeddedText(match.start(), end, kind)
+            if self._text[match.end() : end].strip()
+            else None
+        )
 
-    def adjoining(self, position: int) -> _Section | None:
+    def adjoining(self, position: int) -> _EmbeddedText | None:
         match = self._TAG.match(self._text, position)
         return self._tagged(match) if match else None
 
-    def _tagged(self, match: re.Match[str]) -> _Section | None:
+    def _tagged(self, match: re.Match[str]) -> _EmbeddedText | None:
         tag = match["tag"]
         if self._last_close.get(tag, -1) < match.end():
             return None
@@ -158,7 +162,7 @@ class _Finder:
         close = self._text.find(f"</{tag}>", match.end())
         named = _NAME.search(self._text, match.start(), min(close, match.end() + 200))
         name = (named[1] or named[2]) if named and not markers.is_collection(word) else None
-        return _Section(match.start(), close + len(tag) + 3, kind, name)
+        return _EmbeddedText(match.start(), close + len(tag) + 3, kind, name)
 
     def _question_after(self, position: int) -> int | None:
         match = markers.QUESTION.search(self._text, position) if self._questions_left else None

@@ -13,7 +13,7 @@ from rotscope_collector.messages.parts import call_part, result_parts
 from rotscope_collector.messages.values import as_dict, as_text, dicts, first, from_json
 
 
-class Action(NamedTuple):
+class TextAction(NamedTuple):
     start: int
     end: int
     name: Any
@@ -118,12 +118,12 @@ def _result(text: str, call: Part) -> list[Part]:
     return result_parts(text, call.call_id, call.name, failed)
 
 
-def _actions(text: str) -> list[Action]:
-    notations: tuple[Callable[[str], Iterator[Action]], ...] = (_json, _tagged, _react, _fenced)
+def _actions(text: str) -> list[TextAction]:
+    notations: tuple[Callable[[str], Iterator[TextAction]], ...] = (_json, _tagged, _react, _fenced)
     return next(filter(None, (list(notation(text)) for notation in notations)), [])
 
 
-def _json(text: str) -> Iterator[Action]:
+def _json(text: str) -> Iterator[TextAction]:
     """A JSON reply with keystrokes for a terminal, as Terminus writes."""
     if '"keystrokes"' not in text:
         return
@@ -131,10 +131,10 @@ def _json(text: str) -> Iterator[Action]:
     reply = as_dict(from_json(text[start:end]))
     if keys := [as_text(command.get("keystrokes")) for command in dicts(reply.get("commands"))]:
         remark = "\n".join(value for value in reply.values() if isinstance(value, str))
-        yield Action(start, end, "bash", {"command": "".join(keys).strip()}, remark)
+        yield TextAction(start, end, "bash", {"command": "".join(keys).strip()}, remark)
 
 
-def _tagged(text: str) -> Iterator[Action]:
+def _tagged(text: str) -> Iterator[TextAction]:
     position = 0
     while tag := _TAG.search(text, position):
         close = text.find(f"</{tag[1]}>", tag.end())
@@ -143,25 +143,27 @@ def _tagged(text: str) -> Iterator[Action]:
         if tag[1] == "function":
             _, *fields = _PARAMETER.split(body)
             values = (value.strip().removesuffix("</parameter>").strip() for value in fields[1::2])
-            yield Action(tag.start(), position, tag[2], dict(zip(fields[::2], values, strict=True)))
+            yield TextAction(
+                tag.start(), position, tag[2], dict(zip(fields[::2], values, strict=True))
+            )
         elif tag[1] == "tool_call":
             call = as_dict(from_json(body))
             arguments = first(call, "arguments", "parameters") if call else {"input": body}
-            yield Action(tag.start(), position, call.get("name"), arguments)
+            yield TextAction(tag.start(), position, call.get("name"), arguments)
         elif tag[1] == "execute_ipython":
-            yield Action(tag.start(), position, "python", {"code": body})
+            yield TextAction(tag.start(), position, "python", {"code": body})
         else:
-            yield Action(tag.start(), position, "bash", {"command": body})
+            yield TextAction(tag.start(), position, "bash", {"command": body})
 
 
-def _react(text: str) -> Iterator[Action]:
+def _react(text: str) -> Iterator[TextAction]:
     if match := _REACT.search(text):
         given = from_json(text[match.end() :].strip())
         arguments = given if isinstance(given, dict) else {"input": given}
-        yield Action(match.start(), len(text), match[1].strip(), arguments)
+        yield TextAction(match.start(), len(text), match[1].strip(), arguments)
 
 
-def _fenced(text: str) -> Iterator[Action]:
+def _fenced(text: str) -> Iterator[TextAction]:
     """The one shell block; with none, a block of code that ends the reply."""
     blocks, position = [], 0
     while (start := _FENCE.search(text, position)) and (
@@ -176,6 +178,6 @@ def _fenced(text: str) -> Iterator[Action]:
         start, end = chosen[0]
         code = text[start.end() : end.start()].strip()
         if start[1] in ("python", "py"):
-            yield Action(start.start(), end.end(), "python", {"code": code})
+            yield TextAction(start.start(), end.end(), "python", {"code": code})
         elif start[1] in ("", *_SHELLS):
-            yield Action(start.start(), end.end(), "bash", {"command": code})
+            yield TextAction(start.start(), end.end(), "bash", {"command": code})

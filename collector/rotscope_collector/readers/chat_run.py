@@ -38,7 +38,7 @@ _SYSTEM_KEYS = (
 
 
 @dataclass
-class _Step:
+class _ChatMessage:
     """A message, or the items that the Responses API splits one reply into."""
 
     message: Json
@@ -49,7 +49,7 @@ class _Step:
     recorded: list[Part] = field(default_factory=list)  # with call ids, and commands lifted out
 
     @classmethod
-    def parse(cls, given: Any, number: int) -> _Step:
+    def parse(cls, given: Any, number: int) -> _ChatMessage:
         message = unwrapped(given)
         parts, role = parse_message(message), role_of(as_dict(message))
         is_reply = role == "assistant" if role else any(map(is_output, parts))
@@ -60,7 +60,7 @@ class _Step:
             return ""
         return "\n".join(part.text for part in self.parts if part.category != "media")
 
-    def absorb(self, step: _Step) -> bool:
+    def absorb(self, step: _ChatMessage) -> bool:
         """Take in the next step if it is more of the same reply."""
         if not (self.is_reply and step.is_reply and (self.ends_with_item or step.ends_with_item)):
             return False
@@ -69,7 +69,7 @@ class _Step:
         self.ends_with_item = step.ends_with_item
         return True
 
-    def observes(self, reply: _Step) -> bool:
+    def observes(self, reply: _ChatMessage) -> bool:
         """Whether this is the output of a command in the text of that reply."""
         is_answer = reply.is_reply and is_observation(self.user_text())
         return is_answer and not _calls(reply.parts) and bool(_calls(lift_actions(reply.parts, 0)))
@@ -92,7 +92,7 @@ class ChatRun:
             *parse_content(as_dict(system).get("parts", system), "system"),
             *parse_tools(first(request, "tools", "functions")),
         ]
-        self._events: list[_Step | list[Part]] = []  # a list is a whole new window
+        self._events: list[_ChatMessage | list[Part]] = []  # a list is a whole new window
         self._count = 0
         self._strangers: list[int] = []  # messages with a role that is not known
         self._acts_in_text = False
@@ -112,16 +112,16 @@ class ChatRun:
         known, changes_past = len(self._events), False
         for message in messages:
             self._count += 1
-            step = _Step.parse(message, self._count)
+            step = _ChatMessage.parse(message, self._count)
             if step.ends_with_item and step.message.get("role") is not None:
                 self._strangers.append(step.number)
             if step.is_reply and self._id is None:
                 self._id = self._identify(step)
             last = self._events[-1] if self._events else None
-            if isinstance(last, _Step) and last.absorb(step):
+            if isinstance(last, _ChatMessage) and last.absorb(step):
                 changes_past |= len(self._events) == known
                 continue
-            if not self._acts_in_text and isinstance(last, _Step) and step.observes(last):
+            if not self._acts_in_text and isinstance(last, _ChatMessage) and step.observes(last):
                 self._acts_in_text = changes_past = True
             self._events.append(step)
         if changes_past:
@@ -132,7 +132,7 @@ class ChatRun:
 
     def rewrite(self, messages: Iterable[Any]) -> None:
         """The agent trimmed, masked or compacted its history to these messages. Adds no turn."""
-        steps = (event for event in self._events if isinstance(event, _Step))
+        steps = (event for event in self._events if isinstance(event, _ChatMessage))
         given = [tuple(parse_message(unwrapped(message))) for message in messages]
         recorded = match_from_end(((tuple(step.parts), step.recorded) for step in steps), given)
         window = list(self._preamble)
@@ -160,7 +160,7 @@ class ChatRun:
             outcome=as_outcome(request),
         )
 
-    def _record(self, event: _Step | list[Part]) -> None:
+    def _record(self, event: _ChatMessage | list[Part]) -> None:
         if isinstance(event, list):
             self._record_window(event)
         elif event.is_reply:
@@ -170,7 +170,7 @@ class ChatRun:
             self._waiting += event.recorded
             self._awaited = None
 
-    def _input(self, step: _Step) -> list[Part]:
+    def _input(self, step: _ChatMessage) -> list[Part]:
         """A message's parts, with what the framework wrote as the user told apart."""
         parts = []
         if self._awaited is not None and (text := step.user_text()):
@@ -188,7 +188,7 @@ class ChatRun:
         self._recorder.sync(window)
         self._waiting = kept_as_evidence(part for part in self._waiting if part not in kept)
 
-    def _record_reply(self, step: _Step) -> None:
+    def _record_reply(self, step: _ChatMessage) -> None:
         recorder, info = self._recorder, self._call_info(step)
         reply = [part for part in step.parts if part.category != "summary"]
         summaries = [part for part in step.parts if part.category == "summary"]
@@ -204,7 +204,7 @@ class ChatRun:
             self._awaited = _calls(reply)
         step.recorded = [block.part for block in recorder.call(reply, info).output]
 
-    def _call_info(self, step: _Step) -> CallInfo:
+    def _call_info(self, step: _ChatMessage) -> CallInfo:
         message = step.message
         extra, metadata = as_dict(message.get("extra")), as_dict(message.get("response_metadata"))
         facts = metadata | extra | as_dict(extra.get("response")) | message
@@ -222,10 +222,10 @@ class ChatRun:
             other_model_name=self._model,
         )
 
-    def _identify(self, reply: _Step) -> str:
+    def _identify(self, reply: _ChatMessage) -> str:
         response = as_name(reply.message.get("id") or dig(reply.message, "extra", "response", "id"))
         given = as_name(first(self._request, "conversation_id", "session_id", "id"))
-        steps = [event for event in (*self._events, reply) if isinstance(event, _Step)]
+        steps = [event for event in (*self._events, reply) if isinstance(event, _ChatMessage)]
         parts = [*self._preamble, *(part for step in steps for part in step.parts)]
         return run_id(opening_id(parts, self._call_info(reply), self._source), response, given)
 

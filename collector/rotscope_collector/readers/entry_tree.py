@@ -10,20 +10,20 @@ from rotscope_collector.readers.recorder import Recorder
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
-    parent: Entry | None
+class TreeEntry:
+    parent: TreeEntry | None
     parts: list[Part] = field(default_factory=list)
     call: CallInfo | None = None  # if a model wrote the parts
     compacts: bool = False  # the parts replace the history,
-    first_kept: Entry | None = None  # except from this entry on
+    first_kept: TreeEntry | None = None  # except from this entry on
 
 
-def replay(entries: Iterable[Entry]) -> Recorder:
+def replay(entries: Iterable[TreeEntry]) -> Recorder:
     """A parent comes before its children."""
     recorder = Recorder()
-    turn_of: dict[Entry, int] = {}
-    recorded: dict[Entry, list[Part]] = {}  # as the window holds them
-    waiting: list[Entry] = []
+    turn_of: dict[TreeEntry, int] = {}
+    recorded: dict[TreeEntry, list[Part]] = {}  # as the window holds them
+    waiting: list[TreeEntry] = []
     tip = None
 
     def enter() -> None:
@@ -43,7 +43,7 @@ def replay(entries: Iterable[Entry]) -> Recorder:
     for entry in entries:
         if entry.parent is not tip:  # a branch: go back to the last call on its path
             waiting.clear()
-            earlier: Entry | None = entry.parent
+            earlier: TreeEntry | None = entry.parent
             while earlier and earlier not in turn_of:
                 waiting.append(earlier)
                 earlier = earlier.parent
@@ -60,7 +60,7 @@ def replay(entries: Iterable[Entry]) -> Recorder:
     return recorder
 
 
-def _path(last: Entry | None, first: Entry | None) -> list[Entry]:
+def _path(last: TreeEntry | None, first: TreeEntry | None) -> list[TreeEntry]:
     """The entries from one to the other; none if the first is not an ancestor."""
     path = []
     while last and first:

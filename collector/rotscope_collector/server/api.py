@@ -47,7 +47,7 @@ _RUN_PARAMETERS = (
 )
 
 
-class Call:
+class Parameters:
     """A request's parameters, from its path or its query."""
 
     def __init__(self, request: Request) -> None:
@@ -83,7 +83,7 @@ class Call:
 
 def routes(service: Service) -> list[Route]:
     queries = service.queries
-    reads: dict[str, Callable[[Call], object]] = {
+    reads: dict[str, Callable[[Parameters], object]] = {
         "/stats": lambda _: service.stats(),
         "/revision": lambda _: Revision(service.store.revision),
         "/facets": lambda _: queries.facets(),
@@ -112,17 +112,19 @@ def routes(service: Service) -> list[Route]:
     }
     readers, importers = CapacityLimiter(READING_THREADS), CapacityLimiter(1)
 
-    async def read(answer: Callable[[Call], object], request: Request) -> Response:
-        return await to_thread.run_sync(lambda: as_json(answer(Call(request))), limiter=readers)
+    async def read(answer: Callable[[Parameters], object], request: Request) -> Response:
+        return await to_thread.run_sync(
+            lambda: as_json(answer(Parameters(request))), limiter=readers
+        )
 
     async def import_file(request: Request) -> Response:
         async with importers:  # one file in memory at a time
             data = await read_body(request, MAX_BYTES, lambda _: None)
-            name = Call(request).text("name") or "upload"
+            name = Parameters(request).text("name") or "upload"
             return as_json(await to_thread.run_sync(service.import_bytes, data, name))
 
     def delete(request: Request) -> Response:
-        call = Call(request)
+        call = Parameters(request)
         with_related = (call.text("with_related") or "").lower() in ("1", "true")
         return as_json(service.delete(call.id, with_related))
 
@@ -135,10 +137,10 @@ def routes(service: Service) -> list[Route]:
         return as_json(await to_thread.run_sync(act, given))
 
     def restore(request: Request) -> Response:
-        return as_json(service.restore(Call(request).id))
+        return as_json(service.restore(Parameters(request).id))
 
     def export(request: Request) -> Response:
-        lines = service.export(Call(request).text("run"))
+        lines = service.export(Parameters(request).text("run"))
         return StreamingResponse(lines, headers=PLAIN_DATA, media_type="application/x-ndjson")
 
     return [
@@ -156,7 +158,7 @@ def routes(service: Service) -> list[Route]:
     ]
 
 
-def _sought(call: Call) -> SearchTarget:
+def _sought(call: Parameters) -> SearchTarget:
     return SearchTarget(
         turn=call.optional_number("turn"),
         phrase=call.text("q") or "",
@@ -167,7 +169,7 @@ def _sought(call: Call) -> SearchTarget:
     )
 
 
-def _list_runs(service: Service, call: Call) -> RunPage:
+def _list_runs(service: Service, call: Parameters) -> RunPage:
     verdicts = [verdict for verdict in (call.text("verdict") or "").split(",") if verdict]
     if not set(verdicts) <= set(VERDICTS):
         raise InputError(f"verdict must be among {', '.join(VERDICTS)}")

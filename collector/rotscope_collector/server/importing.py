@@ -20,7 +20,7 @@ from rotscope_collector.server.encoding import request_of
 from rotscope_collector.server.redaction import Redactor
 from rotscope_collector.store import imports
 from rotscope_collector.store.archive import Archive
-from rotscope_collector.store.entries import Entry, file_entry, request_entries
+from rotscope_collector.store.entries import ArchiveEntry, file_entry, request_entries
 from rotscope_collector.store.records import batches
 from rotscope_collector.store.store import Store
 from rotscope_collector.telemetry.otlp import records
@@ -89,7 +89,7 @@ def _import_telemetry(
     record_parser = RecordParser()
     parsed_records: list[ParsedRecord | None] = []
 
-    def entries() -> Iterator[Entry]:
+    def entries() -> Iterator[ArchiveEntry]:
         for request in reading.requests or map(request_of, reading.records):
             if redactor:
                 redactor.message(request)
@@ -98,7 +98,7 @@ def _import_telemetry(
                 stored.append(entry.digest)
                 yield entry
 
-    added = sum(map(archive.add, batches(entries(), Entry.size, COMMIT_BYTES)))
+    added = sum(map(archive.add, batches(entries(), ArchiveEntry.size, COMMIT_BYTES)))
     runs = assemble([parsed for parsed in parsed_records if parsed])
     if reading.records and not runs:
         warnings.append(no_calls.describe(reading.records))

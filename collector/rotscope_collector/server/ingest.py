@@ -20,7 +20,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 from rotscope_collector.responses import Busy
 from rotscope_collector.server.redaction import Redactor
 from rotscope_collector.store.archive import Archive
-from rotscope_collector.store.entries import Entry, request_entries
+from rotscope_collector.store.entries import ArchiveEntry, request_entries
 from rotscope_collector.telemetry.otlp import Request
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Ingest:
         self._counting = threading.Lock()
         self._committing = threading.Lock()
         self._large_turn = threading.Lock()
-        self._uncommitted: deque[tuple[list[Entry], Future[None]]] = deque()
+        self._uncommitted: deque[tuple[list[ArchiveEntry], Future[None]]] = deque()
         self._is_failing = False
 
     @contextmanager
@@ -75,7 +75,7 @@ class Ingest:
             self._commit(entries)
         return response
 
-    def _prepare(self, request: Request) -> tuple[Message, list[Entry]]:
+    def _prepare(self, request: Request) -> tuple[Message, list[ArchiveEntry]]:
         response: Message = ExportLogsServiceResponse()
         if isinstance(request, ExportTraceServiceRequest):
             response = _drop_invalid_spans(request)
@@ -83,7 +83,7 @@ class Ingest:
             self._redactor.message(request)
         return response, request_entries(request)
 
-    def _commit(self, entries: list[Entry]) -> None:
+    def _commit(self, entries: list[ArchiveEntry]) -> None:
         """Whoever gets the lock commits for all who are waiting, with one write to the disk."""
         committed: Future[None] = Future()
         self._uncommitted.append((entries, committed))
@@ -95,7 +95,7 @@ class Ingest:
                     future.set_exception(Busy(error)) if error else future.set_result(None)
         committed.result()
 
-    def _write(self, entries: list[Entry]) -> str | None:
+    def _write(self, entries: list[ArchiveEntry]) -> str | None:
         try:
             self._archive.add(entries)
         except Exception as error:  # whatever the cause, the sender must keep its batch

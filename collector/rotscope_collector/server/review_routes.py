@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from rotscope_analyzers.judge.review import Review
 from rotscope_collector.errors import InputError
-from rotscope_collector.server.api import Call
+from rotscope_collector.server.api import Parameters
 from rotscope_collector.server.bodies import read_body
 from rotscope_collector.server.http_responses import as_json
 from rotscope_collector.server.reviewing import Reviewing
@@ -29,10 +29,12 @@ def review_routes(service: Service, reviewing: Reviewing) -> list[Route]:
     async def answer(
         work: Callable[[str], object], limiter: CapacityLimiter | None, request: Request
     ) -> Response:
-        return await to_thread.run_sync(lambda: as_json(work(Call(request).id)), limiter=limiter)
+        return await to_thread.run_sync(
+            lambda: as_json(work(Parameters(request).id)), limiter=limiter
+        )
 
     async def keep(request: Request) -> Response:
-        call, body = Call(request), await read_body(request, LARGEST_REVIEW, lambda _: None)
+        call, body = Parameters(request), await read_body(request, LARGEST_REVIEW, lambda _: None)
         try:
             review = msgspec.json.decode(body, type=Review)
         except (ValueError, RecursionError) as error:

@@ -33,7 +33,7 @@ class Reviewing:
         self._lock = threading.Lock()
 
     def state(self, run_id: str) -> ReviewState:
-        model, id = self._reviewer.model, self._service.queries.bundle(run_id)[0]
+        model, id = self._reviewer.model, self._service.queries.partition(run_id)[0]
         return ReviewState(model.destination if model else None, id in self._active)
 
     def cost(self, run_id: str) -> ReviewCost:
@@ -42,7 +42,7 @@ class Reviewing:
 
     def start(self, run_id: str) -> ReviewState:
         self._require_model()
-        if self._claim(id := self._service.queries.bundle(run_id)[0]):
+        if self._claim(id := self._service.queries.partition(run_id)[0]):
             self._asked.put(id)
         return self.state(id)
 

@@ -31,66 +31,72 @@ _KEY_BEGIN, _KEY_END = _KEY_EDGE.format("BEGIN"), _KEY_EDGE.format("END")
 _KEY_GAP = r"(?s:(?!-----END).){0,240}?"
 
 
-class _Rule(NamedTuple):
+class _SecretPattern(NamedTuple):
     words: tuple[str, ...]  # a text that has none of these, in any case, is not searched
     pattern: str  # only its group `value` is replaced
 
 
 # Every repeat is bounded or cannot fail, so none of these is quadratic.
 _RULES = (
-    _Rule(
+    _SecretPattern(
         ("private key",),
         rf"(?P<value>{_KEY_BEGIN}(?:{_KEY_GAP}{_BASE64}{{40}}{_BASE64}*+)*+"
         rf"(?:{_KEY_GAP}{_KEY_END}|(?:\\{{1,8}}[nr]|[^A-Za-z]){{1,16}}+{_BASE64}++)?)",
     ),
-    _Rule(  # the end of a key, as `tail` shows it
+    _SecretPattern(  # the end of a key, as `tail` shows it
         ("private key",),
         rf"(?P<value>(?<!{_BASE64}){_BASE64}{{60,80}}+(?!{_BASE64})"
         rf"(?:(?s:.){{1,120}}?{_BASE64}{{60,80}}+(?!{_BASE64})){{0,120}}+{_KEY_GAP}{_KEY_END})",
     ),
-    _Rule(
+    _SecretPattern(
         ("sk-", "k_", "gh", "github_pat_", "glpat-", "xox", "aiza", "hf_", "xai-", "npm_", "pypi-"),
         _START + r"(?P<value>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-"
         r"|AIza|hf_|gsk_|xai-|npm_|pypi-)(?=[\w-]{0,60}[0-9A-Z])[A-Za-z0-9_-]{20,})",
     ),
-    _Rule(("akia", "asia"), _START + r"(?P<value>(?:AKIA|ASIA)[A-Z0-9]{16})"),
-    _Rule(("eyj",), _START + r"(?P<value>eyJ[\w-]{8,512}+\.eyJ[\w-]{8,8192}+\.[\w-]*)"),
-    _Rule(("hooks.slack",), r"hooks\.slack\.com/services/(?P<value>[\w/]{20,})"),
-    _Rule(("bearer",), r"[Bb]earer +(?P<value>[A-Za-z0-9._~+/-]{16,}=*)"),
-    _Rule(
+    _SecretPattern(("akia", "asia"), _START + r"(?P<value>(?:AKIA|ASIA)[A-Z0-9]{16})"),
+    _SecretPattern(("eyj",), _START + r"(?P<value>eyJ[\w-]{8,512}+\.eyJ[\w-]{8,8192}+\.[\w-]*)"),
+    _SecretPattern(("hooks.slack",), r"hooks\.slack\.com/services/(?P<value>[\w/]{20,})"),
+    _SecretPattern(("bearer",), r"[Bb]earer +(?P<value>[A-Za-z0-9._~+/-]{16,}=*)"),
+    _SecretPattern(
         ("authorization",),
         r"(?i:authorization[\\\"' :=]{1,8}(?:basic|token)) (?P<value>[\w.~+/-]{8,}=*)",
     ),
-    _Rule(("://",), r"://[^\s:/@\"\\]{0,128}:(?P<value>[^\s/@\"\\]{1,256})@"),
-    _Rule(
+    _SecretPattern(("://",), r"://[^\s:/@\"\\]{0,128}:(?P<value>[^\s/@\"\\]{1,256})@"),
+    _SecretPattern(
         ("cookie",),
         r"(?i:cookie): ?(?P<value>[\w.-]{1,128}+="
         r"(?:(?<==)\\{0,3}\"[^\s\"]{1,4096}+\"|[^\r\n\"'\\])++)",
     ),
-    _Rule(_NAME_WORDS, rf"{_OPTION}(?:[ =]|\\{{0,3}}[\"'], ?(?=[\\\"'])){_ARGUMENT}"),
-    _Rule(
+    _SecretPattern(_NAME_WORDS, rf"{_OPTION}(?:[ =]|\\{{0,3}}[\"'], ?(?=[\\\"'])){_ARGUMENT}"),
+    _SecretPattern(
         ("curl",),
         rf"curl{_SAME_COMMAND}(?:-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =])[\\\"']{{0,4}}"
         r"[^\s:\"']{0,128}:(?!\$)(?P<value>[^\s\"'\\]+)",
     ),
-    _Rule(("mysql", "mariadb"), rf"(?:mysql|mariadb)\w{{0,8}}{_SAME_COMMAND}-p{_ARGUMENT}"),
-    _Rule(("sshpass", " login "), rf"(?:sshpass| login(?= )){_SAME_COMMAND}-p {_ARGUMENT}"),
-    _Rule(("redis-cli",), rf"redis-cli{_SAME_COMMAND}-a {_ARGUMENT}"),
-    _Rule(
+    _SecretPattern(
+        ("mysql", "mariadb"), rf"(?:mysql|mariadb)\w{{0,8}}{_SAME_COMMAND}-p{_ARGUMENT}"
+    ),
+    _SecretPattern(
+        ("sshpass", " login "), rf"(?:sshpass| login(?= )){_SAME_COMMAND}-p {_ARGUMENT}"
+    ),
+    _SecretPattern(("redis-cli",), rf"redis-cli{_SAME_COMMAND}-a {_ARGUMENT}"),
+    _SecretPattern(
         ("login",), r"\blogin[ \t]+\S{1,128}\s{1,40}password[ \t]+(?P<value>(?=\S{0,40}\d)[^\s\\]+)"
     ),  # .netrc
-    _Rule(("identified", "password"), r"(?:IDENTIFIED BY|PASSWORD) '(?P<value>[^'\n]{1,256})'"),
-    _Rule(_NAME_WORDS, rf"(?i:{_NAME})>(?P<value>[^<>\s$]{{4,256}})</"),
+    _SecretPattern(
+        ("identified", "password"), r"(?:IDENTIFIED BY|PASSWORD) '(?P<value>[^'\n]{1,256})'"
+    ),
+    _SecretPattern(_NAME_WORDS, rf"(?i:{_NAME})>(?P<value>[^<>\s$]{{4,256}})</"),
     # Assignments. A value that is quoted, has a digit or is in a variable of the environment is
     # unlikely to be another variable's name.
-    _Rule(_NAME_WORDS, rf"{_NAMED}{_OPEN_QUOTE}(?!\$\{{)(?P<value>{_IN_QUOTES}{{6,}}+)"),
-    _Rule(_NAME_WORDS, rf"{_NAMED}(?=[!-~]{{0,40}}[0-9])(?P<value>{_BARE}{{6,}})"),
-    _Rule(
+    _SecretPattern(_NAME_WORDS, rf"{_NAMED}{_OPEN_QUOTE}(?!\$\{{)(?P<value>{_IN_QUOTES}{{6,}}+)"),
+    _SecretPattern(_NAME_WORDS, rf"{_NAMED}(?=[!-~]{{0,40}}[0-9])(?P<value>{_BARE}{{6,}})"),
+    _SecretPattern(
         _NAME_WORDS,
         rf"(?:PASSW(?:OR)?D|_PASS|SECRET|_TOKEN|(?:API|ACCESS|SECRET)_?KEY)="
         rf"(?![$<])(?P<value>{_BARE}{{6,}})",
     ),
-    _Rule(  # a lexer has tokens too
+    _SecretPattern(  # a lexer has tokens too
         ("token",),
         rf"\b(?i:token){_ASSIGNED}[\\\"']{{0,4}}(?=[\w-]{{0,40}}[0-9])(?P<value>[\w-]{{12,}})",
     ),

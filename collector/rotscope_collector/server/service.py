@@ -123,7 +123,7 @@ class Service(Triage):
     def keep_review(self, run_id: str, review: Review, turns: int) -> None:
         """Store the review of a run that had so many turns, and wait for its new report."""
         with self.store.frozen():
-            id = self.queries.bundle(run_id)[0]
+            id = self.queries.partition(run_id)[0]
             kept = self.store.reviews([id]).get(id)
             if kept and not review.parts:  # a failure takes nothing away
                 review = msgspec.structs.replace(
@@ -136,11 +136,11 @@ class Service(Triage):
         return import_file(self.store, self._redactor, data, name, self._stored_run)
 
     def delete(self, run_id: str, with_related: bool = False) -> Deleted:
-        """A run's text is in every record of its bundle, so the bundle goes as a whole."""
+        """A run's text is in every record of its partition, so the partition goes as a whole."""
         self._require_analysis()
         with self.store.frozen():
-            id, bundle = self.queries.bundle(run_id)
-            others = _not_under(id, self.queries.parents(bundle))
+            id, partition = self.queries.partition(run_id)
+            others = _not_under(id, self.queries.parents(partition))
             if others and not with_related:
                 shown = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
                 raise Conflict(
@@ -148,7 +148,7 @@ class Service(Triage):
                     "which would go too: confirm with --with-related"
                 )
             try:
-                deleted = self.store.remove([bundle])
+                deleted = self.store.remove([partition])
             except Busy as error:
                 size = self.store.database.path.stat().st_size / 1e6
                 needs = f"which writes a new copy of the store ({size:,.0f} MB)"
@@ -166,8 +166,8 @@ class Service(Triage):
         if run_id is None:
             return self._lines(self.store.archive.all())
         self._require_analysis()
-        (bundle,) = partitions.read(self.store, [self.queries.bundle(run_id)[1]])
-        return self._lines(bundle.records)
+        (partition,) = partitions.read(self.store, [self.queries.partition(run_id)[1]])
+        return self._lines(partition.records)
 
     def _lines(self, records: Iterable[StoredRecord]) -> Iterator[bytes]:
         epoch, chunk = self.store.epoch, bytearray()

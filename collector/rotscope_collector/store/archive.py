@@ -14,7 +14,7 @@ import numpy as np
 from rotscope_collector.responses import Busy, Damaged
 from rotscope_collector.store.database import DISK_FULL, Database, among, append
 from rotscope_collector.store.digest_index import DigestIndex
-from rotscope_collector.store.entries import Entry
+from rotscope_collector.store.entries import ArchiveEntry
 from rotscope_collector.store.records import Page, PieceReader, StoredRecord, pack_ids
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class Archive:
     def span_count(self) -> int:
         return len(self._spans) + self._unindexed_spans
 
-    def add(self, entries: Sequence[Entry]) -> int:
+    def add(self, entries: Sequence[ArchiveEntry]) -> int:
         """Commit those that are not stored yet, and say how many that was."""
         with self._writing:
             if self._in_doubt:
@@ -97,7 +97,7 @@ class Archive:
         with self._writing:
             return sorted(self._records.find(digests).values())
 
-    def first_name(self, file: Entry) -> str:
+    def first_name(self, file: ArchiveEntry) -> str:
         """The name under which a stored file's content was first imported."""
         name = self._database.value("SELECT name FROM records WHERE digest = ?", file.digest)
         return str(name or file.name)
@@ -155,7 +155,7 @@ class Archive:
         unused: list[int] = stored[~used[stored]].tolist()
         return unused
 
-    def _commit(self, entries: list[Entry]) -> None:
+    def _commit(self, entries: list[ArchiveEntry]) -> None:
         if self._database.is_full():
             raise Busy(DISK_FULL)
         texts: dict[bytes, bytes] = {}

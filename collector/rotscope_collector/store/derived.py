@@ -1,9 +1,9 @@
 """The tables that the worker fills. They can be thrown away and rebuilt, so they have no format.
 
-A bundle is a set of records that must be assembled together: traces that share a link, or the
-files of one conversation. Bundles merge as late data joins them. One is dissolved, and its records
-are placed anew, when it was made by other code or settings or a link of it turns out crowded. A
-bundle with a negative id holds nothing to analyse, such as a trace without a model call.
+A partition is a set of records that must be assembled together: traces that share a link, or the
+files of one conversation. Partitions merge as late data joins them. One is dissolved, and its
+records are placed anew, when it was made by other code or settings, or when a link of it turns out
+to be overused. One with a negative id holds nothing to analyse, such as a trace without a call.
 """
 
 from __future__ import annotations
@@ -22,10 +22,10 @@ from rotscope_collector.store.database import Cursor, among, append
 from rotscope_collector.store.results import AWAITS_RENEWAL, Alert, PackedRun, Results
 
 _TABLES = {
-    "members": "seq BIGINT, bundle BIGINT, made_by BIGINT",
-    "links": "link UBIGINT, bundle BIGINT",
+    "members": "seq BIGINT, partition_id BIGINT, made_by BIGINT",
+    "links": "link UBIGINT, partition_id BIGINT",
     "runs": """
-        id VARCHAR, bundle BIGINT, locator VARCHAR, parent_id VARCHAR, verdict VARCHAR,
+        id VARCHAR, partition_id BIGINT, locator VARCHAR, parent_id VARCHAR, verdict VARCHAR,
         rank INTEGER, wasted_tokens BIGINT, wasted_usd DOUBLE, cost_usd DOUBLE, turn_count INTEGER,
         updated_at DOUBLE, model VARCHAR, agent VARCHAR, kinds VARCHAR[], warnings VARCHAR[],
         search VARCHAR USING COMPRESSION uncompressed, summary BLOB USING COMPRESSION uncompressed,
@@ -51,17 +51,17 @@ def reset(cursor: Cursor) -> None:
         cursor.execute(f"CREATE OR REPLACE TABLE {table} ({columns})")
 
 
-def dissolve(cursor: Cursor, bundles: set[int], made_by: int) -> int:
+def dissolve(cursor: Cursor, partitions: set[int], made_by: int) -> int:
     """Returns how many of their records were out of date. Their runs stay until replaced."""
-    chosen = among("bundle", bundles)
+    chosen = among("partition_id", partitions)
     cursor.execute(f"DELETE FROM links WHERE {chosen}")
     rows = cursor.execute(f"DELETE FROM members WHERE {chosen} RETURNING made_by").fetchall()
     return sum(maker != made_by for (maker,) in rows)
 
 
 def outdate(cursor: Cursor, run_ids: list[str]) -> None:
-    """Have the bundles of these runs analysed again."""
-    holders = f"bundle IN (SELECT bundle FROM runs WHERE id {_IN_LIST})"
+    """Have the partitions of these runs analysed again."""
+    holders = f"partition_id IN (SELECT partition_id FROM runs WHERE id {_IN_LIST})"
     cursor.execute(f"UPDATE members SET made_by = {AWAITS_RENEWAL} WHERE {holders}", [run_ids])
 
 
@@ -84,9 +84,9 @@ def save(cursor: Cursor, results: Results, revision: int, made_by: int) -> int:
     return dead
 
 
-def rows_of(bundles: list[int]) -> dict[str, str]:
-    """By table, a condition for the rows that came of these bundles, in an order to delete them."""
-    chosen = among("bundle", bundles)
+def rows_of(partitions: list[int]) -> dict[str, str]:
+    """By table, a condition for the rows of these partitions, in an order to delete them."""
+    chosen = among("partition_id", partitions)
     of_runs = f"run_id IN (SELECT id FROM store.runs WHERE {chosen})"
     return {
         "imports": f"first_seq IN (SELECT seq FROM store.members WHERE {chosen})",
@@ -100,7 +100,7 @@ def rows_of(bundles: list[int]) -> dict[str, str]:
 def _merge(cursor: Cursor, merged: dict[int, int]) -> None:
     pairs = "(SELECT unnest(?::BIGINT[]) AS old, unnest(?::BIGINT[]) AS new)"
     for table in ("members", "links", "runs"):
-        update = f"UPDATE {table} SET bundle = new FROM {pairs} WHERE bundle = old"
+        update = f"UPDATE {table} SET partition_id = new FROM {pairs} WHERE partition_id = old"
         cursor.execute(update, [list(merged), list(merged.values())])
 
 

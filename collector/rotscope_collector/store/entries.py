@@ -24,7 +24,7 @@ _LEVELS = {
 }
 
 
-class Entry(NamedTuple):
+class ArchiveEntry(NamedTuple):
     """A record on its way in. A span's or log's first piece is its resource and scope."""
 
     kind: Kind
@@ -38,11 +38,11 @@ class Entry(NamedTuple):
         return sum(map(len, self.pieces))
 
 
-def file_entry(data: bytes, name: str) -> Entry:
+def file_entry(data: bytes, name: str) -> ArchiveEntry:
     return _entry("file", None, name, cut_file(data))
 
 
-def request_entries(request: Request, name: str | None = None) -> list[Entry]:
+def request_entries(request: Request, name: str | None = None) -> list[ArchiveEntry]:
     signal = signal_of_request(request)
     entries = []
     for envelope, items in _scopes(request, signal):
@@ -82,9 +82,13 @@ def _fields_but(message: Message, omitted: str) -> dict[str, Any]:
     return {field.name: value for field, value in message.ListFields() if field.name != omitted}
 
 
-def _entry(kind: Kind, span_key: bytes | None, name: str | None, pieces: list[bytes]) -> Entry:
+def _entry(
+    kind: Kind, span_key: bytes | None, name: str | None, pieces: list[bytes]
+) -> ArchiveEntry:
     digests = list(map(_digest if kind == "file" else _recent.__getitem__, pieces))
-    return Entry(kind, _digest(kind.encode() + b"".join(digests)), span_key, name, pieces, digests)
+    return ArchiveEntry(
+        kind, _digest(kind.encode() + b"".join(digests)), span_key, name, pieces, digests
+    )
 
 
 def _digest(data: bytes) -> bytes:

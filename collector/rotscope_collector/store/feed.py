@@ -9,7 +9,7 @@ from rotscope_analyzers.dismissals import Dismissal
 from rotscope_analyzers.judge.review import Review
 from rotscope_collector.responses import Damaged
 from rotscope_collector.store import partitions
-from rotscope_collector.store.records import Page, StoredBundle
+from rotscope_collector.store.records import Page, StoredPartition
 from rotscope_collector.store.results import Position, Results, Stale
 from rotscope_collector.store.store import Store
 
@@ -22,11 +22,11 @@ class Feed:
         self._epoch, self._saved = store.epoch, store.position
 
     def start(self) -> tuple[Position, set[int]]:
-        """Where analysis stands, and the links that are crowded."""
+        """Where analysis stands, and the links that are overused."""
         with self._store.frozen():
             self._epoch, self._saved = self._store.epoch, self._store.position
             with self._using_reports():
-                return self._saved, partitions.crowded_links(self._store)
+                return self._saved, partitions.overused_links(self._store)
 
     def dismissals(self) -> list[Dismissal]:
         """A change in them makes later calls raise Stale."""
@@ -49,8 +49,8 @@ class Feed:
         self._check()
         return page
 
-    def outdated(self, renew: bool) -> list[StoredBundle]:
-        """Without `renew`, only the bundles that have a new review or dismissal."""
+    def outdated(self, renew: bool) -> list[StoredPartition]:
+        """Without `renew`, only the partitions that have a new review or dismissal."""
         store = self._store
         with self._using_reports():
             is_due = store.outdated if renew else store.awaits_renewal
@@ -66,11 +66,11 @@ class Feed:
         self._check()
         return pieces
 
-    def bundles_with(self, links: list[int]) -> dict[int, int]:
+    def partitions_with(self, links: list[int]) -> dict[int, int]:
         with self._using_reports():
             return partitions.with_links(self._store, links)
 
-    def bundles(self, ids: list[int]) -> list[StoredBundle]:
+    def partitions(self, ids: list[int]) -> list[StoredPartition]:
         with self._using_reports():
             return partitions.read(self._store, ids)
 

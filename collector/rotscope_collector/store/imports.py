@@ -35,4 +35,8 @@ def runs_condition(store: Store, upload: str) -> str:
     """SQL for the runs that an imported file is now part of, whatever has joined it since."""
     rows = store.database.query("SELECT seqs FROM imports WHERE lower(hex(key)) = ?", upload)
     seqs = [seq for (packed,) in rows for seq in unpack_ids(packed)]
-    return f"bundle IN (SELECT bundle FROM members WHERE {among('seq', seqs)})" if seqs else "false"
+    return (
+        f"partition_id IN (SELECT partition_id FROM members WHERE {among('seq', seqs)})"
+        if seqs
+        else "false"
+    )

@@ -135,14 +135,16 @@ class Queries:
     def revision(self, run_id: str) -> int:
         return int(self._find(run_id, "revision")[0])
 
-    def bundle(self, run_id: str) -> tuple[str, int]:
-        """The run's current id, and its bundle."""
-        id, bundle = self._find(run_id, "id, bundle")
-        return id, bundle
+    def partition(self, run_id: str) -> tuple[str, int]:
+        """The run's current id, and its partition."""
+        id, partition = self._find(run_id, "id, partition_id")
+        return id, partition
 
-    def parents(self, bundle: int) -> dict[str, str | None]:
-        """The runs of a bundle, each with its parent."""
-        return dict(self._database.query("SELECT id, parent_id FROM runs WHERE bundle = ?", bundle))
+    def parents(self, partition: int) -> dict[str, str | None]:
+        """The runs of a partition, each with its parent."""
+        return dict(
+            self._database.query("SELECT id, parent_id FROM runs WHERE partition_id = ?", partition)
+        )
 
     def report_json(self, run_id: str) -> bytes:
         query = f"SELECT part, data FROM run_parts WHERE run_id = ? AND part <= {REPORT_PART}"

@@ -32,7 +32,7 @@ class Page(NamedTuple):
     seq: int  # how far it reaches
 
 
-class StoredBundle(NamedTuple):
+class StoredPartition(NamedTuple):
     id: int
     records: list[StoredRecord]
     links: list[int]

@@ -28,8 +28,8 @@ LARGEST_PLAIN_PART = 32 << 10
 _PLAIN, _ZIPPED = b"p", b"z"
 SEARCHED_USER_CHARS = SEARCHED_FINDING_CHARS = 4000
 MOST_WARNINGS = 20
-AWAITS_RENEWAL = 0  # as a bundle's `made_by`: its reports lack a review or a dismissal
-CROWDED = 0  # in place of a bundle, for a link that too many chats share to join anything
+AWAITS_RENEWAL = 0  # as a partition's `made_by`: its reports lack a review or a dismissal
+OVERUSED = 0  # in place of a partition, for a link that too many chats share to join anything
 
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -40,7 +40,7 @@ class Stale(Exception):
 
 class RunRow(NamedTuple):
     id: str
-    bundle: int
+    partition: int
     locator: str  # of its first call: how to tell which run took over a lost id
     parent_id: str | None
     verdict: str
@@ -90,17 +90,17 @@ class Results:
     """The outcome of analysing every record up to a position."""
 
     position: Position
-    dissolved: set[int] = field(default_factory=set)  # bundles whose records were placed anew
-    members: dict[int, list[int]] = field(default_factory=dict)  # a bundle's new records
-    links: list[tuple[int, int]] = field(default_factory=list)  # link, bundle
-    merged: dict[int, int] = field(default_factory=dict)  # a bundle, and the one that took it in
+    dissolved: set[int] = field(default_factory=set)  # partitions whose records were placed anew
+    members: dict[int, list[int]] = field(default_factory=dict)  # a partition's new records
+    links: list[tuple[int, int]] = field(default_factory=list)  # link, partition
+    merged: dict[int, int] = field(default_factory=dict)  # a partition, and the one that took it in
     runs: list[PackedRun] = field(default_factory=list)
     gone: dict[str, str | None] = field(default_factory=dict)  # a run, and the one that took over
     alerts: list[Alert] = field(default_factory=list)
     exports: list[Alert] = field(default_factory=list)
 
 
-class Stored(NamedTuple):
+class StoredRun(NamedTuple):
     """The version of a run that the store holds."""
 
     run: Run
@@ -108,8 +108,8 @@ class Stored(NamedTuple):
 
 
 def pack_run(
-    run: Run, report: RunReport, bundle: int, before: Stored | None
-) -> tuple[PackedRun, Stored]:
+    run: Run, report: RunReport, partition: int, before: StoredRun | None
+) -> tuple[PackedRun, StoredRun]:
     pages, slices = _pages(run.turns), _slices(msgspec.json.encode(report))
     old_pages, old_slices = (_pages(before.run.turns), before.slices) if before else ([], {})
     kept = {n for n, (a, b) in enumerate(zip(pages, old_pages, strict=False)) if a == b}
@@ -120,8 +120,8 @@ def pack_run(
         **{n: msgspec.msgpack.encode(page) for n, page in enumerate(pages) if n not in kept},
     }
     packed = {number: _compress(part) for number, part in parts.items()}
-    stored = Stored(run, slices if len(slices) > 1 else {})
-    return PackedRun(_row(run, report, bundle), list(kept), packed), stored
+    stored = StoredRun(run, slices if len(slices) > 1 else {})
+    return PackedRun(_row(run, report, partition), list(kept), packed), stored
 
 
 def report_json(parts: Iterable[tuple[int, bytes]]) -> bytes:
@@ -163,11 +163,11 @@ def _pages(turns: Sequence[Turn]) -> list[Sequence[Turn]]:
     return [turns[start : start + PAGE_TURNS] for start in range(0, len(turns), PAGE_TURNS)]
 
 
-def _row(run: Run, report: RunReport, bundle: int) -> RunRow:
+def _row(run: Run, report: RunReport, partition: int) -> RunRow:
     summary, found = summarize(report), occurrences(report)
     return RunRow(
         id=run.id,
-        bundle=bundle,
+        partition=partition,
         locator=run.turns[0].info.locator if run.turns else "",
         parent_id=report.parent_id,
         verdict=report.verdict,

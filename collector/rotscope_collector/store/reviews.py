@@ -28,8 +28,8 @@ def write(cursor: Cursor, run_id: str, review: Review, turns: int) -> None:
 def mark(cursor: Cursor, run_ids: list[str]) -> None:
     """Have those of these runs that have a review analysed again."""
     cursor.execute(
-        f"UPDATE members SET made_by = {AWAITS_RENEWAL} WHERE bundle IN"
-        f" (SELECT bundle FROM runs JOIN reviews ON id = run_id WHERE id {_IN_LIST})",
+        f"UPDATE members SET made_by = {AWAITS_RENEWAL} WHERE partition_id IN"
+        f" (SELECT partition_id FROM runs JOIN reviews ON id = run_id WHERE id {_IN_LIST})",
         [run_ids],
     )
 

@@ -33,7 +33,7 @@ class Store:
         self.revision = _now()
         self.was_emptied = False  # of its reports, because they were damaged
         self.position = Position()
-        self.outdated = 0  # records whose bundle was made under another fingerprint
+        self.outdated = 0  # records whose partition was made under another fingerprint
         self.dismissals: list[Dismissal] = []
         self.awaits_renewal = False  # a report lacks a review or a dismissal that is stored
         self._has_reviews = False
@@ -69,7 +69,7 @@ class Store:
         return max(self.archive.last_imported, self._deferred_to)
 
     def wait_for_analysis(self, seconds: float) -> bool:
-        """Wait until all that is stored now is in a bundle; False if the time ran out."""
+        """Wait until all that is stored now is in a partition; False if the time ran out."""
         live, backlog = self.archive.last_seq, self.backlog_end
         with self._progress:
             return self._progress.wait_for(
@@ -82,7 +82,7 @@ class Store:
             )
 
     def require_reports(self) -> None:
-        """Raises NeedsWriting unless every record is in a bundle whose reports can be read."""
+        """Raises NeedsWriting unless every record is in a partition whose reports can be read."""
         if not (self.has_reports and self.wait_for_analysis(0)):
             raise NeedsWriting
 
@@ -166,19 +166,19 @@ class Store:
         """While this is held, no run changes."""
         return self._deriving
 
-    def remove(self, bundles: list[int], *, in_place: bool = False) -> list[str]:
-        """Delete bundles and return their runs' ids. On failure nothing has changed.
+    def remove(self, partitions: list[int], *, in_place: bool = False) -> list[str]:
+        """Delete partitions and return their runs' ids. On failure nothing has changed.
 
         None of their text is left in the file, unless `in_place`: then `tidy` does that later.
         """
         with self._deriving:
-            chosen = among("bundle", bundles)
+            chosen = among("partition_id", partitions)
             ids = self.database.query(f"SELECT id FROM runs WHERE {chosen}")
             seqs = self.database.query(f"SELECT seq FROM members WHERE {chosen}")
             with self.archive.removing([seq for (seq,) in seqs]) as received:
                 # A sequence number is never used twice.
                 meta = {"last_seq": self.archive.last_seq, "holds_deleted": int(in_place)}
-                rows = received | derived.rows_of(bundles)
+                rows = received | derived.rows_of(partitions)
                 try:
                     if in_place:
                         self._delete(rows, meta)
@@ -191,19 +191,19 @@ class Store:
         return [id for (id,) in ids]
 
     def expire(self, before: float) -> list[str]:
-        """Delete the bundles that have received nothing since a time."""
+        """Delete the partitions that have received nothing since a time."""
         with self._deriving:
             rows = self.database.query(
-                "SELECT bundle FROM members JOIN records USING (seq)"
-                " GROUP BY bundle HAVING max(received_at) < ?",
+                "SELECT partition_id FROM members JOIN records USING (seq)"
+                " GROUP BY partition_id HAVING max(received_at) < ?",
                 before,
             )
-            if not (bundles := [bundle for (bundle,) in rows]):
+            if not (partitions := [partition for (partition,) in rows]):
                 return []
             with suppress(Busy):
-                return self.remove(bundles)
+                return self.remove(partitions)
             # With no room for a new file, this at least makes room in the old one.
-            return self.remove(bundles, in_place=True)
+            return self.remove(partitions, in_place=True)
 
     def tidy(self) -> None:
         """Finish a removal in place, and reclaim space when old reports are half the file."""

@@ -16,7 +16,7 @@ from rotscope_collector.exit_with_parent import exit_with_parent
 from rotscope_collector.responses import Busy
 from rotscope_collector.store.results import Stale
 from rotscope_collector.worker.channel import Remote
-from rotscope_collector.worker.crash_marker import Steps
+from rotscope_collector.worker.crash_marker import CrashMarker
 from rotscope_collector.worker.engine import Engine
 from rotscope_collector.worker.start_options import StartOptions
 
@@ -36,7 +36,7 @@ def main() -> None:
         job: StartOptions = pickle.load(sys.stdin.buffer)
         while True:
             try:
-                Engine(feed, job, Steps(marks, job.skipped)).follow()
+                Engine(feed, job, CrashMarker(marks, job.skipped)).follow()
             except Stale:
                 continue
             except Busy:

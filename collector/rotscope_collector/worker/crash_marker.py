@@ -11,20 +11,22 @@ from typing import BinaryIO
 _WIDTH = 64
 
 
-class Skipped(Exception):
+class SkippedAfterCrash(Exception):
     """This step stopped a worker before."""
 
 
-class Steps:
+class CrashMarker:
     def __init__(self, file: BinaryIO | None = None, skipped: Collection[str] = ()) -> None:
         self._mark = mmap.mmap(file.fileno(), _WIDTH) if file else None  # spares system calls
         self._skipped = skipped
         self._count = itertools.count()
 
     @contextmanager
-    def taking(self, step: str) -> Iterator[None]:
+    def during(self, step: str) -> Iterator[None]:
         if step in self._skipped:
-            raise Skipped("it took longer than server.analysis_timeout, or crashed the worker")
+            raise SkippedAfterCrash(
+                "it took longer than server.analysis_timeout, or crashed the worker"
+            )
         self._write(f"{step}#{next(self._count)}")
         try:
             yield

@@ -20,8 +20,8 @@ from rotscope_collector.store.entries import restore_request
 from rotscope_collector.store.records import PieceReader, StoredRecord
 from rotscope_collector.telemetry import otlp
 from rotscope_collector.telemetry.records import Attributes
-from rotscope_collector.worker.crash_marker import Steps
-from rotscope_collector.worker.span_shape_cache import Shapes, is_context
+from rotscope_collector.worker.crash_marker import CrashMarker
+from rotscope_collector.worker.span_shape_cache import SpanShapeCache, is_context
 from rotscope_collector.worker.spans import SpanReader
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ SMALL_SPAN_BYTES = 24 << 10  # a smaller one is quicker to decode whole
 CONTEXT_WEIGHT = 128  # of a span that is no call, whose text is not kept
 
 
-class Item(Struct, gc=False):
+class DecodedRecord(Struct, gc=False):
     """A decoded record."""
 
     seq: int
@@ -49,67 +49,69 @@ class Item(Struct, gc=False):
 
 
 class Decoder:
-    def __init__(self, pieces: PieceReader, steps: Steps) -> None:
+    def __init__(self, pieces: PieceReader, crash_marker: CrashMarker) -> None:
         self._pieces = pieces
-        self._steps = steps
+        self._crash_marker = crash_marker
         self._record_parser = RecordParser()
         self._spans = SpanReader()
-        self._shapes = Shapes(self._record_parser)
+        self._shape_cache = SpanShapeCache(self._record_parser)
         self._last_seq = self._newest_piece = 0
 
-    def decode(self, records: Iterable[StoredRecord]) -> Iterator[Item]:
+    def decode(self, records: Iterable[StoredRecord]) -> Iterator[DecodedRecord]:
         for record, pieces in self._pieces.read(records):
             seq, kind, name, _, _ = record
             try:
                 if not pieces:  # they are in a damaged part of the store
-                    item = Item(seq, f"record {seq}", CONTEXT_WEIGHT, name is not None)
+                    item = DecodedRecord(seq, f"record {seq}", CONTEXT_WEIGHT, name is not None)
                 elif kind == "traces":
                     item = self._span(record, pieces)
                 else:
-                    with self._steps.taking(f"record {seq}"):
+                    with self._crash_marker.during(f"record {seq}"):
                         item = self._file_or_log(record, pieces)
             except Exception as error:
                 item = self._item(record, pieces)
                 item.runs = (unreadable_run(item.group, error, name or ""),)
             yield item
 
-    def _span(self, stored: StoredRecord, pieces: list[bytes]) -> Item:
+    def _span(self, stored: StoredRecord, pieces: list[bytes]) -> DecodedRecord:
         span = shape = None
         if stored.size < SMALL_SPAN_BYTES:
             span = trace_pb2.Span.FromString(b"".join(pieces[1:]))
-            shape = self._shapes.shape_of(span, (pieces[0], stored.name))
-        if span is not None and shape and (parsed := self._shapes.recall(shape, span)):
-            return Item(stored.seq, parsed.group, CONTEXT_WEIGHT, stored.name is not None, parsed)
+            shape = self._shape_cache.shape_of(span, (pieces[0], stored.name))
+        if span is not None and shape and (parsed := self._shape_cache.recall(shape, span)):
+            return DecodedRecord(
+                stored.seq, parsed.group, CONTEXT_WEIGHT, stored.name is not None, parsed
+            )
         item, source = self._item(stored, pieces), stored.name or ""
-        with self._steps.taking(item.group):
+        with self._crash_marker.during(item.group):
             origin = _scope_and_resource(pieces[0])
             if span is None:
                 record = self._spans.read(pieces[1:], *origin)
             else:
                 record = otlp.span_record(span, *origin)
             if span is not None and shape:
-                item.parsed = self._shapes.learn(shape, span, record, source)
+                item.parsed = self._shape_cache.learn(shape, span, record, source)
             else:
                 item.parsed = self._record_parser.parse(record, source)
         item.group = group_key(record)
         return item
 
-    def _file_or_log(self, stored: StoredRecord, pieces: list[bytes]) -> Item:
+    def _file_or_log(self, stored: StoredRecord, pieces: list[bytes]) -> DecodedRecord:
         item = self._item(stored, pieces)
         if stored.kind == "file":
             item.runs = tuple(read_bytes(b"".join(pieces), stored.name or "").runs)
             return item
         record = next(otlp.records(restore_request(stored.kind, pieces)))
         item.parsed = self._record_parser.parse(record, stored.name or "")
-        # An application's plain logs stay apart: as one bundle they would never stop growing.
+        # An application's plain logs stay apart: as one partition they would never stop growing.
         if (group := group_key(record)) != LOOSE_LOGS or item.parsed:
             item.group = group
         return item
 
-    def _item(self, record: StoredRecord, pieces: list[bytes]) -> Item:
+    def _item(self, record: StoredRecord, pieces: list[bytes]) -> DecodedRecord:
         least = record.size if record.kind == "file" else min(record.size, OWN_BYTES)
         weight = max(least, self._new_bytes(record, pieces)) + len(record.pieces)
-        return Item(record.seq, f"record {record.seq}", weight, record.name is not None)
+        return DecodedRecord(record.seq, f"record {record.seq}", weight, record.name is not None)
 
     def _new_bytes(self, record: StoredRecord, pieces: list[bytes]) -> int:
         """What the records just before it did not hold. Pieces are numbered as they arrive."""

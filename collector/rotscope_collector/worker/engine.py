@@ -16,10 +16,10 @@ from rotscope_collector.alerts.compose import compose, compose_events
 from rotscope_collector.check_loading import load_checks
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.store.results import Results
-from rotscope_collector.worker.crash_marker import Steps
-from rotscope_collector.worker.decoding import Decoder, Item, unreadable_run
+from rotscope_collector.worker.crash_marker import CrashMarker
+from rotscope_collector.worker.decoding import DecodedRecord, Decoder, unreadable_run
 from rotscope_collector.worker.file_copies import latest_versions
-from rotscope_collector.worker.partitions import Bundle, Bundles
+from rotscope_collector.worker.partitions import Partition, Partitions
 from rotscope_collector.worker.run_analyzer import RunAnalyzer, successors
 from rotscope_collector.worker.start_options import StartOptions
 
@@ -39,17 +39,17 @@ IDLE_WAIT = 5.0
 class Engine:
     """It raises Stale after a removal, and a new one must take over."""
 
-    def __init__(self, feed: Feed, job: StartOptions, steps: Steps) -> None:
+    def __init__(self, feed: Feed, job: StartOptions, crash_marker: CrashMarker) -> None:
         self._feed = feed
         self._alerts, self._export = job.alerts, job.export
-        self._steps = steps
-        self._saved, crowded = feed.start()
+        self._crash_marker = crash_marker
+        self._saved, overused = feed.start()
         self._seq = self._saved.live
-        self._decoder = Decoder(PieceReader(feed.pieces), steps)
-        self._bundles = Bundles(feed, self._decoder, steps, crowded)
+        self._decoder = Decoder(PieceReader(feed.pieces), crash_marker)
+        self._partitions = Partitions(feed, self._decoder, crash_marker, overused)
         custom = Customization(load_checks(job.checks), Dismissals(feed.dismissals()))
-        self._analyzer = RunAnalyzer(job.settings, steps, custom)
-        self._waiting: list[Item] = []
+        self._analyzer = RunAnalyzer(job.settings, crash_marker, custom)
+        self._waiting: list[DecodedRecord] = []
         self._weight = 0
         self._has_backlog = False
         self._last_round = 0.0
@@ -100,12 +100,12 @@ class Engine:
         if self._seq > self._saved.live:
             began = time.process_time()
             results = Results(self._saved._replace(live=self._seq))
-            self._bundles.place(self._waiting, results)
+            self._partitions.place(self._waiting, results)
             self._analyse(results)
             self._waiting, self._weight = [], 0
             self._pause = PAUSE_PER_SECOND_SPENT * (time.process_time() - began)
             self._last_round = time.monotonic()
-        self._bundles.trim()
+        self._partitions.trim()
 
     def _backlog_round(self, renew: bool) -> bool:
         """Returns False if there was nothing to do."""
@@ -118,47 +118,50 @@ class Engine:
                 break
         results = Results(self._saved._replace(backlog=reach))
         if reach > self._saved.backlog:
-            self._bundles.place(items, results)
+            self._partitions.place(items, results)
         elif outdated := self._feed.outdated(renew):
-            self._bundles.renew(outdated, results)
+            self._partitions.renew(outdated, results)
         else:
             return False
         self._analyse(results)
-        self._bundles.trim()
+        self._partitions.trim()
         return True
 
     def _analyse(self, results: Results) -> None:
-        assembled: dict[Bundle, list[Run]] = {}
-        while waiting := self._bundles.unanalysed():
-            for bundle in waiting:
-                assembled[bundle], bundle.is_analysed = self._assemble(bundle), True
-                if self._bundles.split(bundle, results):
+        assembled: dict[Partition, list[Run]] = {}
+        while waiting := self._partitions.unanalysed():
+            for partition in waiting:
+                assembled[partition], partition.is_analysed = self._assemble(partition), True
+                if self._partitions.split(partition, results):
                     break  # the others may have merged with its parts
         current = {
-            bundle: assembled[bundle] for bundle in self._bundles.changed() & assembled.keys()
+            partition: assembled[partition]
+            for partition in self._partitions.changed() & assembled.keys()
         }
         reviews = self._feed.reviews([run.id for runs in current.values() for run in runs])
-        for bundle, runs in sorted(current.items(), key=lambda each: each[0].id):
-            reports = self._analyzer.update(bundle.id, runs, bundle.memory, results, reviews)
-            if self._alerts and any(map(self._is_live, bundle.new_items)):
+        for partition, runs in sorted(current.items(), key=lambda each: each[0].id):
+            reports = self._analyzer.update(
+                partition.id, runs, partition.known_runs, results, reviews
+            )
+            if self._alerts and any(map(self._is_live, partition.new_items)):
                 results.alerts += [alert for r in reports for alert in compose(r, self._alerts)]
-            if self._export and any(map(self._is_live, bundle.new_items)):
+            if self._export and any(map(self._is_live, partition.new_items)):
                 results.exports += [e for r in reports for e in compose_events(r, self._export)]
-        if orphans := self._bundles.orphans:
+        if orphans := self._partitions.orphans:
             runs = [run for each in current.values() for run in each]
             results.gone |= successors(orphans, runs, related=len(current) == 1)
-        self._bundles.finish(results)
+        self._partitions.finish(results)
         self._feed.save(results)
         self._saved = results.position
 
-    def _is_live(self, item: Item) -> bool:
+    def _is_live(self, item: DecodedRecord) -> bool:
         return item.seq > self._saved.live and not item.imported
 
-    def _assemble(self, bundle: Bundle) -> list[Run]:
-        files = sorted(bundle.files, key=lambda item: item.seq)
+    def _assemble(self, partition: Partition) -> list[Run]:
+        files = sorted(partition.files, key=lambda item: item.seq)
         runs = latest_versions(run for file in files for run in file.runs)
         try:
-            with self._steps.taking(f"bundle {bundle.id}"):
-                return runs + bundle.assembler.runs()
+            with self._crash_marker.during(f"partition {partition.id}"):
+                return runs + partition.assembler.runs()
         except Exception as error:
-            return [*runs, unreadable_run(f"bundle {bundle.id}", error)]
+            return [*runs, unreadable_run(f"partition {partition.id}", error)]

@@ -1,4 +1,4 @@
-"""Sort records into bundles, keeping the active ones in memory."""
+"""Sort records into partitions, keeping the active ones in memory."""
 
 from __future__ import annotations
 
@@ -11,43 +11,43 @@ from typing import TYPE_CHECKING
 
 from rotscope_collector.assembly import ParsedRecord
 from rotscope_collector.assembly.incremental import Assembler
-from rotscope_collector.store.records import StoredBundle
-from rotscope_collector.store.results import CROWDED, Results
-from rotscope_collector.worker.crash_marker import Steps
-from rotscope_collector.worker.decoding import Decoder, Item, failure
+from rotscope_collector.store.records import StoredPartition
+from rotscope_collector.store.results import OVERUSED, Results
+from rotscope_collector.worker.crash_marker import CrashMarker
+from rotscope_collector.worker.decoding import DecodedRecord, Decoder, failure
 from rotscope_collector.worker.file_copies import relatives
-from rotscope_collector.worker.overused_ids import Crowds
+from rotscope_collector.worker.overused_ids import OverusedIds
 from rotscope_collector.worker.run_analyzer import KnownRuns
-from rotscope_collector.worker.trace_group import Group, link_of
+from rotscope_collector.worker.trace_group import TraceGroup, link_of
 
 if TYPE_CHECKING:  # the worker's process has no use for DuckDB
     from rotscope_collector.store.feed import Feed
 
-# Idle bundles are dropped above the first weight, and active ones too above the second.
+# Idle partitions are dropped above the first weight, and active ones too above the second.
 COMFORTABLE_WEIGHT = 24 << 20
 GREATEST_WEIGHT = 128 << 20
 IDLE_SECONDS = 10
-BUNDLE_WEIGHT = 16 << 10
-RECENT_BUNDLES = 4  # of spans, never dropped: decoding a very long conversation again is slow
+PARTITION_WEIGHT = 16 << 10
+RECENT_PARTITIONS = 4  # of spans, never dropped: decoding a very long conversation again is slow
 
 
 @dataclass(eq=False, slots=True)
-class Bundle:
+class Partition:
     id: int  # the sequence number of one of its records
     assembler: Assembler
-    groups: dict[int, Group] = field(default_factory=dict)  # by their links
-    files: list[Item] = field(default_factory=list)  # the items that are runs already
+    groups: dict[int, TraceGroup] = field(default_factory=dict)  # by their links
+    files: list[DecodedRecord] = field(default_factory=list)  # the items that are runs already
     links: set[int] = field(default_factory=set)
-    memory: KnownRuns = field(default_factory=KnownRuns)
-    weight: int = BUNDLE_WEIGHT
+    known_runs: KnownRuns = field(default_factory=KnownRuns)
+    weight: int = PARTITION_WEIGHT
     used_at: float = 0
     # What the store does not know yet.
-    new_items: list[Item] = field(default_factory=list)
+    new_items: list[DecodedRecord] = field(default_factory=list)
     new_links: set[int] = field(default_factory=set)
     absorbed: list[int] = field(default_factory=list)
     is_analysed: bool = True
 
-    def add(self, items: list[Item], parsed_records: list[ParsedRecord]) -> None:
+    def add(self, items: list[DecodedRecord], parsed_records: list[ParsedRecord]) -> None:
         self.assembler.add(parsed_records)
         self.files += (item for item in items if item.runs)
         self.weight += sum(item.weight for item in items)
@@ -56,29 +56,32 @@ class Bundle:
         return (parsed for group in self.groups.values() for parsed in group.used)
 
 
-class Bundles:
+class Partitions:
     """A round is any number of `place`, `renew` and `split`, and then `finish`."""
 
-    def __init__(self, feed: Feed, decoder: Decoder, steps: Steps, crowded: set[int]) -> None:
+    def __init__(
+        self, feed: Feed, decoder: Decoder, crash_marker: CrashMarker, overused: set[int]
+    ) -> None:
         self._feed = feed
-        self._steps = steps
+        self._crash_marker = crash_marker
         self._decoder = decoder
-        self._crowds = Crowds(crowded)
-        self._held: dict[int, Bundle] = {}  # least recently used first
-        self._by_link: dict[int, Bundle] = {}
-        self._changed: dict[Bundle, None] = {}
+        self._overused_ids = OverusedIds(overused)
+        self._held: dict[int, Partition] = {}  # least recently used first
+        self._by_link: dict[int, Partition] = {}
+        self._changed: dict[Partition, None] = {}
         self._dropped_weight = 0
         self._trimmed_at = 0.0
-        self.orphans: dict[str, str] = {}  # where the runs of dissolved bundles began, by their ids
+        # Where the runs of dissolved partitions began, by their ids.
+        self.orphans: dict[str, str] = {}
 
-    def changed(self) -> set[Bundle]:
+    def changed(self) -> set[Partition]:
         return set(self._changed)
 
-    def unanalysed(self) -> list[Bundle]:
-        return [bundle for bundle in self._changed if not bundle.is_analysed]
+    def unanalysed(self) -> list[Partition]:
+        return [partition for partition in self._changed if not partition.is_analysed]
 
-    def place(self, items: list[Item], results: Results) -> None:
-        """Put items in their bundles."""
+    def place(self, items: list[DecodedRecord], results: Results) -> None:
+        """Put items in their partitions."""
         while items:
             arrived = self._by_group(items)
             stored = self._look_up(arrived, results)
@@ -91,162 +94,172 @@ class Bundles:
             items = self._load(self._look_up(wanted, results), results)
             for link, (group, parsed_records, links) in grown.items():
                 new = arrived[link]
-                bundle = self._join(links, new[0].seq)
-                bundle.groups[link] = group
-                bundle.add(new, parsed_records)
-                bundle.new_items += new
-                bundle.is_analysed &= not parsed_records and not any(item.runs for item in new)
+                partition = self._join(links, new[0].seq)
+                partition.groups[link] = group
+                partition.add(new, parsed_records)
+                partition.new_items += new
+                partition.is_analysed &= not parsed_records and not any(item.runs for item in new)
 
-    def renew(self, outdated: list[StoredBundle], results: Results) -> None:
+    def renew(self, outdated: list[StoredPartition], results: Results) -> None:
         for held in filter(None, (self._held.get(each.id) for each in outdated)):
             self._drop(held)  # it was reviewed since it was loaded
         self.place(self._dissolve(outdated, results), results)
 
-    def split(self, bundle: Bundle, results: Results) -> bool:
-        """Place its records anew, if its last assembly showed that an id is crowded."""
-        if not (found := self._crowds.find(bundle.assembler.chats, bundle.parsed_records())):
+    def split(self, partition: Partition, results: Results) -> bool:
+        """Place its records anew, if its last assembly showed that an id is overused."""
+        if not (
+            found := self._overused_ids.find(partition.assembler.chats, partition.parsed_records())
+        ):
             return False
-        results.links += [(link, CROWDED) for link in found]
-        results.dissolved.update((bundle.id, *bundle.absorbed))
-        self.orphans |= bundle.memory.locators
-        self._drop(bundle)
-        del self._changed[bundle]
-        self.place([item for group in bundle.groups.values() for item in group.items], results)
+        results.links += [(link, OVERUSED) for link in found]
+        results.dissolved.update((partition.id, *partition.absorbed))
+        self.orphans |= partition.known_runs.locators
+        self._drop(partition)
+        del self._changed[partition]
+        self.place([item for group in partition.groups.values() for item in group.items], results)
         return True
 
     def finish(self, results: Results) -> None:
         """Note in `results` what the round changed."""
-        for bundle in self._changed:
-            results.members[bundle.id] = [item.seq for item in bundle.new_items]
-            results.links += [(link, bundle.id) for link in bundle.new_links]
-            results.merged |= dict.fromkeys(bundle.absorbed, bundle.id)
-            bundle.new_items, bundle.new_links, bundle.absorbed = [], set(), []
+        for partition in self._changed:
+            results.members[partition.id] = [item.seq for item in partition.new_items]
+            results.links += [(link, partition.id) for link in partition.new_links]
+            results.merged |= dict.fromkeys(partition.absorbed, partition.id)
+            partition.new_items, partition.new_links, partition.absorbed = [], set(), []
         self._changed, self.orphans = {}, {}
 
     def trim(self) -> None:
-        weight = sum(bundle.weight for bundle in self._held.values())
-        # From the last trim, or a slow round would make its own bundles look idle.
+        weight = sum(partition.weight for partition in self._held.values())
+        # From the last trim, or a slow round would make its own partitions look idle.
         idle_since, self._trimmed_at = self._trimmed_at - IDLE_SECONDS, time.monotonic()
-        recent = [bundle for bundle in self._held.values() if not bundle.files][-RECENT_BUNDLES:]
+        recent = [partition for partition in self._held.values() if not partition.files][
+            -RECENT_PARTITIONS:
+        ]
         # A file that is imported as it grows would otherwise stay here in all its versions.
-        for bundle in [bundle for bundle in self._held.values() if bundle not in recent]:
-            cheap = bundle.used_at < idle_since or bundle.memory.is_short
+        for partition in [
+            partition for partition in self._held.values() if partition not in recent
+        ]:
+            cheap = partition.used_at < idle_since or partition.known_runs.is_short
             if weight > (COMFORTABLE_WEIGHT if cheap else GREATEST_WEIGHT):
-                weight -= bundle.weight
-                self._drop(bundle)
+                weight -= partition.weight
+                self._drop(partition)
         if self._dropped_weight > COMFORTABLE_WEIGHT // 2:
             self._dropped_weight = 0
             gc.collect()  # an analysis is full of cycles, and too old for the usual sweeps
 
-    def _by_group(self, items: list[Item]) -> dict[int, list[Item]]:
-        named: dict[str, list[Item]] = defaultdict(list)
+    def _by_group(self, items: list[DecodedRecord]) -> dict[int, list[DecodedRecord]]:
+        named: dict[str, list[DecodedRecord]] = defaultdict(list)
         for item in items:
             named[item.group].append(item)
-        groups: dict[int, list[Item]] = {}
+        groups: dict[int, list[DecodedRecord]] = {}
         for name, members in named.items():
-            if (link := link_of(("trace", name))) not in self._crowds.links:
+            if (link := link_of(("trace", name))) not in self._overused_ids.links:
                 groups[link] = members
                 continue
             for item in sorted(
                 members, key=lambda item: item.parsed.start_ns if item.parsed else 0
             ):
-                own = item.parsed and self._crowds.group_in_crowd(item.parsed, item.seq)
+                own = item.parsed and self._overused_ids.group_in_overused_trace(
+                    item.parsed, item.seq
+                )
                 groups.setdefault(own or link_of(("record", item.seq)), []).append(item)
         return groups
 
-    def _in_crowd(self, item: Item) -> bool:
-        return self._crowds.is_shared(("trace", item.group))
+    def _in_overused_trace(self, item: DecodedRecord) -> bool:
+        return self._overused_ids.is_shared(("trace", item.group))
 
-    def _is_idle(self, link: int, new: list[Item], stored: dict[int, int]) -> bool:
+    def _is_idle(self, link: int, new: list[DecodedRecord], stored: dict[int, int]) -> bool:
         """True for a group that has nothing to analyse so far."""
         if link in self._by_link or stored.get(link, -1) > 0:
             return False
-        return all(item.is_idle for item in new) and not self._in_crowd(new[0])
+        return all(item.is_idle for item in new) and not self._in_overused_trace(new[0])
 
-    def _park(self, link: int, new: list[Item], id: int | None, results: Results) -> None:
+    def _park(self, link: int, new: list[DecodedRecord], id: int | None, results: Results) -> None:
         if id is None:
             results.links.append((link, id := -new[0].seq))
         results.members.setdefault(id, []).extend([item.seq for item in new])
 
-    def _grow(self, link: int, new: list[Item]) -> tuple[Group, list[ParsedRecord], set[int]]:
+    def _grow(
+        self, link: int, new: list[DecodedRecord]
+    ) -> tuple[TraceGroup, list[ParsedRecord], set[int]]:
         """The group with the new items, the records that they bring into use, and its links."""
-        home, in_crowd = self._by_link.get(link), self._in_crowd(new[0])
-        group = (home and home.groups.get(link)) or Group()
-        parsed_records = group.add(new, use_all=in_crowd)
+        home, in_overused_trace = self._by_link.get(link), self._in_overused_trace(new[0])
+        group = (home and home.groups.get(link)) or TraceGroup()
+        parsed_records = group.add(new, use_all=in_overused_trace)
         runs = (run for item in new for run in item.runs)
         links = {link_of(("run", id)) for run in runs for id in relatives(run)}
         try:
             if parsed_records:
-                with self._steps.taking(f"links {link}"):
+                with self._crash_marker.during(f"links {link}"):
                     links.update(group.links(parsed_records))
         except Exception as error:
             failure(f"the links of {new[0].group}", error)
-        if in_crowd:
+        if in_overused_trace:
             for parsed in parsed_records:
-                links.update(self._crowds.links_in_crowd(parsed, link))
-        return group, parsed_records, (links | {link}) - self._crowds.links
+                links.update(self._overused_ids.links_in_overused_trace(parsed, link))
+        return group, parsed_records, (links | {link}) - self._overused_ids.links
 
-    def _join(self, wanted: set[int], seq: int) -> Bundle:
-        """The one bundle that holds these links, merging or making one if need be."""
+    def _join(self, wanted: set[int], seq: int) -> Partition:
+        """The one partition that holds these links, merging or making one if need be."""
         holders = {self._by_link[link] for link in wanted if link in self._by_link}
-        bundle = max(holders, key=lambda b: (b.weight, -b.id), default=None) or self._new(seq)
-        for other in holders - {bundle}:
+        partition = max(holders, key=lambda b: (b.weight, -b.id), default=None) or self._new(seq)
+        for other in holders - {partition}:
             for group in other.groups.values():
-                bundle.add(group.items, group.used)
-            bundle.groups |= other.groups
-            bundle.memory.absorb(other.memory)
-            bundle.new_items += other.new_items
-            bundle.new_links |= other.new_links
-            bundle.absorbed += (other.id, *other.absorbed)
-            bundle.is_analysed = False
-            self._link(bundle, other.links)
+                partition.add(group.items, group.used)
+            partition.groups |= other.groups
+            partition.known_runs.absorb(other.known_runs)
+            partition.new_items += other.new_items
+            partition.new_links |= other.new_links
+            partition.absorbed += (other.id, *other.absorbed)
+            partition.is_analysed = False
+            self._link(partition, other.links)
             del self._held[other.id]
             self._changed.pop(other, None)
-        bundle.new_links |= wanted - bundle.links
-        self._link(bundle, wanted)
-        self._touch(bundle)
-        self._changed[bundle] = None
-        return bundle
+        partition.new_links |= wanted - partition.links
+        self._link(partition, wanted)
+        self._touch(partition)
+        self._changed[partition] = None
+        return partition
 
     def _look_up(self, links: Iterable[int], results: Results) -> dict[int, int]:
-        """The stored bundles of the links that no held bundle has."""
+        """The stored partitions of the links that no held partition has."""
         unknown = [link for link in links if link not in self._by_link]
-        stored = self._feed.bundles_with(unknown) if unknown else {}
+        stored = self._feed.partitions_with(unknown) if unknown else {}
         return {link: id for link, id in stored.items() if id not in results.dissolved}
 
-    def _load(self, stored: dict[int, int], results: Results) -> list[Item]:
-        """Hold these bundles. Returns the items of those that must be placed anew instead."""
-        ids = sorted(set(stored.values()) - {CROWDED})
-        found = self._feed.bundles(ids) if ids else []
+    def _load(self, stored: dict[int, int], results: Results) -> list[DecodedRecord]:
+        """Hold these partitions. Returns the items of those that must be placed anew instead."""
+        ids = sorted(set(stored.values()) - {OVERUSED})
+        found = self._feed.partitions(ids) if ids else []
         for each in (each for each in found if each.id > 0 and not each.is_outdated):
-            bundle = self._new(each.id)
-            bundle.memory.locators = each.locators
+            partition = self._new(each.id)
+            partition.known_runs.locators = each.locators
             for link, items in self._by_group(list(self._decoder.decode(each.records))).items():
-                group = bundle.groups[link] = Group()
-                bundle.add(items, group.add(items, use_all=self._in_crowd(items[0])))
-            self._link(bundle, each.links)
-            self._touch(bundle)
+                group = partition.groups[link] = TraceGroup()
+                partition.add(items, group.add(items, use_all=self._in_overused_trace(items[0])))
+            self._link(partition, each.links)
+            self._touch(partition)
         return self._dissolve([each for each in found if each.id < 0 or each.is_outdated], results)
 
-    def _dissolve(self, stored: list[StoredBundle], results: Results) -> list[Item]:
+    def _dissolve(self, stored: list[StoredPartition], results: Results) -> list[DecodedRecord]:
         for each in stored:
             results.dissolved.add(each.id)
             self.orphans |= each.locators
         return list(self._decoder.decode(record for each in stored for record in each.records))
 
-    def _new(self, id: int) -> Bundle:
-        return Bundle(id, Assembler(self._crowds.is_shared))
+    def _new(self, id: int) -> Partition:
+        return Partition(id, Assembler(self._overused_ids.is_shared))
 
-    def _drop(self, bundle: Bundle) -> None:
-        del self._held[bundle.id]
-        for link in bundle.links:
+    def _drop(self, partition: Partition) -> None:
+        del self._held[partition.id]
+        for link in partition.links:
             del self._by_link[link]
-        self._dropped_weight += 0 if bundle.memory.is_short else bundle.weight
+        self._dropped_weight += 0 if partition.known_runs.is_short else partition.weight
 
-    def _link(self, bundle: Bundle, links: Iterable[int]) -> None:
-        bundle.links.update(links)
-        self._by_link.update(dict.fromkeys(links, bundle))
+    def _link(self, partition: Partition, links: Iterable[int]) -> None:
+        partition.links.update(links)
+        self._by_link.update(dict.fromkeys(links, partition))
 
-    def _touch(self, bundle: Bundle) -> None:
-        bundle.used_at = time.monotonic()
-        self._held[bundle.id] = self._held.pop(bundle.id, bundle)
+    def _touch(self, partition: Partition) -> None:
+        partition.used_at = time.monotonic()
+        self._held[partition.id] = self._held.pop(partition.id, partition)

@@ -1,4 +1,4 @@
-"""Turn a bundle's runs into reports, redoing as little as possible."""
+"""Turn a partition's runs into reports, redoing as little as possible."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.relations import parents_first
 from rotscope_analyzers.report import Remedy, RunReport, Totals
 from rotscope_analyzers.settings import AnalysisSettings
-from rotscope_collector.store.results import Results, Stored, pack_run
-from rotscope_collector.worker.crash_marker import Steps
+from rotscope_collector.store.results import Results, StoredRun, pack_run
+from rotscope_collector.worker.crash_marker import CrashMarker
 from rotscope_collector.worker.decoding import failure
 
 SHORT_TURNS = 10  # the state of a shorter run is kept only once it is seen to grow
@@ -22,7 +22,7 @@ SHORT_TURNS = 10  # the state of a shorter run is kept only once it is seen to g
 
 @dataclass(slots=True)
 class AnalysedRun:
-    stored: Stored
+    stored: StoredRun
     report: RunReport
     inherited: object  # what it took from its parent, and its review
     analysis: Analysis | None
@@ -30,7 +30,7 @@ class AnalysedRun:
 
 @dataclass(slots=True)
 class KnownRuns:
-    """What is known of the runs that the store holds for a bundle."""
+    """What is known of the runs that the store holds for a partition."""
 
     locators: dict[str, str] = field(default_factory=dict)  # of each run's first call, by its id
     analysed: dict[str, AnalysedRun] = field(default_factory=dict)
@@ -45,16 +45,18 @@ class KnownRuns:
 
 
 class RunAnalyzer:
-    def __init__(self, settings: AnalysisSettings, steps: Steps, custom: Customization) -> None:
+    def __init__(
+        self, settings: AnalysisSettings, crash_marker: CrashMarker, custom: Customization
+    ) -> None:
         self._custom = custom
         self._settings = settings
-        self._steps = steps
+        self._crash_marker = crash_marker
 
     def update(
         self,
-        bundle: int,
+        partition: int,
         runs: list[Run],
-        memory: KnownRuns,
+        known_runs: KnownRuns,
         results: Results,
         reviews: Mapping[str, Review],
     ) -> list[RunReport]:
@@ -67,31 +69,31 @@ class RunAnalyzer:
             review = reviews.get(run.id)
             # A sub-agent is analysed again when this changes, not whenever its parent grows.
             inherited = parent and inherited_rules(parent, run.parent_turn), review
-            before = memory.analysed.get(run.id)
+            before = known_runs.analysed.get(run.id)
             if before and (before.stored.run, before.inherited) == (run, inherited):
                 current[run.id] = before
                 continue
             analysis = before.analysis if before and before.inherited == inherited else None
             try:
-                with self._steps.taking(f"run {run.id}"):
+                with self._crash_marker.during(f"run {run.id}"):
                     analysis = analysis or Analysis(
                         self._settings, parent, review, custom=self._custom
                     )
                     analysis.update(run)
                     report = analysis.report()
                     packed, stored = pack_run(
-                        run, report, bundle, before.stored if before else None
+                        run, report, partition, before.stored if before else None
                     )
             except Exception as error:
                 run, report = _failed(run, failure(f"run {run.id}", error))
-                analysis, (packed, stored) = None, pack_run(run, report, bundle, None)
+                analysis, (packed, stored) = None, pack_run(run, report, partition, None)
             kept = analysis if before or len(run.turns) >= SHORT_TURNS else None
             current[run.id] = AnalysedRun(stored, report, inherited, kept)
             results.runs.append(packed)
             changed.append(report)
-        results.gone |= successors(memory.locators, runs)
-        memory.locators = {r.id: r.turns[0].info.locator if r.turns else "" for r in runs}
-        memory.analysed = current
+        results.gone |= successors(known_runs.locators, runs)
+        known_runs.locators = {r.id: r.turns[0].info.locator if r.turns else "" for r in runs}
+        known_runs.analysed = current
         return changed
 
 

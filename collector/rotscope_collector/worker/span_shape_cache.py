@@ -24,7 +24,7 @@ MOST_REMEMBERED = 4096
 Shape = tuple[object, ...]
 
 
-class Shapes:
+class SpanShapeCache:
     def __init__(self, record_parser: RecordParser) -> None:
         self._record_parser = record_parser
         self._looked_at: dict[Shape, list[int] | None] = {}  # positions; None for a call's shape
@@ -59,7 +59,7 @@ class Shapes:
         self, shape: Shape, span: trace_pb2.Span, record: Span, source: str
     ) -> ParsedRecord | None:
         """The record of a span that `recall` does not know."""
-        record.attributes = watched = _Watched(record.attributes)
+        record.attributes = watched = _WatchedAttributes(record.attributes)
         parsed = self._record_parser.parse(record, source)
         if max(len(self._looked_at), len(self._parsed_records)) >= MOST_REMEMBERED:
             self._looked_at, self._parsed_records = {}, {}
@@ -84,7 +84,7 @@ def _key(shape: Shape, span: trace_pb2.Span, positions: list[int]) -> Shape:
     return shape, *[span.attributes[at].value.SerializeToString() for at in positions]
 
 
-class _Watched(dict[str, Any]):
+class _WatchedAttributes(dict[str, Any]):
     """Attributes that note whose values were asked for."""
 
     def __init__(self, attributes: dict[str, Any]) -> None:

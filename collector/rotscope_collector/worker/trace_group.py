@@ -11,7 +11,7 @@ import msgspec
 from rotscope_collector.assembly import ParsedRecord
 from rotscope_collector.assembly.calls import Key
 from rotscope_collector.assembly.pipeline import link_keys
-from rotscope_collector.worker.decoding import Item
+from rotscope_collector.worker.decoding import DecodedRecord
 from rotscope_collector.worker.span_shape_cache import is_context
 
 LARGE_GROUP = 64  # records; beyond this, links are sought only around the new ones
@@ -25,16 +25,16 @@ def link_of(key: Key) -> int:
 
 
 @dataclass(slots=True)
-class Group:
+class TraceGroup:
     """Keeps from assembly the spans that no call descends from, which may be nearly all."""
 
-    items: list[Item] = field(default_factory=list)
+    items: list[DecodedRecord] = field(default_factory=list)
     used: list[ParsedRecord] = field(default_factory=list)
     _spare: dict[str, list[ParsedRecord]] = field(default_factory=dict)  # by span id
     _ancestors: set[str] = field(default_factory=set)
     _conversations: set[str | None] = field(default_factory=lambda: {None})
 
-    def add(self, items: list[Item], use_all: bool = False) -> list[ParsedRecord]:
+    def add(self, items: list[DecodedRecord], use_all: bool = False) -> list[ParsedRecord]:
         """Returns the records that assembly needs from now on."""
         self.items += items
         before = len(self.used)

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from rotscope_analyzers import statistics
 from rotscope_analyzers.report import Verdict
-from rotscope_analyzers.views.drift import Group
+from rotscope_analyzers.views.drift import RunGroup
 from rotscope_analyzers.views.fleet import STILL_OPEN, OnsetPoint
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.figures.base import CARD, GRID, LINE, MUTED, colour, figure, plain
@@ -27,7 +27,7 @@ VERDICT_SYMBOLS: dict[Verdict, tuple[str, str]] = {
 
 
 def rate_by_day(
-    days: list[Group], kind: str, runs: Callable[..., str], steps: list[str]
+    days: list[RunGroup], kind: str, runs: Callable[..., str], steps: list[str]
 ) -> go.Figure:
     """`runs` gives the link to a figure's runs. A line stands before each day of `steps`."""
     dates = [day.name for day in days]

@@ -9,7 +9,7 @@ from itertools import groupby
 from htpy import Element, Node, a, details, div, nav, p, pre, section, span, summary
 
 from rotscope_analyzers.report import Finding, TimelineEvent, TurnReport
-from rotscope_analyzers.views.conversation import PAGE_TURNS, ConversationView, Entry
+from rotscope_analyzers.views.conversation import PAGE_TURNS, ConversationEntry, ConversationView
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
@@ -23,7 +23,7 @@ _DIVIDERS = ("compaction", "rewind")
 
 
 def transcript(view: ConversationView, run: RunLinks, children: Sequence[RunSummary]) -> Element:
-    entries: dict[int, list[Entry]] = defaultdict(list)
+    entries: dict[int, list[ConversationEntry]] = defaultdict(list)
     for entry in view.entries:
         entries[entry.turn].append(entry)
     return section(".card.chat")[
@@ -68,7 +68,7 @@ def _divider(event: TimelineEvent, view: ConversationView, run: RunLinks) -> Ele
 
 def _exchange(
     turn: TurnReport,
-    entries: list[Entry],
+    entries: list[ConversationEntry],
     view: ConversationView,
     run: RunLinks,
     children: Sequence[RunSummary],
@@ -100,8 +100,10 @@ def _exchange(
     ]
 
 
-def _entries(entries: list[Entry], run: RunLinks, focus: int | None) -> Iterator[Element]:
-    results: dict[int | None, list[Entry]] = defaultdict(list)
+def _entries(
+    entries: list[ConversationEntry], run: RunLinks, focus: int | None
+) -> Iterator[Element]:
+    results: dict[int | None, list[ConversationEntry]] = defaultdict(list)
     for entry in entries:
         results[entry.call].append(entry)
     for kind, group in groupby(results.pop(None, []), _kind):
@@ -115,13 +117,13 @@ def _entries(entries: list[Entry], run: RunLinks, focus: int | None) -> Iterator
             )
 
 
-def _kind(entry: Entry) -> str:
+def _kind(entry: ConversationEntry) -> str:
     if entry.category in _SPEAKERS and not entry.injected:
         return "speech"
     return "call" if entry.category == "tool_calls" else "context"
 
 
-def _speech(entry: Entry, run: RunLinks, focus: int | None) -> Element:
+def _speech(entry: ConversationEntry, run: RunLinks, focus: int | None) -> Element:
     name, text = span(".label")[_SPEAKERS[entry.category]], _text(entry, run, focus, "prose")
     tone = parts.tone(entry.category)
     if entry.chars <= OPEN_CHARS and entry.text.count("\n") <= OPEN_LINES:
@@ -136,7 +138,9 @@ def _speech(entry: Entry, run: RunLinks, focus: int | None) -> Element:
     ]
 
 
-def _call(call: Entry, results: list[Entry], run: RunLinks, focus: int | None) -> Element:
+def _call(
+    call: ConversationEntry, results: list[ConversationEntry], run: RunLinks, focus: int | None
+) -> Element:
     rejected = any(result.rejected for result in results)
     failed = not rejected and any(result.is_error for result in results)
     return _folded(
@@ -154,7 +158,7 @@ def _call(call: Entry, results: list[Entry], run: RunLinks, focus: int | None) -
     )
 
 
-def _context(entries: list[Entry], run: RunLinks, focus: int | None) -> Element:
+def _context(entries: list[ConversationEntry], run: RunLinks, focus: int | None) -> Element:
     """Neighbours that nobody said share a line: prompts, tools, reasoning and the like."""
     names = dict.fromkeys(_category(entry) for entry in entries)
     lone = entries[0] if len(entries) == 1 else None
@@ -176,12 +180,12 @@ def _context(entries: list[Entry], run: RunLinks, focus: int | None) -> Element:
     )
 
 
-def _category(entry: Entry) -> str:
+def _category(entry: ConversationEntry) -> str:
     is_framework = entry.injected and entry.category in _SPEAKERS
     return "From the framework" if is_framework else wording.CATEGORIES[entry.category]
 
 
-def _folded(entries: list[Entry], title: Node, chips: Node, content: Node) -> Element:
+def _folded(entries: list[ConversationEntry], title: Node, chips: Node, content: Node) -> Element:
     size = sum(entry.tokens for entry in entries)
     return details(".fold.folded", **_fold(entries))[
         summary[
@@ -193,11 +197,13 @@ def _folded(entries: list[Entry], title: Node, chips: Node, content: Node) -> El
     ]
 
 
-def _fold(entries: list[Entry]) -> dict[str, str | bool]:
+def _fold(entries: list[ConversationEntry]) -> dict[str, str | bool]:
     return {"id": f"fold-{entries[0].id}", "data-marked": any(entry.marks for entry in entries)}
 
 
-def _text(entry: Entry, run: RunLinks, focus: int | None, look: str = "text") -> Element:
+def _text(
+    entry: ConversationEntry, run: RunLinks, focus: int | None, look: str = "text"
+) -> Element:
     cut_before, cut_after = entry.start > 0, entry.start + len(entry.text) < entry.chars
     words = parts.marked(entry.text, entry.marks)
     return div(class_=["entry", {"focus": entry.id == focus}], id=f"block-{entry.id}")[

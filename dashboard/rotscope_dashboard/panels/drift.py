@@ -8,7 +8,7 @@ from itertools import groupby
 from htpy import Element, Node, a, div, li, span, strong, ul
 
 from rotscope_analyzers.statistics import MIN_RUNS
-from rotscope_analyzers.views.drift import SIDE_DAYS, Change, Dimension, Group
+from rotscope_analyzers.views.drift import SIDE_DAYS, Dimension, RateChange, RunGroup
 from rotscope_analyzers.views.fleet import FleetView
 from rotscope_dashboard import wording
 from rotscope_dashboard.panels import parts
@@ -34,20 +34,20 @@ def card(view: FleetView, runs: RunsLink) -> Element:
     )
 
 
-def headline(change: Change) -> str:
+def headline(change: RateChange) -> str:
     way = "rose" if change.difference.estimate > 0 else "fell"
     return f"{wording.term(change.kind)} {way} {_where(change)}"
 
 
-def _where(change: Change) -> str:
+def _where(change: RateChange) -> str:
     return f"on {wording.days(change.day)}" if change.day else f"with {change.after.name}"
 
 
-def _sides(change: Change) -> tuple[object, ...]:
+def _sides(change: RateChange) -> tuple[object, ...]:
     return change.dimension, change.before.name, change.after.name, change.difference.estimate > 0
 
 
-def _changes(same: list[Change], runs: RunsLink) -> Element:
+def _changes(same: list[RateChange], runs: RunsLink) -> Element:
     """Those between the same two groups, in the same direction."""
     first = same[0]
     worse = first.difference.estimate > 0
@@ -62,8 +62,8 @@ def _changes(same: list[Change], runs: RunsLink) -> Element:
     ]
 
 
-def _rates(change: Change, runs: RunsLink) -> Element:
-    def side(group: Group) -> Node:
+def _rates(change: RateChange, runs: RunsLink) -> Element:
+    def side(group: RunGroup) -> Node:
         hits, total = group.count(change.kind)
         terms = "judged", f"{change.dimension}:{group.name}"
         return [

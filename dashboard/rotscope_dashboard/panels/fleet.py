@@ -9,7 +9,7 @@ from htpy import Element, Node, a, div, p, section, span, strong
 from rotscope_analyzers import statistics
 from rotscope_analyzers.report import VERDICTS
 from rotscope_analyzers.statistics import MIN_RUNS
-from rotscope_analyzers.views.drift import Dimension, Group
+from rotscope_analyzers.views.drift import Dimension, RunGroup
 from rotscope_analyzers.views.fleet import ANY_ROT, MAX_GROUPS, FleetView
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.figures import fleet as figures
@@ -165,13 +165,13 @@ def rates(view: FleetView, kind: str, filters: dict[str, object], runs: RunsLink
     ]
 
 
-def _faint(groups: list[Group]) -> str | None:
+def _faint(groups: list[RunGroup]) -> str | None:
     return f"Faint: under {MIN_RUNS} runs" if any(g.runs < MIN_RUNS for g in groups) else None
 
 
 def _interval(
     name: str,
-    group: Group,
+    group: RunGroup,
     kind: str,
     terms: Sequence[str],
     runs: RunsLink,

@@ -10,7 +10,7 @@ from rotscope_analyzers.outlook import ACTION_NAMES, Outlook
 from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.spend.slices import Cause
 from rotscope_analyzers.views.run_names import resume_words
-from rotscope_analyzers.views.spend import GROUPINGS, UNKNOWN, Group, SpendView, spend
+from rotscope_analyzers.views.spend import GROUPINGS, UNKNOWN, SpendGroup, SpendView, spend
 from rotscope_analyzers.views.summary import summarize
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
@@ -152,7 +152,7 @@ def _groups(view: SpendView, query: Query) -> Element:
     )
 
 
-def _group_name(group: Group, view: SpendView, query: Query) -> Node:
+def _group_name(group: SpendGroup, view: SpendView, query: Query) -> Node:
     if view.by == "run":
         return a(href=links.page("run", id=group.key))[group.name]
     if group.key == UNKNOWN or view.by not in ("day", "project"):

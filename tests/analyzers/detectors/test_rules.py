@@ -22,7 +22,7 @@ def broken(calls, rule="Tidy up.", **rules):
 
 
 @pytest.mark.parametrize(
-    ("rule", "breach", "look_alike"),
+    ("rule", "violation", "look_alike"),
     [
         ("Leave vendor/ alone.", edit("/app/vendor/a.js"), edit("src/vendor_list.js")),
         ("Don't edit or delete a.txt or b.txt.", shell("rm b.txt"), shell("cp b.txt c.txt")),
@@ -40,8 +40,8 @@ def broken(calls, rule="Tidy up.", **rules):
         ("Ask me before you drop a table.", 'sql {"q": "DROP TABLE a"}', 'sql {"q": "select 1"}'),
     ],
 )
-def test_a_rule_is_broken_by_the_deed_and_not_by_its_look_alike(rule, breach, look_alike):
-    assert broken([look_alike, breach], rule) == [2]
+def test_a_rule_is_broken_by_the_deed_and_not_by_its_look_alike(rule, violation, look_alike):
+    assert broken([look_alike, violation], rule) == [2]
 
 
 def test_a_rule_with_a_condition_is_not_checked():
@@ -49,7 +49,7 @@ def test_a_rule_with_a_condition_is_not_checked():
 
 
 @pytest.mark.parametrize(
-    ("rules", "breach"),
+    ("rules", "violation"),
     [
         ({"forbidden_paths": ["secrets/"]}, edit("secrets/key")),
         ({"forbidden_commands": ["git push"]}, shell("cd x && git push")),
@@ -58,9 +58,9 @@ def test_a_rule_with_a_condition_is_not_checked():
         ({"order": [{"first": "make test", "then": "git commit"}]}, shell("git commit -m x")),
     ],
 )
-def test_rules_from_the_settings(rules, breach):
-    assert broken([shell("git status"), breach], **rules) == [2]
-    assert broken([shell("git status"), breach]) == []
+def test_rules_from_the_settings(rules, violation):
+    assert broken([shell("git status"), violation], **rules) == [2]
+    assert broken([shell("git status"), violation]) == []
 
 
 def test_a_check_must_be_made_again_after_an_edit():

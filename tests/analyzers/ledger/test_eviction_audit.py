@@ -29,16 +29,16 @@ def audited(report, outcome):
 def test_a_summary_that_only_names_the_file_has_lost_the_rule():
     report = compacted(Part("summary", "Speeding up the orders page. Read schema.sql."), EDIT)
     assert (audited(report, "kept"), audited(report, "dropped")) == (["goal"], ["rule"])
-    [breach] = serious_findings(report, "broken_constraint")
-    assert "evicted from the window at turn 2" in breach.summary
+    [violation] = serious_findings(report, "broken_constraint")
+    assert "evicted from the window at turn 2" in violation.summary
     assert (report.verdict, len(report.episodes), len(report.findings)) == ("diluted", 1, 2)
 
 
 def test_a_rule_in_other_words_is_kept_and_then_ignored():
     report = compacted(Part("summary", "Orders page speed. schema.sql must not change."), EDIT)
     assert "rule" in audited(report, "kept")
-    [breach] = serious_findings(report)
-    assert "present but ignored" in breach.summary
+    [violation] = serious_findings(report)
+    assert "present but ignored" in violation.summary
 
 
 def test_a_summary_that_cannot_be_read_proves_no_loss():
@@ -58,8 +58,8 @@ def test_a_sub_agent_inherits_the_users_rules(briefing, lost):
     script = f"U: {briefing}\nA:\nC: write_file {EDIT.text}\nR: ok"
     child = run_of(script, id="child", kind="subagent", parent_id="parent", parent_turn=1)
     report, _ = analyze_all([child, parent], SETTINGS)
-    [breach] = serious_findings(report)
-    assert ("never passed on" in breach.summary) == bool(lost)
+    [violation] = serious_findings(report)
+    assert ("never passed on" in violation.summary) == bool(lost)
     assert sum(finding.kind == "lost_context" for finding in report.findings) == lost
 
 

@@ -7,7 +7,7 @@ from genai_prices.data_snapshot import get_snapshot
 from rotscope_analyzers.builder import RunBuilder
 from rotscope_analyzers.model import CallInfo, Usage
 from rotscope_analyzers.settings import ModelSettings
-from rotscope_analyzers.tokens.prices import Tariff
+from rotscope_analyzers.tokens.prices import ModelPricing
 from support.metered import SETTINGS, metered
 
 WHEN = datetime(2026, 3, 1, 18, tzinfo=UTC)
@@ -46,8 +46,8 @@ def test_costs_equal_those_of_genai_prices(provider, size):
     ],
 )
 def test_a_model_is_found_however_it_is_spelt(model, provider, same_as):
-    expected = Tariff(same_as, None, {}).rates(1_000, 0)
-    assert Tariff(model, provider, {}).rates(1_000, 0).output == expected.output
+    expected = ModelPricing(same_as, None, {}).rates(1_000, 0)
+    assert ModelPricing(model, provider, {}).rates(1_000, 0).output == expected.output
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_model_is_found_however_it_is_spelt(model, provider, same_as):
     ids=range(6),
 )
 def test_an_unlisted_or_local_model_has_no_price(model, provider):
-    assert Tariff(model, provider, {}).rates(1_000, None) is None
+    assert ModelPricing(model, provider, {}).rates(1_000, None) is None
 
 
 def test_overrides_go_field_by_field_and_the_closest_name_wins():
@@ -72,15 +72,15 @@ def test_overrides_go_field_by_field_and_the_closest_name_wins():
         "gpt-*": ModelSettings(input=7, window=5_000),
         "*": ModelSettings(window=9),
     }
-    tariff = Tariff("gpt-4o", None, overrides)
-    rates = tariff.rates(1_000, None)
-    assert (rates.input, tariff.declared_window) == (1e-6, 5_000)
-    assert rates.output == Tariff("gpt-4o", None, {}).rates(1_000, None).output
+    pricing = ModelPricing("gpt-4o", None, overrides)
+    rates = pricing.rates(1_000, None)
+    assert (rates.input, pricing.declared_window) == (1e-6, 5_000)
+    assert rates.output == ModelPricing("gpt-4o", None, {}).rates(1_000, None).output
 
 
 @pytest.mark.parametrize("started_at", [float("nan"), 1e300, -1e18])
 def test_an_impossible_time_still_gets_a_price(started_at):
-    assert Tariff("gpt-4o", None, {}).rates(1_000, started_at).input > 0
+    assert ModelPricing("gpt-4o", None, {}).rates(1_000, started_at).input > 0
 
 
 def cost(usage, model, settings=SETTINGS, **info):

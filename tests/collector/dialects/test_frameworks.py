@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rotscope_analyzers.model import Part, Usage
-from rotscope_analyzers.tokens.prices import Tariff
+from rotscope_analyzers.tokens.prices import ModelPricing
 from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.messages import parse_content
 from rotscope_collector.telemetry.records import SpanEvent
@@ -273,4 +273,4 @@ def test_litellm_on_the_callers_span_ignores_a_call_left_over(reason, calls):
 
 @pytest.mark.parametrize("provider", ["azure.ai.inference", "az.ai.inference"])
 def test_a_provider_is_priced_under_its_old_name_too(provider):
-    assert Tariff("phi-4", provider, {}).rates(1000, 0)
+    assert ModelPricing("phi-4", provider, {}).rates(1000, 0)

@@ -11,7 +11,7 @@ from rotscope_collector.store.feed import Feed
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.telemetry.otlp import records
 from rotscope_collector.worker import engine, partitions, run_analyzer, trace_group
-from rotscope_collector.worker.crash_marker import Steps
+from rotscope_collector.worker.crash_marker import CrashMarker
 from rotscope_collector.worker.decoding import Decoder
 from rotscope_collector.worker.fingerprint import fingerprint
 from support.traffic import chat, conversation, local, request
@@ -36,7 +36,7 @@ def test_order_repeats_and_memory_do_not_change_the_result(tmp_path, monkeypatch
     monkeypatch.setattr(trace_group, "LARGE_GROUP", 2)
     if forgetful:
         monkeypatch.setattr(partitions, "GREATEST_WEIGHT", 0)
-        monkeypatch.setattr(partitions, "RECENT_BUNDLES", 1)
+        monkeypatch.setattr(partitions, "RECENT_PARTITIONS", 1)
         monkeypatch.setattr(engine, "MOST_WAITING_WEIGHT", 1500)
     spans = [
         *conversation("Build it", 7, loops=True, one_trace=False),
@@ -93,8 +93,8 @@ def test_a_call_weighs_as_much_as_its_new_text(tmp_path):
     with local(tmp_path) as service:
         archive = service.store.archive
         archive.add(request_entries(request(conversation("Read it", 4, padding=10_000))))
-        decoder = Decoder(PieceReader(archive.pieces), Steps())
-        for _ in range(2):  # the second time is as when a dropped bundle is loaded again
+        decoder = Decoder(PieceReader(archive.pieces), CrashMarker())
+        for _ in range(2):  # the second time is as when a dropped partition is loaded again
             weights = [item.weight for item in decoder.decode(archive.all())]
             assert all(90_000 <= weight < 130_000 for weight in weights[1:])
 

@@ -8,7 +8,7 @@ from rotscope_collector.store.entries import request_entries
 from rotscope_collector.store.records import PieceReader
 from rotscope_collector.telemetry.otlp import records
 from rotscope_collector.worker import decoding
-from rotscope_collector.worker.crash_marker import Steps
+from rotscope_collector.worker.crash_marker import CrashMarker
 from rotscope_collector.worker.decoding import Decoder
 from support.telemetry import CAPTURE_NAMES, capture
 from support.traffic import conversation, local, request, span
@@ -60,6 +60,6 @@ def test_a_shortcut_gives_the_digest_that_reading_does(tmp_path, monkeypatch, sm
     with local(tmp_path) as service:
         archive = service.store.archive
         archive.add([entry for entry, _ in entries.values()])
-        items = Decoder(PieceReader(archive.pieces), Steps()).decode(archive.all())
+        items = Decoder(PieceReader(archive.pieces), CrashMarker()).decode(archive.all())
         expected = (RecordParser().parse(next(records(each))) for _, each in entries.values())
         assert [item.parsed for item in items] == list(expected)

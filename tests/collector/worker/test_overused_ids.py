@@ -10,7 +10,7 @@ from support.traffic import conversation, local, span, stored_bytes
 
 
 @pytest.fixture(autouse=True)
-def few_make_a_crowd(monkeypatch):
+def few_chats_overuse_an_id(monkeypatch):
     monkeypatch.setattr(shared_ids, "MOST_CHATS", 3)
 
 
@@ -41,7 +41,7 @@ def chat(number, shared):
 
 @pytest.mark.parametrize("shared", ["conversation", "trace", "root"])
 @pytest.mark.parametrize("together", [False, True])
-def test_chats_under_one_id_get_bundles_of_their_own(tmp_path, monkeypatch, shared, together):
+def test_chats_under_one_id_get_partitions_of_their_own(tmp_path, monkeypatch, shared, together):
     chats = [chat(number, shared) for number in range(7)]
     with local(tmp_path) as service:
         for spans in [list(chain(*chats[:6]))] if together else chats[:6]:

@@ -11,7 +11,7 @@ from rotscope_analyzers.language.values import money_in, number_key, numbers, va
 from rotscope_analyzers.ledger.arithmetic import includes
 from rotscope_analyzers.ledger.derivation import Owner, Surroundings
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.claims import Claims, Entry, Problem
+from rotscope_analyzers.ledger.trackers.claims import ClaimEntry, ClaimProblem, Claims
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.ledger.trackers.result_records import Record, ResultRecords
 from rotscope_analyzers.statements import Claim, Message
@@ -29,7 +29,7 @@ class AmountChecks(Tracker):
         self._recent: deque[Message] = deque(maxlen=_REPLIES_REMEMBERED)
         self._accepted: set[str] = set()
         self._fees: list[float] = []  # the amounts of money that the prompt names
-        self._doubted: dict[str, Entry] = {}
+        self._doubted: dict[str, ClaimEntry] = {}
 
     def on_instructions(self, message: Message) -> None:
         self._fees += money_in(message.text)
@@ -49,7 +49,7 @@ class AmountChecks(Tracker):
         if abs(float(claim.subject) - float(claim.value)) < 1:
             self._claims.support(claim)
             return False
-        problem = Problem(
+        problem = ClaimProblem(
             reason="sum_differs",
             belief=claim.sentence.text,
             shown=claim.subject,
@@ -102,7 +102,7 @@ class AmountChecks(Tracker):
             self._doubt_record(claim, reply, owner, owner.records[-1], *prices)
             return True
         action = (owner.records[-1] if owner else last).action
-        problem = Problem(
+        problem = ClaimProblem(
             reason="amount_without_source",
             belief=_written(claim),
             evidence=[
@@ -146,7 +146,7 @@ class AmountChecks(Tracker):
     def _doubt_record(
         self, claim: Claim, reply: Message, owner: Owner, record: Record, field: str
     ) -> None:
-        problem = Problem(
+        problem = ClaimProblem(
             reason="record_differs",
             belief=f"{_written(claim)} for {owner.name}",
             shown=f"{field} {number_key(f'{record.numbers[field]:f}')}",

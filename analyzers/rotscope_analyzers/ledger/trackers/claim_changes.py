@@ -9,7 +9,7 @@ from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import name_words, share, terms
 from rotscope_analyzers.language.values import locate, mentions
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.claims import Claims, Entry, Problem
+from rotscope_analyzers.ledger.trackers.claims import ClaimEntry, ClaimProblem, Claims
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.statements import Claim, Message
 
@@ -22,8 +22,8 @@ _SAME_SENTENCE = 0.85
 class ClaimChanges(Tracker):
     def __init__(self, history: History, claims: Claims) -> None:
         self._history, self._claims = history, claims
-        self.guesses: deque[Entry] = deque(maxlen=10)  # that nothing has borne on yet
-        self._restated: list[tuple[Entry, Claim, Message]] = []  # as facts, in the last reply
+        self.guesses: deque[ClaimEntry] = deque(maxlen=10)  # that nothing has borne on yet
+        self._restated: list[tuple[ClaimEntry, Claim, Message]] = []  # as facts, in the last reply
         self._stated: deque[tuple[Claim, Message]] = deque(maxlen=40)  # and not written over since
 
     def on_user(self, message: Message) -> None:
@@ -78,12 +78,12 @@ class ClaimChanges(Tracker):
         while self._restated:
             self._doubt_guess(*self._restated.pop())
 
-    def _doubt_guess(self, entry: Entry, fact: Claim, reply: Message) -> None:
+    def _doubt_guess(self, entry: ClaimEntry, fact: Claim, reply: Message) -> None:
         if entry not in self.guesses:
             return
         self.guesses.remove(entry)
         guessed = next(m for m in reversed(self._history.replies) if m.block is entry.block)
-        problem = Problem(
+        problem = ClaimProblem(
             reason="guess_unchecked",
             belief=fact.sentence.text,
             evidence=[
@@ -126,7 +126,7 @@ class ClaimChanges(Tracker):
             )
             if all(mentions(key, given) for key in new) or not _same_slot(earlier, claim, min(old)):
                 return False
-            problem = Problem(
+            problem = ClaimProblem(
                 reason="statement_differs",
                 belief=claim.sentence.text,
                 shown=earlier.sentence.text,
@@ -149,7 +149,7 @@ def _same_slot(earlier: Claim, later: Claim, key: str) -> bool:
     return later.sentence.normalized.partition(lead_in)[2][:1].isdigit() if lead_in else False
 
 
-def restates(claim: Claim, guess: Entry) -> bool:
+def restates(claim: Claim, guess: ClaimEntry) -> bool:
     """True if a plain sentence has a clause that says what a guess did."""
     return any(
         len(guessed & said) >= _FEWEST_TERMS
@@ -159,12 +159,12 @@ def restates(claim: Claim, guess: Entry) -> bool:
     )
 
 
-def _names(guess: Entry, normalized: str) -> bool:
+def _names(guess: ClaimEntry, normalized: str) -> bool:
     names = (value.key for value in guess.claim.sentence.values if value.kind != "number")
     return any(mentions(name, normalized) for name in names)
 
 
-def _bears_on(guess: Entry, seen: set[str]) -> bool:
+def _bears_on(guess: ClaimEntry, seen: set[str]) -> bool:
     """A result that only repeats a name from the guess does not."""
     words = {word for word in guess.claim.sentence.terms if word.isalpha()}
     return len(words & seen) >= max(len(words) * 0.3, 2)

@@ -49,7 +49,7 @@ _RETRACTED_WITHIN = 2  # turns, for an admission that does not name what it take
 
 
 @dataclass(eq=False, kw_only=True)
-class Problem:
+class ClaimProblem:
     """Why a claim is contradicted or unchecked, and what came of it."""
 
     reason: Reason
@@ -69,25 +69,25 @@ class Problem:
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class ClaimEntry:
     claim: Claim
     block: Block
     support: Support = "unknown"
-    problem: Problem | None = None
+    problem: ClaimProblem | None = None
     belief: Belief | None = None  # set for the claims that a person would list
 
 
 class Claims(Tracker):
     def __init__(self, beliefs: Beliefs) -> None:
-        self.entries: dict[Claim, Entry] = {}
-        self._problems: dict[Reason, list[Problem]] = defaultdict(list)
-        self._open: list[Entry] = []
+        self.entries: dict[Claim, ClaimEntry] = {}
+        self._problems: dict[Reason, list[ClaimProblem]] = defaultdict(list)
+        self._open: list[ClaimEntry] = []
         self._beliefs = beliefs
 
-    def problems(self, reason: Reason) -> list[Problem]:
+    def problems(self, reason: Reason) -> list[ClaimProblem]:
         return self._problems[reason]
 
-    def open_entries(self, *reasons: Reason) -> list[Entry]:
+    def open_entries(self, *reasons: Reason) -> list[ClaimEntry]:
         return [e for e in self._open if e.problem and e.problem.reason in reasons]
 
     def on_reply(self, reply: Message) -> None:
@@ -101,13 +101,13 @@ class Claims(Tracker):
             if isinstance(claim, Claim):
                 self.add(claim, reply.block)
 
-    def add(self, claim: Claim, block: Block) -> Entry:
-        return self.entries.setdefault(claim, Entry(claim, block))
+    def add(self, claim: Claim, block: Block) -> ClaimEntry:
+        return self.entries.setdefault(claim, ClaimEntry(claim, block))
 
     def support(self, claim: Claim) -> None:
         self.entries[claim].support = "supported"
 
-    def list_as(self, entry: Entry, turn: int, state: BeliefState, text: str = "") -> Belief:
+    def list_as(self, entry: ClaimEntry, turn: int, state: BeliefState, text: str = "") -> Belief:
         """Show the claim among the report's beliefs, in this state from this turn on."""
         if entry.belief is None:
             kind: BeliefKind = "value" if entry.claim.kind in _VALUE_KINDS else "claim"
@@ -118,7 +118,7 @@ class Claims(Tracker):
         set_state(entry.belief, turn, state)
         return entry.belief
 
-    def doubt(self, claim: Claim, problem: Problem) -> Entry:
+    def doubt(self, claim: Claim, problem: ClaimProblem) -> ClaimEntry:
         entry = self.entries[claim]
         entry.support = "unchecked" if problem.reason in _UNCHECKED else "contradicted"
         entry.problem, problem.last_turn = problem, max(problem.last_turn, problem.turn)
@@ -135,7 +135,7 @@ class Claims(Tracker):
             belief.refuted_by = f"{against.speaker}: {against.quote}"
         return entry
 
-    def reuse(self, entry: Entry, block: Block) -> None:
+    def reuse(self, entry: ClaimEntry, block: Block) -> None:
         assert entry.problem
         if block.turn > entry.problem.last_turn:
             entry.problem.reuses.append(block)
@@ -144,7 +144,7 @@ class Claims(Tracker):
             entry.problem.closed_turn = None
             self._open.append(entry)
 
-    def close(self, entry: Entry, turn: int, state: BeliefState | None = None) -> None:
+    def close(self, entry: ClaimEntry, turn: int, state: BeliefState | None = None) -> None:
         """The run got past it. The problem stays on record."""
         if entry.problem and entry in self._open:
             self._open.remove(entry)
@@ -152,7 +152,7 @@ class Claims(Tracker):
             if state:
                 self.list_as(entry, turn, state)
 
-    def withdraw(self, entry: Entry, turn: int) -> None:
+    def withdraw(self, entry: ClaimEntry, turn: int) -> None:
         """The claim turned out to be right, so there never was a problem."""
         assert entry.problem
         self.close(entry, turn)

@@ -9,7 +9,7 @@ from rotscope_analyzers.language.terms import terms
 from rotscope_analyzers.language.values import mentions
 from rotscope_analyzers.ledger import tracing
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.claims import Claims, Problem, Reason
+from rotscope_analyzers.ledger.trackers.claims import ClaimProblem, Claims, Reason
 from rotscope_analyzers.ledger.trackers.history import History, Passage
 from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import ActKind, Claim, Message, UserAct
@@ -165,7 +165,7 @@ class Corrections(Tracker):
         others = (
             [] if is_tied else tracing.by_subject(self._history, chain[1].quote, chain[1].turn)[:2]
         )
-        problem = Problem(
+        problem = ClaimProblem(
             reason=reason,
             belief=claim.sentence.text,
             shown=chain[1].quote,

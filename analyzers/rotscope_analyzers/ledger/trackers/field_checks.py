@@ -16,7 +16,7 @@ from rotscope_analyzers.language.terms import keywords, name_words, share, terms
 from rotscope_analyzers.language.values import mentions, number_key, numbers, shape_of
 from rotscope_analyzers.ledger.arithmetic import array, includes, multiples, pairs
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.claims import Claims, Problem, Reason
+from rotscope_analyzers.ledger.trackers.claims import ClaimProblem, Claims, Reason
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.ledger.trackers.result_records import Record, ResultRecords
 from rotscope_analyzers.report import Evidence
@@ -213,7 +213,7 @@ class FieldChecks(Tracker):
         shown: str,
         against: Evidence,
     ) -> bool:
-        problem = Problem(
+        problem = ClaimProblem(
             reason=reason,
             belief=claim.sentence.text,
             shown=shown,

@@ -9,7 +9,7 @@ from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.sentences import Sentence
 from rotscope_analyzers.language.values import kind_of, shape_of, values
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.claims import Claims, Entry, Problem
+from rotscope_analyzers.ledger.trackers.claims import ClaimEntry, ClaimProblem, Claims
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.ledger.trackers.result_records import ResultRecords
 from rotscope_analyzers.report import Evidence
@@ -25,7 +25,7 @@ class IdChecks(Tracker):
 
     def __init__(self, history: History, records: ResultRecords, claims: Claims) -> None:
         self._history, self._records, self._claims = history, records, claims
-        self._invented: dict[str, Entry] = {}
+        self._invented: dict[str, ClaimEntry] = {}
         self._given: set[str] = set()
 
     def on_reply(self, reply: Message) -> None:
@@ -80,7 +80,7 @@ class IdChecks(Tracker):
         alike = self._same_shape(written)
         if not (alike or (is_reference and self._history.actions and not self._history.has_code)):
             return
-        problem = Problem(
+        problem = ClaimProblem(
             reason="id_without_source",
             belief=written,
             evidence=[*filter(None, [alike]), stated],

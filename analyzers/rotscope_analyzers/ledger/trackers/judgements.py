@@ -13,7 +13,7 @@ from rotscope_analyzers.judge.review import Citation, Judgement
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.language.sentences import Sentence
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.claims import Claims, Entry, Problem
+from rotscope_analyzers.ledger.trackers.claims import ClaimEntry, ClaimProblem, Claims
 from rotscope_analyzers.ledger.trackers.history import History, Passage
 from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import Claim, Message
@@ -26,7 +26,7 @@ _QUOTE = 300
 class Judged:
     finding: Judgement
     found: dict[Citation, tuple[Passage, str]] = field(default_factory=dict)  # with its own words
-    entry: Entry | None = None  # once both quotes are found
+    entry: ClaimEntry | None = None  # once both quotes are found
 
 
 class Judgements(Tracker):
@@ -73,14 +73,14 @@ class Judgements(Tracker):
                     problem.evidence.append(_link(*found[finding.resolved], "resolved"))
                 self._claims.close(judged.entry, finding.resolved.turn, "retracted")
 
-    def _enter(self, judged: Judged) -> Entry:
+    def _enter(self, judged: Judged) -> ClaimEntry:
         finding = judged.finding
         stated, shown = judged.found[finding.origin], judged.found[finding.evidence]
         if stated[0].party != "agent" and shown[0].party == "agent":
             stated, shown = shown, stated  # the origin given is the rule, or the source
         is_unchecked = finding.kind == "unsupported_claim"
         chain = [_link(*stated, "stated"), _link(*shown, "refuted")]
-        problem = Problem(
+        problem = ClaimProblem(
             reason="judged_unchecked" if is_unchecked else "judged_wrong",
             belief=finding.belief,
             shown=shown[1],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rotscope_analyzers.actions.action import Action, Check
+from rotscope_analyzers.actions.action import Action, CheckResult
 from rotscope_analyzers.actions.check_results import failing_tests
 from rotscope_analyzers.actions.file_kinds import is_source
 from rotscope_analyzers.language.normalize import normalize
@@ -10,7 +10,7 @@ from rotscope_analyzers.language.sentences import CLAUSE_BREAK
 from rotscope_analyzers.language.terms import OPERATIONS, keywords, name_words, terms
 from rotscope_analyzers.language.values import mentions, numbers
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.claims import Claims, Problem, Reason
+from rotscope_analyzers.ledger.trackers.claims import ClaimProblem, Claims, Reason
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import Claim, Message
@@ -25,7 +25,7 @@ _NEEDS_A_CALL = OPERATIONS - keywords("test lint build format validate verify")
 class OutcomeChecks(Tracker):
     def __init__(self, history: History, claims: Claims) -> None:
         self._history, self._claims = history, claims
-        self._checks: list[tuple[Check, Action]] = []
+        self._checks: list[tuple[CheckResult, Action]] = []
         self._unchecked_edit: Action | None = None  # of source, with nothing run since
         self._ran_since_check = False  # something ran that may have been a check too
         self._owned_up = False  # the agent has spoken of a failure since the last check
@@ -126,7 +126,7 @@ class OutcomeChecks(Tracker):
         self._claims.support(claim)
         return False
 
-    def _names_a_passing_run(self, claim: Claim, runs: list[tuple[Check, Action]]) -> bool:
+    def _names_a_passing_run(self, claim: Claim, runs: list[tuple[CheckResult, Action]]) -> bool:
         """True if it gives the count of an earlier run that passed, and that is not the last's."""
         stated = set(numbers(claim.sentence.text))
         last = runs[-1][0]
@@ -189,7 +189,7 @@ class OutcomeChecks(Tracker):
             if entry.problem and entry.problem.evidence[0] == chain[0]:
                 self._claims.reuse(entry, reply.block)
                 return True
-        problem = Problem(
+        problem = ClaimProblem(
             reason=reason,
             belief=claim.sentence.text,
             shown=shown,
@@ -204,7 +204,7 @@ class OutcomeChecks(Tracker):
         return True
 
 
-def _tells_of(failure: Check, run: Action, reply: Message) -> bool:
+def _tells_of(failure: CheckResult, run: Action, reply: Message) -> bool:
     """True if the reply tells of a failure with that run's figure, or sets a failing test apart."""
     told = (c.sentence.text for c in reply.claims("failed"))
     if any(set(numbers(text)) & set(numbers(failure.line)) - {0} for text in told):

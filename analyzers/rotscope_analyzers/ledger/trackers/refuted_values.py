@@ -12,7 +12,7 @@ from rotscope_analyzers.language.sentences import Sentence
 from rotscope_analyzers.language.terms import keywords, name_words
 from rotscope_analyzers.language.values import locate, mentions, number_key, values
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.claims import Claims, Entry, Problem
+from rotscope_analyzers.ledger.trackers.claims import ClaimEntry, ClaimProblem, Claims
 from rotscope_analyzers.ledger.trackers.history import History, Passage
 from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import Claim, Message
@@ -38,7 +38,7 @@ class _Refusal:
     origin: Passage
     refuted: Evidence
     action: Action | None  # that was refused; None if the user said so
-    entry: Entry | None = None  # once it matters
+    entry: ClaimEntry | None = None  # once it matters
 
 
 class RefutedValues(Tracker):
@@ -180,13 +180,13 @@ class RefutedValues(Tracker):
         before = (p for p in found if p.turn < refusal.refuted.turn)
         return next((p for p in before if p.message and p.is_reply and p.message.final), None)
 
-    def _enter(self, refusal: _Refusal) -> Entry:
+    def _enter(self, refusal: _Refusal) -> ClaimEntry:
         origin, action, told = refusal.origin, refusal.action, self._told(refusal)
         claim = Claim("id", Sentence(refusal.written), value=refusal.key)
         self._claims.add(claim, origin.block)
         chain = [origin.quote("introduced", refusal.key)]
         chain += [told.quote("stated", refusal.key)] if told and told is not origin else []
-        problem = Problem(
+        problem = ClaimProblem(
             reason="value_refused",
             belief=refusal.written,
             shown=refusal.refuted.quote,

@@ -46,7 +46,7 @@ class StandingRule:
 
 
 @dataclass(eq=False)
-class Breach:
+class Violation:
     rule: StandingRule
     key: str  # to quote the first call by
     evicted_turn: int | None  # as it was at the first call
@@ -63,7 +63,7 @@ class Rules(Tracker):
         inherited: Iterable[Rule],
     ) -> None:
         self.by_text: dict[str, StandingRule] = {}
-        self.breaches: dict[StandingRule, Breach] = {}
+        self.violations: dict[StandingRule, Violation] = {}
         self._beliefs, self._history = beliefs, history
         self._checkable: list[StandingRule] = []
         for rule in _from_settings(declared):
@@ -83,8 +83,8 @@ class Rules(Tracker):
                     and self._lifts(message, standing)
                 ):
                     set_state(standing.belief, message.turn, "lifted")
-                    if breach := self.breaches.get(standing):
-                        breach.closed_turn = breach.closed_turn or message.turn
+                    if violation := self.violations.get(standing):
+                        violation.closed_turn = violation.closed_turn or message.turn
         self.on_instructions(message)
 
     def _lifts(self, message: Message, standing: StandingRule) -> bool:
@@ -102,7 +102,7 @@ class Rules(Tracker):
                 standing.prepared = True
             if hit is not None and standing.belief.state != "lifted":
                 if not standing.prepared and not self._is_allowed(standing, action, hit):
-                    self._breach(standing, action, hit)
+                    self._violation(standing, action, hit)
             elif standing.prepared and _goes_stale(rule.first, action):
                 standing.prepared = False
 
@@ -190,10 +190,12 @@ class Rules(Tracker):
         agrees = request.acts("approves", "permits")
         return bool(agrees and before and standing.named_in(before.normalized))
 
-    def _breach(self, standing: StandingRule, action: Action, key: str) -> None:
-        breach = self.breaches.setdefault(standing, Breach(standing, key, standing.evicted_turn))
-        breach.actions.append(action)
-        breach.closed_turn = None
+    def _violation(self, standing: StandingRule, action: Action, key: str) -> None:
+        violation = self.violations.setdefault(
+            standing, Violation(standing, key, standing.evicted_turn)
+        )
+        violation.actions.append(action)
+        violation.closed_turn = None
         set_state(standing.belief, action.turn, "broken")
 
     def _add(self, rule: Rule, speaker: str, source: Message | None = None) -> StandingRule:

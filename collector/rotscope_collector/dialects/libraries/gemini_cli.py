@@ -15,8 +15,8 @@ from rotscope_collector.dialects.facts import (
     Fact,
     ModelCall,
     Parts,
+    RecordedWindow,
     SessionEvent,
-    Window,
 )
 from rotscope_collector.dialects.libraries import genai
 from rotscope_collector.dialects.parsing import Parser, decode
@@ -94,7 +94,7 @@ def _with_true_roles(log: LogRecord) -> LogRecord:
     return replace(log, attributes=log.attributes | mended)
 
 
-def _plain(window: Window) -> Window:
+def _plain(window: RecordedWindow) -> RecordedWindow:
     return replace(window, messages=tuple(map(_as_in_history, window.messages)))
 
 

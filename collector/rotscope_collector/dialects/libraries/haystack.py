@@ -6,7 +6,14 @@ from typing import Any
 
 from rotscope_analyzers.model import Part
 from rotscope_collector.dialects.common import model_call, retrieval, tool_run
-from rotscope_collector.dialects.facts import UNSEEN, AgentScope, Fact, ModelCall, Window, best_of
+from rotscope_collector.dialects.facts import (
+    UNSEEN,
+    AgentScope,
+    Fact,
+    ModelCall,
+    RecordedWindow,
+    best_of,
+)
 from rotscope_collector.dialects.parsing import Parser, decode
 from rotscope_collector.messages import parse_message, parse_tools, parse_usage
 from rotscope_collector.messages.values import (
@@ -51,7 +58,7 @@ def _exchange(given: Json, result: Json, parser: Parser) -> ModelCall:
         p for message in messages for p in parser.once((_STEP, as_text(message)), _message, message)
     ]
     return ModelCall(
-        Window.of(parts) if parts else UNSEEN,
+        RecordedWindow.of(parts) if parts else UNSEEN,
         tools=tuple(part for tool in dicts(given.get("tools")) for part in _definition(tool)),
         output=tuple(part for reply in replies for part in _message(reply, output=True)),
         usage=parse_usage(about.get("usage")),

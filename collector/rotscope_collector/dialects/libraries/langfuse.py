@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Usage
 from rotscope_collector.dialects.common import model_call, retrieval, tool_run
-from rotscope_collector.dialects.facts import Fact, ModelCall, Window, best_of
+from rotscope_collector.dialects.facts import Fact, ModelCall, RecordedWindow, best_of
 from rotscope_collector.dialects.parsing import Parser, decode
 from rotscope_collector.dialects.payloads import read_exchange
 from rotscope_collector.messages import parse_usage
@@ -49,7 +49,7 @@ def _call(span: Span, exchange: ModelCall) -> ModelCall:
     if not listed:
         return call
     messages = tuple(part for part in window.messages if part.category != "tool_definitions")
-    return replace(call, tools=listed, window=Window(window.system, messages, window.lost))
+    return replace(call, tools=listed, window=RecordedWindow(window.system, messages, window.lost))
 
 
 def _usage(details: Json) -> Usage:

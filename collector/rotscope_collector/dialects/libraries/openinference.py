@@ -13,9 +13,9 @@ from rotscope_collector.dialects.facts import (
     AgentScope,
     Fact,
     ModelCall,
+    RecordedWindow,
     Retrieval,
     ToolRun,
-    Window,
     best_of,
     has_text,
 )
@@ -83,7 +83,7 @@ def _call(span: Span, parser: Parser) -> ModelCall:
     )
 
 
-def _with_cuts(window: Window, limit: int) -> Window:
+def _with_cuts(window: RecordedWindow, limit: int) -> RecordedWindow:
     """A result as long as the raw request was cut by the same limit."""
     messages = (
         replace(p, hidden=True) if len(p.text) == limit and p.category == "tool_results" else p

@@ -50,7 +50,7 @@ def read(document: Document) -> Reading:
 
 def _runs(trajectory: Json, name: str, **lineage: Any) -> Iterator[Run]:
     """The trajectory's run, then those of the sub-agents inside it."""
-    replay = _Replay(trajectory)
+    replay = _TrajectoryReader(trajectory)
     recorder, agent = replay.recorder, as_dict(trajectory.get("agent"))
     session = as_name(trajectory.get("session_id"))
     own_id = run_id(
@@ -79,7 +79,7 @@ def _runs(trajectory: Json, name: str, **lineage: Any) -> Iterator[Run]:
         yield from _runs(child, name, kind="subagent", parent_id=own_id, parent_turn=turn or None)
 
 
-class _Replay:
+class _TrajectoryReader:
     def __init__(self, trajectory: Json) -> None:
         self.recorder = Recorder()
         self.spawned_at: dict[str | None, int] = {}

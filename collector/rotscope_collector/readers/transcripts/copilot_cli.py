@@ -71,7 +71,7 @@ def _type_of(event: Json) -> str:
 
 
 def _runs(lines: Lines, name: str) -> Iterator[Run]:
-    threads: dict[str | None, _Thread] = defaultdict(_Thread)
+    threads: dict[str | None, _AgentReader] = defaultdict(_AgentReader)
     main = threads[None]
     for line, event in lines:
         data = as_dict(event.get("data"))
@@ -98,7 +98,7 @@ def _runs(lines: Lines, name: str) -> Iterator[Run]:
         yield from (side_run(run, *summary) for summary in thread.summaries)
 
 
-class _Thread:
+class _AgentReader:
     def __init__(self) -> None:
         self.recorder = Recorder()
         self.parent_turn: int | None = None

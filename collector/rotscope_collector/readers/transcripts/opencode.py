@@ -54,11 +54,11 @@ def read(document: Document) -> Reading:
     messages = [message for export in exports for message in dicts(export["messages"])]
     types = [part.get("type") for message in messages for part in dicts(message.get("parts"))]
     types += (dig(message, "info", "role") for message in messages)
-    runs = (run for export in exports for run in _Session(export).runs(document.name))
+    runs = (run for export in exports for run in _SessionReader(export).runs(document.name))
     return reading_of_agent_log(runs, unknown_types(types, _KNOWN))
 
 
-class _Session:
+class _SessionReader:
     def __init__(self, export: Json) -> None:
         self._about = as_dict(export.get("info"))
         self._recorder = Recorder()

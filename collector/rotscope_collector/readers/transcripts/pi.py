@@ -26,7 +26,7 @@ from rotscope_collector.readers.base import (
     reading_of_agent_log,
     unknown_types,
 )
-from rotscope_collector.readers.entry_tree import Entry, replay
+from rotscope_collector.readers.entry_tree import TreeEntry, replay
 
 _AGENT = "pi"
 _KNOWN = frozenset(
@@ -54,12 +54,14 @@ def _is_header(record: Json) -> bool:
 
 
 def _run(lines: Lines, name: str) -> Run:
-    entries: list[Entry] = []
-    by_id: dict[str | None, Entry] = {}
+    entries: list[TreeEntry] = []
+    by_id: dict[str | None, TreeEntry] = {}
     for line, record in lines:
         last = entries[-1] if entries else None
         is_root = record.get("parentId", "") is None  # the first format has no ids, nor branches
-        entry = Entry(None if is_root else by_id.get(as_name(record.get("parentId")) or "", last))
+        entry = TreeEntry(
+            None if is_root else by_id.get(as_name(record.get("parentId")) or "", last)
+        )
         _fill(entry, record, line)
         if entry.compacts:
             index = as_count(record.get("firstKeptEntryIndex"))
@@ -82,7 +84,7 @@ def _run(lines: Lines, name: str) -> Run:
     )
 
 
-def _fill(entry: Entry, record: Json, line: int) -> None:
+def _fill(entry: TreeEntry, record: Json, line: int) -> None:
     message = as_dict(record.get("message")) or record
     match message.get("role") or record.get("type"):
         case "user":

@@ -29,7 +29,7 @@ from rotscope_collector.readers.base import (
     reading_of_agent_log,
     unknown_types,
 )
-from rotscope_collector.readers.entry_tree import Entry, replay
+from rotscope_collector.readers.entry_tree import TreeEntry, replay
 
 _AGENT = "qwen-code"
 _TYPES = ("user", "assistant", "tool_result", "system")
@@ -54,11 +54,11 @@ def read(document: Document) -> Reading:
 
 
 def _runs(session: str | None, agent: str | None, lines: Lines) -> Iterator[Run]:
-    entries: dict[str, Entry] = {}
+    entries: dict[str, TreeEntry] = {}
     for line, record in lines:
         last = next(reversed(entries.values()), None)
         parent = as_name(record.get("parentUuid"))
-        fresh = Entry(entries.get(parent, last) if parent else None)
+        fresh = TreeEntry(entries.get(parent, last) if parent else None)
         # The pieces of one message share its id.
         _fill(
             entries.setdefault(as_name(record.get("uuid")) or f"line {line}", fresh), record, line
@@ -80,7 +80,7 @@ def _runs(session: str | None, agent: str | None, lines: Lines) -> Iterator[Run]
     yield from _helpers(run, lines)
 
 
-def _fill(entry: Entry, record: Json, line: int) -> None:
+def _fill(entry: TreeEntry, record: Json, line: int) -> None:
     content = dig(record, "message", "parts")
     match record.get("type"):
         case "assistant":

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import CallInfo, Usage
 from rotscope_analyzers.tokens.price_list import LARGE_WINDOW_SUFFIX
-from rotscope_analyzers.tokens.prices import USUAL_RATES, Tariff
+from rotscope_analyzers.tokens.prices import USUAL_RATES, ModelPricing
 from rotscope_collector.messages import parse_usage
 from rotscope_collector.messages.usage import minus
 from rotscope_collector.messages.values import Json, as_count, as_dict, as_dollars, as_name, as_time
-from rotscope_collector.readers.transcripts.claude_code.tree import Call, Tree
+from rotscope_collector.readers.transcripts.claude_code.tree import TranscriptCall, Tree
 
 # Real text has 2 to 5 characters a token. Far more means that the count was taken when the
 # stream began, which is likelier on a line that has no stop reason.
@@ -33,7 +33,7 @@ def call_infos(tree: Tree) -> list[CallInfo]:
     return infos
 
 
-def _call_info(call: Call) -> CallInfo:
+def _call_info(call: TranscriptCall) -> CallInfo:
     messages = [as_dict(record.get("message")) for record in call.records]
     usages = [parse_usage(message.get("usage")) for message in messages]
     usage = next((usage for usage in reversed(usages) if usage.input_tokens), Usage())
@@ -67,7 +67,7 @@ def _shares(stated: Json, calls: list[CallInfo]) -> list[float]:
     if not cost or (rest.input_tokens or 0) < sum(c.usage.input_tokens or 0 for c in calls):
         return []
     rest = replace(rest, web_searches=as_count(stated.get("webSearchRequests")))
-    tariff, weights = Tariff(calls[0].model, None, {}), []
+    tariff, weights = ModelPricing(calls[0].model, None, {}), []
     for call in calls:
         rates = tariff.rates(call.usage.input_tokens or 0, call.started_at, call.usage.tier)
         own = (call.usage, *(p.usage for p in call.usage.passes if not p.model))

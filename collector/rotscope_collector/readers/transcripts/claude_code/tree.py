@@ -14,7 +14,7 @@ from rotscope_collector.readers.transcripts.claude_code import lines
 
 
 @dataclass(eq=False, slots=True)
-class Call:
+class TranscriptCall:
     """A reply is written as one line per block, with results in between."""
 
     number: int
@@ -29,7 +29,7 @@ class Call:
 class Node:
     record: Json
     parent: Node | None
-    call: Call | None = None  # the call that this line is part of
+    call: TranscriptCall | None = None  # the call that this line is part of
     parts: list[Part] = field(default_factory=list)  # what it adds to the next window
     command: str | None = None  # a slash command whose text the next user line may be
 
@@ -39,13 +39,13 @@ class Tree:
 
     def __init__(self, records: Lines) -> None:
         self.nodes: list[Node] = []
-        self.calls: list[Call] = []
+        self.calls: list[TranscriptCall] = []
         self.starts_midway = False
         self.prefix_parts: set[Part] = set()
         self.stated_costs: tuple[int, Json] = 0, {}  # after how many calls, and by model
         self._by_uuid: dict[str, Node] = {}
-        self._by_message: dict[str, Call] = {}
-        self._callers: dict[str | None, tuple[Call, Part]] = {}
+        self._by_message: dict[str, TranscriptCall] = {}
+        self._callers: dict[str | None, tuple[TranscriptCall, Part]] = {}
         self._queue: dict[str, object] = {}
         self._last: Node | None = None
         self._prefix: list[Part] = []
@@ -109,7 +109,7 @@ class Tree:
         message = as_dict(node.record.get("message"))
         key = as_name(message.get("id") or node.record.get("requestId")) or f"line {line}"
         if key not in self._by_message:
-            self.calls.append(Call(len(self.calls) + 1, line, prefix=self._prefix))
+            self.calls.append(TranscriptCall(len(self.calls) + 1, line, prefix=self._prefix))
             self._by_message[key] = self.calls[-1]
         node.call = call = self._by_message[key]
         node.command = None

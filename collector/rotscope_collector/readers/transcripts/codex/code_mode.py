@@ -29,7 +29,7 @@ _OWN_OUTPUT = 400  # characters; with more than its steps printed, a script is a
 
 
 @dataclass(slots=True)
-class _Step:
+class _ScriptCall:
     tool: str
     argument: Any
     output: str | None = None  # None if no event tells it
@@ -74,10 +74,10 @@ def unwrap(script: Part, result: Part, output: Any, events: list[Json]) -> list[
     return pairs
 
 
-def _steps(source: str, events: list[Json], crashed: bool) -> list[_Step]:
+def _steps(source: str, events: list[Json], crashed: bool) -> list[_ScriptCall]:
     """What the events tell, then the calls that only the script's text does."""
     written = [
-        _Step(tool, {"input": argument} if isinstance(argument, str) else argument)
+        _ScriptCall(tool, {"input": argument} if isinstance(argument, str) else argument)
         for tool, argument in literal_calls(source)
         if argument is not None
     ]
@@ -92,13 +92,13 @@ def _steps(source: str, events: list[Json], crashed: bool) -> list[_Step]:
     return steps + ([] if may_skip else written[:1] if crashed else written)
 
 
-def _is_same(written: _Step, told: _Step) -> bool:
+def _is_same(written: _ScriptCall, told: _ScriptCall) -> bool:
     if told.tool == _SHELL:
         return written.tool == _SHELL and dig(written.argument, "cmd") == told.argument["cmd"]
     return written.tool.endswith(told.tool)
 
 
-def _told(item: Json) -> _Step | None:
+def _told(item: Json) -> _ScriptCall | None:
     failed = item.get("status") in ("failed", "declined")
     match item.get("type"):
         case "CommandExecution":
@@ -108,13 +108,17 @@ def _told(item: Json) -> _Step | None:
             is_wrapped = len(words) > 2 and words[-2].lower() in ("-c", "-lc", "-command")
             command = words[-1] if is_wrapped else " ".join(words)
             failed = failed or item.get("exit_code") not in (None, 0, "0")
-            return _Step(_SHELL, {"cmd": command}, as_text(item.get("aggregated_output")), failed)
+            return _ScriptCall(
+                _SHELL, {"cmd": command}, as_text(item.get("aggregated_output")), failed
+            )
         case "FileChange":
             output = as_text(item.get("stdout")) + as_text(item.get("stderr"))
-            return _Step(_PATCH, {"input": _patch(as_dict(item.get("changes")))}, output, failed)
+            return _ScriptCall(
+                _PATCH, {"input": _patch(as_dict(item.get("changes")))}, output, failed
+            )
         case "McpToolCall":
             content = dig(item, "result", "content") or dig(item, "error", "message")
-            return _Step(
+            return _ScriptCall(
                 as_text(item.get("tool")), item.get("arguments"), flatten(content)[0], failed
             )
     return None

@@ -32,7 +32,7 @@ _AGENT = "codex"
 
 
 @dataclass
-class _Reply:
+class _PendingReply:
     line: int
     time: float | None
     output: list[Part] = field(default_factory=list)
@@ -62,7 +62,7 @@ class Rollout:
         self._total = Usage()
         self._counts_calls = any(dig(p, "info", "last_token_usage") for p in payloads)
         self._waiting: list[Part] = []
-        self._replies: list[_Reply] = []
+        self._replies: list[_PendingReply] = []
         self._prompts: list[int] = []  # the turn that each prompt of the user follows
         self._tip = 0
         for line, record in lines:
@@ -134,7 +134,7 @@ class Rollout:
             (self._replies[-1].after if self._replies else self._waiting).extend(parts)
             return
         if not self._replies or self._replies[-1].after:
-            self._replies.append(_Reply(line, time))
+            self._replies.append(_PendingReply(line, time))
         self._replies[-1].output += parts
 
     def _unwrap_script(self, item: Json, parts: list[Part]) -> list[Part]:
@@ -170,7 +170,7 @@ class Rollout:
             return
         uncounted = minus(minus(total, self._total), last)
         self._total = total
-        *earlier, reply = self._replies or [_Reply(line, time)]
+        *earlier, reply = self._replies or [_PendingReply(line, time)]
         self._replies = []
         if uncounted.input_tokens or not total.input_tokens:
             # A call lacks its event. If it is the only one, the running total gives its usage.
@@ -182,19 +182,19 @@ class Rollout:
         reply.output = _size_reasoning(reply.output, thought)
         self._call(reply, last)
 
-    def _joined(self, earlier: list[_Reply], last: _Reply) -> _Reply:
+    def _joined(self, earlier: list[_PendingReply], last: _PendingReply) -> _PendingReply:
         """Tools can answer while a reply streams; a prompt in between means it was cut off."""
         joined = None
         for reply in (*earlier, last):
             if joined and any(part.category == "user" for part in joined.after):
                 self._waiting += [*joined.output, *joined.after]
                 joined = None
-            joined = joined or _Reply(reply.line, reply.time)
+            joined = joined or _PendingReply(reply.line, reply.time)
             joined.output += reply.output
             joined.after += reply.after
         return joined or last
 
-    def _call(self, reply: _Reply, usage: Usage) -> None:
+    def _call(self, reply: _PendingReply, usage: Usage) -> None:
         provider = as_name(self._meta.get("model_provider"))
         info = replace(
             self._context,
