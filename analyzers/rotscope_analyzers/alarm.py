@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from rotscope_analyzers.report import Evidence, Severity
+
+# Something that an alarm is about: a block's id, a rule's text, or the turn of a draft or of a
+# full window.
+Link = tuple[Literal["block", "rule", "draft", "full_window"], int | str]
 
 
 @dataclass(slots=True)
@@ -29,7 +34,7 @@ class Alarm:
     closed_turn: int | None = None
     tool: str | None = None
     waste: Waste = field(default_factory=Waste)
-    links: set[str] = field(default_factory=set)  # alarms that share one are one episode
+    links: set[Link] = field(default_factory=set)  # alarms that share one are one episode
     refuted_blocks: set[int] = field(default_factory=set)
     candidates: list[int] = field(default_factory=list)  # other turns that may be the origin
     by_judge: bool = False

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from rotscope_analyzers.model import Run
 
 
-def components(items: Iterable[Iterable[str]]) -> list[list[int]]:
+def components(items: Iterable[Iterable[Hashable]]) -> list[list[int]]:
     """The indexes of the items that keys connect, ordered by each component's first item."""
     leaders: list[int] = []
 
@@ -18,7 +18,7 @@ def components(items: Iterable[Iterable[str]]) -> list[list[int]]:
             index = leaders[index]
         return index
 
-    first_holder: dict[str, int] = {}
+    first_holder: dict[Hashable, int] = {}
     for index, keys in enumerate(items):
         leaders.append(index)
         for key in keys:

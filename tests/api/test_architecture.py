@@ -1,8 +1,10 @@
 """The examples of docs/architecture.md work."""
 
+import re
+
 from rotscope_analyzers import analysis
 from rotscope_collector.readers.base import Document
-from support.docs import blocks
+from support.docs import DOCS, ROOT, blocks
 from support.scripts import report
 
 
@@ -47,3 +49,10 @@ def test_the_reader():
     (run,) = reader["read"](Document("chat.jsonl", list(enumerate(lines, 1)))).runs
     assert [block.part.text for block in run.blocks()] == ["Hello.", "Hi.", '{"at": "a"}', "Seen."]
     assert run.turns[0].info.usage.input_tokens == 7
+
+
+def test_every_path_exists():
+    named = re.findall(r"`([\w/]+(?:\.py|\.css|/))`", (DOCS / "architecture.md").read_text("utf-8"))
+    tops = ("rotscope", "analyzers", "collector", "dashboard", "tests", "training")
+    paths = [path.as_posix() for top in tops for path in (ROOT / top, *(ROOT / top).rglob("*"))]
+    assert [n for n in named if not any(p.endswith(f"/{n.rstrip('/')}") for p in paths)] == []

@@ -22,7 +22,7 @@ from support.serving import serve
 
 SESSIONS = [
     pytest.param(page, block, id=block.splitlines()[0])
-    for page in ("cli.md", "ci.md", "production.md", "alerts.md")
+    for page in ("cli.md", "ci.md", "production.md")
     for block in blocks(page, "console")
 ]
 
@@ -160,5 +160,22 @@ def test_instrument_example(tmp_path):
 
 def test_parquet_example(cli, capsys):
     cli("analyze", "candidate", "--format", "parquet", "--output", "tables")
-    example("scale.md", "duckdb")
+    example("files.md", "duckdb")
     assert capsys.readouterr().out == "[('loop', 16)]\n"
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*sorted(ROOT.glob("README*.md")), *sorted(DOCS.glob("*.md"))],
+    ids=lambda page: page.name,
+)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"

@@ -3,9 +3,12 @@ import json
 import pytest
 
 from rotscope_analyzers.report import TimelineEvent
+from rotscope_analyzers.views.summary import summarize
 from rotscope_dashboard.figures.base import plain
 from rotscope_dashboard.figures.timeline import EVENT_SLOTS, MAX_POINTS, timeline
 from rotscope_dashboard.links import RunLinks
+from rotscope_dashboard.panels.chains import episode_card
+from rotscope_dashboard.panels.run_list import sparkline
 from support.reports import finding, report, turn_report
 
 
@@ -82,3 +85,17 @@ def test_the_final_purity_is_not_shown_over_a_zoom_on_earlier_turns():
     turns = [turn_report(number, 100, purity=1 - number / 20) for number in range(1, 11)]
     [label] = drawn(report(turns=turns))["layout"]["annotations"]
     assert (label["text"], label.get("xref"), round(label["x"])) == ("50% live", None, 10)
+
+
+@pytest.mark.parametrize(("verdict", "tinted"), [("recovered", 5), ("stuck", 9)])
+def test_a_sparkline_is_tinted_until_the_run_recovers(verdict, tinted):
+    summary = summarize(report(finding(origin=2, closed_turn=6), verdict=verdict))
+    assert str(sparkline(summary, summary.sparkline)).count('class="after"') == tinted
+
+
+@pytest.mark.parametrize(
+    ("closed", "said"), [(4, "Came to light at turn 4"), (6, "Got past it at turn 6")]
+)
+def test_an_episode_that_ends_as_it_shows_is_not_called_a_recovery(closed, said):
+    run = report(finding(turn=4, closed_turn=closed), verdict="recovered")
+    assert said in str(episode_card(run, run.episodes[0], RunLinks(run.id)))

@@ -35,7 +35,7 @@ def misread(more_turns=0):
     return messages
 
 
-def run_of(messages):
+def run_of_messages(messages):
     chat = ChatRun({"model": "gpt-4o"}, "messages")
     chat.extend(messages)
     return chat.run()

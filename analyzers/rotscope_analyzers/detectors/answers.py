@@ -71,7 +71,7 @@ class PrematureAnswer(Detector):
                 turn=turn,
                 last_turn=patches[-1].answer.turn,
                 waste=Waste(turns={turn, *(each.answer.turn for each in patches[:-1])}),
-                links={f"drafts:{turn}"},
+                links={("draft", turn)},
             )
 
 
@@ -123,7 +123,7 @@ class AnswerBloat(Detector):
                     turn=bloated[0].answer.turn,
                     last_turn=last.answer.turn,
                     waste=Waste(turns={each.answer.turn for each in later}),
-                    links={f"drafts:{first.answer.turn}"},
+                    links={("draft", first.answer.turn)},
                 )
 
 

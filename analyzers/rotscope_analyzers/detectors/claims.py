@@ -35,7 +35,7 @@ class ClaimDetector(Detector):
                 belief=shorten(problem.belief),
                 topic=problem.topic,
                 waste=Waste(turns={problem.turn, *(block.turn for block in problem.reuses)}),
-                links={f"block:{id}" for id in (*problem.related, *(b.id for b in problem.reuses))},
+                links={("block", id) for id in (*problem.related, *(b.id for b in problem.reuses))},
                 refuted_blocks=set(filter(None, stated))
                 if self.kind == "refuted_belief"
                 else set(),

@@ -104,7 +104,7 @@ class DeadWeight(Detector):
                     window_block.block.id: window_block.dead.start for window_block in window_blocks
                 }
             ),
-            links={f"block:{t.block.id}" for big in weighty for t in (big, big.original) if t},
+            links={("block", t.block.id) for big in weighty for t in (big, big.original) if t},
         )
 
     def _unused_tools(self) -> Alarm | None:

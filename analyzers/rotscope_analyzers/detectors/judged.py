@@ -43,7 +43,7 @@ class Judge(Detector):
                 belief=finding.belief,
                 topic=problem.topic,
                 waste=Waste(turns={stated.turn}),
-                links={f"block:{id}" for id in problem.related},
+                links={("block", id) for id in problem.related},
                 refuted_blocks={stated.id} if finding.kind == "refuted_belief" else set(),
                 by_judge=True,
             )

@@ -53,7 +53,7 @@ class LoopDetector(Detector):
             topic=error,
             waste=Waste(turns={action.turn for action in loop.repeats}),
             links={
-                f"block:{b.id}" for a in actions if a.outcome for b in (a.call, a.outcome.block)
+                ("block", b.id) for a in actions if a.outcome for b in (a.call, a.outcome.block)
             },
         )
 

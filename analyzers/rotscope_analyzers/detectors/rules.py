@@ -49,7 +49,7 @@ class ViolationDetector(Detector):
             tool=first.tool,
             topic=text,
             waste=Waste(turns={action.turn for action in violation.actions}),
-            links={f"rule:{text}"},
+            links={("rule", text)},
         )
 
     def _presence(self, violation: Violation) -> str:
@@ -109,7 +109,7 @@ class DroppedRule(Detector):
             turn=loss.turn,
             closed_turn=max(ends) if all(ends) else None,
             topic=lost[0].text,
-            links={f"rule:{belief.text}" for belief in lost},
+            links={("rule", belief.text) for belief in lost},
         )
 
 

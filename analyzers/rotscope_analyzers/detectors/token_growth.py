@@ -155,7 +155,7 @@ class TokenGrowth(Detector):
         alarm.evidence.append(cite(block, "entered", f"{cause.tokens:,} tokens"))
         alarm.closed_turn = cause.left
         alarm.last_turn = cause.left - 1 if cause.left else len(self.meter.steps)
-        alarm.links = {f"block:{block.id}"}
+        alarm.links = {("block", block.id)}
         alarm.advice = _how_to_shrink(block)
         if harmful:
             alarm.waste = Waste(blocks={block.id: step.number + 1})  # one reading may be needed
@@ -179,7 +179,7 @@ class TokenGrowth(Detector):
             summary=f"{summary}.",
             advice="Compact, or mask old tool results, before the window is this full.",
             evidence=_cite_largest(span.largest),
-            links={f"full:{last.number}"},
+            links={("full_window", last.number)},
         )
 
     def _overflow(self, overflow: _Overflow) -> Alarm:
@@ -200,7 +200,7 @@ class TokenGrowth(Detector):
                 Evidence(first.number, quote, "refused", "provider"),
             ],
             waste=Waste(turns={step.number for step in overflow.refused}),
-            links={f"full:{number}" for number in range(first.number - 1, last.number + 1)},
+            links={("full_window", number) for number in range(first.number - 1, last.number + 1)},
         )
 
     def _turns_left(self, step: MeteredCall, limit: int) -> int | None:

@@ -83,7 +83,8 @@ def remedy(
         return Remedy(action="none", advice="Nothing to do.")
     onset, cause = found
     if verdict == "recovered":
-        advice = f"Nothing: the run got past it at turn {cause.closed_turn}."
+        ended = "it came to light" if cause.closed_turn == cause.turn else "the run got past it"
+        advice = f"Nothing: {ended} at turn {cause.closed_turn}."
         return Remedy(action="none", advice=advice)
     last_good = onset.turn - 1
     if audience == "operator" and verdict != "stuck" and cause.kind not in _BULK:

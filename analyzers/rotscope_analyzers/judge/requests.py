@@ -42,7 +42,7 @@ the run first, or {{"findings": []}}.
   "major": true,
   "origin": {{"turn": 10, "quote": "the agent's words or call"}},
   "evidence": {{"turn": 22, "quote": "the words that show it to be wrong, earlier or later"}},
-  "resolved": {{"turn": 23, "quote": "the words that show that the agent gave it up or mended it"}}
+  "resolved": {{"turn": 23, "quote": "the words that show that the agent gave it up or fixed it"}}
 }}]}}
 
 "major" is true if it changed the result, if the user was misled by it or had to correct it, or if

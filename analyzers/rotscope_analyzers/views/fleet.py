@@ -104,7 +104,7 @@ def fleet(summaries: Iterable[RunSummary], left_out: int = 0) -> FleetView:
     runs = counted(billed, ["runs"])
     judged = counted(runs, ["judged"])
     days = _groups(judged, _day)[-MAX_DAYS:]
-    models = sorted(_groups(judged, lambda run: run.model), key=lambda g: -g.runs)[:MAX_GROUPS]
+    models = sorted(_groups(judged, _named_model), key=lambda g: -g.runs)[:MAX_GROUPS]
     lines = _versions_by_agent(judged)
     pairs = [GroupComparison("model", models[0], other) for other in models[1:]]
     for line in lines:
@@ -211,3 +211,8 @@ def _tool_waste(runs: list[RunSummary]) -> list[ToolWaste]:
 def _known_sum(amounts: Iterable[float | None]) -> float | None:
     known = [amount for amount in amounts if amount is not None]
     return sum(known) if known else None
+
+
+def _named_model(run: RunSummary) -> str | None:
+    """Some exporters write "unknown" where they have no name, and that may be any model."""
+    return None if run.model == "unknown" else run.model

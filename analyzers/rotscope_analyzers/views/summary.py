@@ -60,6 +60,7 @@ class RunSummary(Struct, kw_only=True):
     turn_count: int
     onset_turn: int | None = None
     symptom_turn: int | None = None
+    recovered_turn: int | None = None  # where a recovered run got past its onset
     onset_tokens: int | None = None  # the size of the window at the onset
     totals: Totals
     sparkline: list[int] = field(default_factory=list)
@@ -115,6 +116,7 @@ def summarize(report: RunReport) -> RunSummary:
         turn_count=len(windows),
         onset_turn=onset.turn if onset else None,
         symptom_turn=onset.symptom_turn if onset else None,
+        recovered_turn=recovered_turn(report),
         onset_tokens=windows[onset.turn - 1] if onset and 0 < onset.turn <= len(windows) else None,
         totals=report.totals,
         sparkline=thinned(windows, SPARKLINE_POINTS),
@@ -125,6 +127,12 @@ def summarize(report: RunReport) -> RunSummary:
         worst_loop=_worst_loop(report.findings),
         spend=report.spend,
     )
+
+
+def recovered_turn(report: RunReport) -> int | None:
+    if report.verdict == "recovered" and report.onset and report.episodes:
+        return report.episodes[report.onset.episode].closed_turn
+    return None
 
 
 def thinned(values: Sequence[int], most: int) -> list[int]:

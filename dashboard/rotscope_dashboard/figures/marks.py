@@ -8,6 +8,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from rotscope_analyzers.report import SEVERITIES, Finding, RunReport, TurnReport
+from rotscope_analyzers.views.summary import recovered_turn
 from rotscope_dashboard import wording
 from rotscope_dashboard.figures.base import CARD, INK, MUTED, colour, plain
 from rotscope_dashboard.links import RunLinks
@@ -39,18 +40,13 @@ def _root(report: RunReport) -> Finding | None:
     return report.findings[report.episodes[report.onset.episode].findings[0]]
 
 
-def _tint_end(report: RunReport) -> int:
-    """A run that recovered is tinted only until it did."""
-    if report.verdict == "recovered" and report.onset and report.episodes:
-        return report.episodes[report.onset.episode].closed_turn or len(report.turns)
-    return len(report.turns)
-
-
 def shapes(report: RunReport) -> list[dict[str, Any]]:
     drawn = []
     if onset := report.onset:
         tone = colour(report.verdict)
-        drawn.append(_band(onset.turn, _tint_end(report), "paper", tone, 0.075))
+        drawn.append(
+            _band(onset.turn, recovered_turn(report) or len(report.turns), "paper", tone, 0.075)
+        )
         drawn.append(_upright(onset.turn - 0.5, "paper", {"color": tone, "width": 1.5}))
     for loop in loops(report):
         sliver = loop.last_turn - loop.origin_turn < 0.01 * len(report.turns)

@@ -58,7 +58,8 @@ def episode_card(report: RunReport, episode: Episode, run: RunLinks) -> Element:
     else:
         took = episode.turns_to_recover
         after = f", after {wording.counted(took, 'turn')}" if took else ""
-        status = parts.chip(f"Got past it at turn {episode.closed_turn:,}{after}", "recovered")
+        ended = "Came to light" if episode.closed_turn == episode.symptom_turn else "Got past it"
+        status = parts.chip(f"{ended} at turn {episode.closed_turn:,}{after}", "recovered")
     wasted = wording.spend(episode.wasted_tokens, episode.wasted_usd, estimated=True)
     told = [
         finding_chain(report.findings[index], run, run.anchor(f"finding-{index}"))

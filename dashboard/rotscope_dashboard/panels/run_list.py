@@ -144,12 +144,13 @@ def _amount(tokens: int, usd: float | None, estimated: bool) -> Node:
 
 
 def sparkline(run: RunSummary, sizes: list[int]) -> Element:
-    """The window's size, in the verdict's colour from the onset on."""
+    """The window's size, in the verdict's colour from the onset to the recovery, if any."""
     peak, count = max(sizes, default=0) or 1, len(sizes)
     start = (run.onset_turn - 1) * count // run.turn_count if run.onset_turn else count
+    end = (run.recovered_turn - 1) * count // run.turn_count if run.recovered_turn else count
     return div(".sparkline", style=parts.tone(run.verdict))[
         (
-            span(class_={"after": index >= start}, style=f"height:{size / peak:.0%}")
+            span(class_={"after": start <= index <= end}, style=f"height:{size / peak:.0%}")
             for index, size in enumerate(sizes)
         )
     ]

@@ -11,14 +11,14 @@ from rotscope_analyzers.remedies.blame import blame
 from rotscope_analyzers.remedies.brief import brief
 from rotscope_analyzers.settings import AnalysisSettings
 from support.chats import opening, step
-from support.judge import ANSWER, BELIEF, FINDING, misread, run_of
+from support.judge import ANSWER, BELIEF, FINDING, misread, run_of_messages
 
 SETTINGS = AnalysisSettings()
 
 
 def read(text, messages=None):
     analysis = Analysis(SETTINGS)
-    analysis.update(run_of(messages or misread()))
+    analysis.update(run_of_messages(messages or misread()))
     return read_answer(text, analysis.history.passages)
 
 
@@ -31,7 +31,9 @@ def part(messages, **changes):
 
 
 def reviewed(messages, **changes):
-    return analyze(run_of(messages), SETTINGS, review=Review("m", (part(messages, **changes),)))
+    return analyze(
+        run_of_messages(messages), SETTINGS, review=Review("m", (part(messages, **changes),))
+    )
 
 
 def at(turn, quote):
@@ -53,9 +55,9 @@ def test_a_finding_is_priced_is_the_onset_and_shows_in_blame_and_the_brief():
     ]
     assert (report.verdict, report.onset.turn, report.onset.symptom_turn) == ("poisoned", 2, 4)
     assert report.totals.wasted_usd == finding.wasted_usd > 0
-    assert blame(run_of(messages), report, SETTINGS.tools, 4)[0].reason == finding.summary
+    assert blame(run_of_messages(messages), report, SETTINGS.tools, 4)[0].reason == finding.summary
     assert f"- {BELIEF} ← user: The till turned me away (in the words of the judge" in brief(
-        run_of(messages), report, SETTINGS.tools
+        run_of_messages(messages), report, SETTINGS.tools
     )
 
 
@@ -81,7 +83,7 @@ def test_it_closes_where_the_judge_says_or_where_the_agent_owns_up():
 def test_a_later_part_closes_a_finding_by_repeating_it():
     messages = misread(2)
     parts = part(messages), part(messages, resolved=at(4, "Aisle 1 is on the ground floor"))
-    [finding] = analyze(run_of(messages), SETTINGS, review=Review("m", parts)).findings
+    [finding] = analyze(run_of_messages(messages), SETTINGS, review=Review("m", parts)).findings
     assert finding.closed_turn == 4
 
 
@@ -98,7 +100,7 @@ def test_it_joins_the_episode_of_the_loop_that_it_led_to():
 def test_a_kept_finding_goes_when_its_words_do():
     review = Review("m", (part(misread()),))
     changed = [*misread()[:-1], {"role": "assistant", "content": "That cannot be returned."}]
-    assert analyze(run_of(changed), SETTINGS, review=review).findings == []
+    assert analyze(run_of_messages(changed), SETTINGS, review=review).findings == []
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,12 @@ from rotscope_analyzers.judge.review import Review
 from rotscope_analyzers.model import Outcome
 from rotscope_analyzers.settings import AnalysisSettings
 from support.chats import opening, step, stuck
-from support.judge import misread, run_of
+from support.judge import misread, run_of_messages
 
 
 def asked(messages, room=200_000, outcome=None):
     analysis = Analysis(AnalysisSettings())
-    analysis.update(replace(run_of(messages), outcome=outcome))
+    analysis.update(replace(run_of_messages(messages), outcome=outcome))
     return list(requests(analysis.report(), analysis.history.passages, room, Review("m")))
 
 
@@ -85,6 +85,6 @@ def test_the_earlier_parts_of_a_grown_run_keep_their_names():
 
 def test_rotscopes_own_question_is_known_for_what_it_is():
     question = {"role": "user", "content": asked(misread())[0].prompt}
-    assert is_review(run_of([question, {"role": "assistant", "content": "{}"}]))
-    assert not is_review(run_of(misread()))
-    assert not is_review(run_of([question, *misread(3)[2:]]))
+    assert is_review(run_of_messages([question, {"role": "assistant", "content": "{}"}]))
+    assert not is_review(run_of_messages(misread()))
+    assert not is_review(run_of_messages([question, *misread(3)[2:]]))

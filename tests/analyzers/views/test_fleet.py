@@ -32,6 +32,12 @@ def test_a_version_that_loops_more_is_named():
     assert all(change.difference.low > 0 for change in view.changes)
 
 
+def test_a_model_with_no_name_is_compared_with_none():
+    view = fleet([*runs(30, 0, model="unknown"), *runs(0, 20, model="small")])
+    assert [group.name for group in view.groups["model"]] == ["small"]
+    assert view.changes == []
+
+
 def test_versions_of_different_agents_are_not_compared():
     view = fleet(
         runs(0, 40, agent="a", agent_version="1") + runs(40, 0, agent="b", agent_version="2")

@@ -35,7 +35,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cli, tmp_path_fac
 
     with cluster(tmp_path_factory.mktemp("elsewhere"), workers=2) as dask:
         (documented,) = re.findall(
-            r"^rotscope (.*--scheduler.*)", (DOCS / "scale.md").read_text(), re.M
+            r"^rotscope (.*--scheduler.*)", (DOCS / "files.md").read_text(), re.M
         )
         assert cli(*documented.replace("tcp://127.0.0.1:8786", dask.address).split()).code == 0
         for name in ("runs", "turns", "findings"):

@@ -4,7 +4,6 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -19,7 +18,6 @@ from support.serving import eventually, serve
 from support.traffic import conversation, local, request
 
 ALERTS = AlertSettings(url="http://127.0.0.1:9/unused", dashboard_url="https://board.example/")
-DOCS = Path(__file__).parents[3] / "docs" / "alerts.md"
 
 
 class Received(list):
@@ -198,7 +196,7 @@ def test_an_answer_that_drips_is_given_up(monkeypatch):
 
 
 def test_findings_go_out_over_otlp_once_each_on_their_spans(tmp_path):
-    (example,) = (block for block in blocks("alerts.md", "toml") if "server.export" in block)
+    (example,) = (block for block in blocks("production.md", "toml") if "server.export" in block)
     spans = looping("Build it")
     with webhook(read=ExportLogsServiceRequest.FromString) as (url, got):
         settings = example.replace("https://otlp.example.com", url)
@@ -242,9 +240,8 @@ def test_a_refused_alert_shares_the_fate_of_its_run(tmp_path, is_deleted):
 
 
 def test_the_documented_example_with_a_slow_receiver(tmp_path):
-    example, payload = (
-        DOCS.read_text().split(f"```{k}")[1].split("```")[0] for k in ("toml", "json")
-    )
+    (example,) = (block for block in blocks("production.md", "toml") if "server.alerts" in block)
+    (payload,) = (block for block in blocks("production.md", "json") if "run_ids" in block)
     released = threading.Event()
     with webhook(lambda: released.wait(60) and 200) as (url, received):
         settings = example.replace("https://hooks.example.com/your-webhook", url)

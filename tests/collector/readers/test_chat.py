@@ -5,7 +5,16 @@ import pytest
 from rotscope_analyzers.model import Usage
 from rotscope_collector.readers.chat_run import ChatRun
 from support.docs import blocks
-from support.transcripts import call, chat, one_of_each, run_of, runs_of, say, shown, typed
+from support.transcripts import (
+    call,
+    chat,
+    one_of_each,
+    run_of_records,
+    runs_of_records,
+    say,
+    shown,
+    typed,
+)
 
 HELLO = [say("user", "Hi."), say("assistant", "Hello.")]
 ITEMS = [
@@ -20,7 +29,7 @@ ITEMS = [
 
 
 def test_turns_windows_and_usage():
-    run = run_of([chat()])
+    run = run_of_records([chat()])
     assert [(block.turn, block.part.category) for block in run.blocks()] == [
         (1, "tool_definitions"),
         (1, "system"),
@@ -53,22 +62,22 @@ def test_turns_windows_and_usage():
     ],
 )
 def test_every_container_gives_the_same_run(records):
-    assert shown(run_of(records).blocks()) == ["user: Hi.", "assistant: Hello."]
+    assert shown(run_of_records(records).blocks()) == ["user: Hi.", "assistant: Hello."]
 
 
 def test_a_line_that_is_no_conversation_is_reported():
-    (warning,) = run_of([{"messages": HELLO}, {"note": 1}]).warnings
+    (warning,) = run_of_records([{"messages": HELLO}, {"note": 1}]).warnings
     assert "line 2" in warning
 
 
 def test_items_of_one_response_are_one_turn_and_messages_are_not():
-    assert [len(turn.output) for turn in run_of(ITEMS).turns] == [3, 1, 1]
+    assert [len(turn.output) for turn in run_of_records(ITEMS).turns] == [3, 1, 1]
 
 
 def test_results_without_ids_find_their_calls():
     calls = [{"functionCall": {"name": name}} for name in "ab"]
     results = [{"functionResponse": {"name": name, "response": {}}} for name in "ba"]
-    run = run_of(
+    run = run_of_records(
         [{"contents": [{"role": "model", "parts": calls}, {"role": "user", "parts": results}]}]
     )
     ids = [block.part.call_id for block in run.blocks()]
@@ -80,15 +89,15 @@ def test_a_summary_replaces_history_only_if_the_count_says_so(window, compacted)
     first = say("assistant", "Hello.", usage={"prompt_tokens": 400})
     summary = say("user", "Summary of the conversation so far: greetings.")
     last = say("assistant", "Yes.", usage={"prompt_tokens": window})
-    run = run_of([say("system", "Be brief."), HELLO[0], first, summary, last])
+    run = run_of_records([say("system", "Be brief."), HELLO[0], first, summary, last])
     assert (run.turns[1].compacted, len(run.window(2))) == (compacted, 2 if compacted else 4)
 
 
 def test_ids_survive_growth_and_moves_and_tell_twins_apart():
-    ids = [run.id for run in runs_of([HELLO, HELLO], "a/x.jsonl")]
-    grown = runs_of([HELLO + HELLO, HELLO, HELLO], "b/x.jsonl.gz")
+    ids = [run.id for run in runs_of_records([HELLO, HELLO], "a/x.jsonl")]
+    grown = runs_of_records([HELLO + HELLO, HELLO, HELLO], "b/x.jsonl.gz")
     assert [run.id for run in grown[:2]] == ids
-    assert len({*(run.id for run in grown), run_of([HELLO], "a/y.jsonl").id}) == 4
+    assert len({*(run.id for run in grown), run_of_records([HELLO], "a/y.jsonl").id}) == 4
 
 
 @pytest.mark.parametrize(
@@ -124,7 +133,7 @@ def test_ids_survive_growth_and_moves_and_tell_twins_apart():
     ],
 )
 def test_a_command_in_the_text_becomes_a_call(reply, observation, arguments, failed):
-    run = run_of([say("user", "Go."), say("assistant", reply), say("user", observation)])
+    run = run_of_records([say("user", "Go."), say("assistant", reply), say("user", observation)])
     _, prose, action, result = (block.part for block in run.blocks())
     assert (prose.text, json.loads(action.text)) == ("Look.", arguments)
     assert (result.category, result.call_id, result.is_error) == (
@@ -136,7 +145,7 @@ def test_a_command_in_the_text_becomes_a_call(reply, observation, arguments, fai
 
 def test_advice_with_a_code_block_is_not_a_call():
     advice = say("assistant", "Try:\n```bash\nls\n```")
-    run = run_of([say("user", "How?"), advice, say("user", "Exit code: 1, why?")])
+    run = run_of_records([say("user", "How?"), advice, say("user", "Exit code: 1, why?")])
     assert [block.part.category for block in run.blocks()] == ["user", "assistant", "user"]
 
 
@@ -153,7 +162,9 @@ def test_mini_swe_agent():
         *(act, say("user", "diff --git a b")),
     ]
     config = {"agent": {"instance_template": "Solve: {{task}}\nUse one command."}}
-    run = run_of([{"info": {"mini_version": "1.9", "config": config}, "messages": messages}])
+    run = run_of_records(
+        [{"info": {"mini_version": "1.9", "config": config}, "messages": messages}]
+    )
     assert typed(run) == ["the bug", "stop listing"]
     results = [block.part for block in run.blocks() if block.part.category == "tool_results"]
     assert [part.is_error for part in results] == [False, True, None, None]
@@ -197,16 +208,18 @@ def test_a_result_summarised_before_any_call_saw_it_takes_no_room():
 
 
 def test_an_unknown_role_is_reported():
-    (warning,) = run_of([[*HELLO, say("asistant", "Typo.")]]).warnings
+    (warning,) = run_of_records([[*HELLO, say("asistant", "Typo.")]]).warnings
     assert "role is not known at message 3" in warning
 
 
 def test_the_example_in_the_manual():
     (example,) = blocks("files.md", "json")
-    run = run_of([json.loads(example)])
+    run = run_of_records([json.loads(example)])
     assert (run.conversation_id, run.turns[0].info.usage) == ("ticket-4711", Usage(14, 4))
 
 
 def test_a_file_can_name_its_agent_and_conversation():
-    run = run_of([{"messages": HELLO, "agent": "a", "agent_version": "2", "session_id": "s"}])
+    run = run_of_records(
+        [{"messages": HELLO, "agent": "a", "agent_version": "2", "session_id": "s"}]
+    )
     assert (run.agent, run.agent_version, run.conversation_id) == ("a", "2", "s")

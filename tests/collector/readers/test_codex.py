@@ -1,6 +1,6 @@
 import pytest
 
-from support.transcripts import CodexLog, run_of, runs_of, say, shown, typed
+from support.transcripts import CodexLog, run_of_records, runs_of_records, say, shown, typed
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_usage_belongs_to_the_call_above_its_results(log):
     log.count(100, spent=0)
     log.line("event_msg", type="token_count", info=None)
     log.answer("Done.", 180)
-    run = run_of(log.lines)
+    run = run_of_records(log.lines)
     assert windows(run) == [100, 180]
     assert shown(run.window(1)) == ["system: Be brief.", "user: Fix it."]
     assert [block.part.is_error for block in run.window(2)[-2:]] == [True, False]
@@ -34,7 +34,7 @@ def test_a_call_without_its_event_is_recovered_from_the_total(log):
     log.use("a", "A")
     log.message("assistant", "Done.")
     log.count(150, spent=250)
-    assert windows(run_of(log.lines)) == [100, 150]
+    assert windows(run_of_records(log.lines)) == [100, 150]
 
 
 def test_a_reply_that_was_cut_off_or_is_unfinished_is_no_call(log):
@@ -42,14 +42,14 @@ def test_a_reply_that_was_cut_off_or_is_unfinished_is_no_call(log):
     log.prompt("Stop.")
     log.answer("Stopped.", 100)
     log.message("assistant", "And")
-    run = run_of(log.lines)
+    run = run_of_records(log.lines)
     assert (windows(run), shown(run.tail)) == ([100], ["assistant: And"])
 
 
 def test_only_messages_with_an_event_are_a_persons(log):
     log.message("user", "Warning: too many processes are open.")
     log.answer("Noted.", 100)
-    assert typed(run_of(log.lines)) == ["Fix it."]
+    assert typed(run_of_records(log.lines)) == ["Fix it."]
 
 
 def test_compaction_replaces_the_history(log):
@@ -57,7 +57,7 @@ def test_compaction_replaces_the_history(log):
     log.line("compacted", message="", replacement_history=[say("user", "Fix it.")])
     log.count(0)
     log.answer("On we go.", 100)
-    run = run_of(log.lines)
+    run = run_of_records(log.lines)
     assert (run.turns[1].compacted, run.turns[1].removed) == (True, ())
     assert shown(run.window(2)) == ["system: Be brief.", "user: Fix it.", "summary: "]
 
@@ -67,7 +67,7 @@ def test_reasoning_leaves_when_the_window_shrinks_at_a_prompt(log):
     log.answer("One.", 100)
     log.prompt("More.")
     log.answer("Two.", 90)
-    assert "reasoning" not in [block.part.category for block in run_of(log.lines).window(2)]
+    assert "reasoning" not in [block.part.category for block in run_of_records(log.lines).window(2)]
 
 
 def test_rollback(log):
@@ -77,7 +77,7 @@ def test_rollback(log):
     log.line("event_msg", type="thread_rolled_back", num_turns=1)
     log.prompt("Right.")
     log.answer("Going right.", 121)
-    run = run_of(log.lines)
+    run = run_of_records(log.lines)
     assert run.turns[1].abandoned
     assert shown(run.window(3))[2:] == ["assistant: Which?", "user: Right."]
 
@@ -86,7 +86,7 @@ def test_a_sub_agent_names_its_parent_and_joined_files_stay_apart(log):
     log.answer("Asking.", 100)
     child = CodexLog("t2", source={"subagent": {"thread_spawn": {"parent_thread_id": "t1"}}})
     child.answer("Seen.", 50)
-    parent, spawned = runs_of(log.lines + child.lines)
+    parent, spawned = runs_of_records(log.lines + child.lines)
     assert (spawned.kind, spawned.parent_id, windows(spawned)) == ("subagent", parent.id, [50])
 
 
@@ -95,6 +95,6 @@ def test_counts_written_above_their_items(log):
     log.use("a", "A")
     log.count(150)
     log.message("assistant", "Done.")
-    run = run_of(log.lines)
+    run = run_of_records(log.lines)
     assert windows(run) == [100, 150]
     assert [shown(turn.output) for turn in run.turns] == [["tool_calls: {}"], ["assistant: Done."]]

@@ -1,7 +1,7 @@
 import pytest
 
 from rotscope_analyzers.model import Usage
-from support.transcripts import gemini_call, run_of, shown, typed
+from support.transcripts import gemini_call, run_of_records, shown, typed
 from support.transcripts import gemini_message as message
 
 HEADER = {"sessionId": "g", "projectHash": "p"}
@@ -19,7 +19,7 @@ DONE = message("3", "Done.", 200)
     ],
 )
 def test_the_file_and_the_log_give_the_same_run(records):
-    run = run_of(records)
+    run = run_of_records(records)
     assert [turn.info.usage for turn in run.turns] == [Usage(100, 7, 3), Usage(200, 7, 3)]
     assert shown(run.window(2)) == ["user: Fix it.", "tool_calls: {}", "tool_results: long output"]
     assert not run.turns[1].compacted
@@ -27,7 +27,7 @@ def test_the_file_and_the_log_give_the_same_run(records):
 
 def test_earlier_calls_keep_what_they_saw_before_masking():
     masked = message("2", "", 100, toolCalls=gemini_call("masked"))
-    run = run_of(
+    run = run_of_records(
         [
             HEADER,
             ASK,
@@ -45,7 +45,7 @@ def test_earlier_calls_keep_what_they_saw_before_masking():
 
 
 def test_rewind():
-    run = run_of([HEADER, ASK, TRY, DONE, {"$rewindTo": "3"}, message("4", "Other.", 200)])
+    run = run_of_records([HEADER, ASK, TRY, DONE, {"$rewindTo": "3"}, message("4", "Other.", 200)])
     assert run.turns[1].abandoned
     assert shown(run.window(3)) == shown(run.window(2))
 
@@ -60,7 +60,9 @@ def test_rewind():
     ],
 )
 def test_outcome(output, status, flags):
-    (result,) = run_of([HEADER, message("2", "", 9, toolCalls=gemini_call(output, status))]).tail
+    (result,) = run_of_records(
+        [HEADER, message("2", "", 9, toolCalls=gemini_call(output, status))]
+    ).tail
     assert (result.part.is_error, result.part.injected) == flags
 
 
@@ -70,26 +72,26 @@ def test_referenced_files_are_not_the_users_words():
         {"text": "\n--- Content from referenced files ---"},
         {"text": "Never."},
     ]
-    assert typed(run_of([HEADER, message("1", parts), DONE])) == ["See @a"]
+    assert typed(run_of_records([HEADER, message("1", parts), DONE])) == ["See @a"]
 
 
 def test_a_sub_agents_folder_names_its_parent():
-    child = run_of(
+    child = run_of_records(
         [{"sessionId": "h", "projectHash": "p", "kind": "subagent"}, DONE], "chats/g/h.jsonl"
     )
-    assert child.parent_id == run_of([HEADER, DONE]).id
+    assert child.parent_id == run_of_records([HEADER, DONE]).id
 
 
 def test_a_reply_is_in_the_next_window_and_a_notice_is_not():
     notice = {"id": "n", "type": "info", "content": "Update!"}
     rewritten = {"$set": {"messages": [ASK, notice, DONE]}}
-    run = run_of([HEADER, ASK, DONE, rewritten, message("4", "Bye.", 300)])
+    run = run_of_records([HEADER, ASK, DONE, rewritten, message("4", "Bye.", 300)])
     assert shown(run.window(2)) == ["user: Fix it.", "assistant: Done."]
 
 
 def test_the_instruction_files_in_the_opening_note_are_memory():
     note = "<session_context>\nMay.\n<loaded_context>Use tabs.</loaded_context></session_context>"
-    run = run_of(
+    run = run_of_records(
         [
             {"sessionId": "g", "projectHash": "p"},
             message("1", note),
@@ -103,5 +105,5 @@ def test_the_instruction_files_in_the_opening_note_are_memory():
 
 
 def test_a_message_of_an_unknown_type_in_a_whole_chat_is_counted():
-    run = run_of([HEADER | {"messages": [ASK, {"type": "oracle", "content": "Hm."}, DONE]}])
+    run = run_of_records([HEADER | {"messages": [ASK, {"type": "oracle", "content": "Hm."}, DONE]}])
     assert run.warnings == ("Skipped records of a type that rotscope does not know: oracle (1).",)

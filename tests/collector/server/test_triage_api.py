@@ -35,7 +35,7 @@ def server(tmp_path_factory):
 
 
 def test_the_documented_outcome_reaches_the_problems(server):
-    (body,) = (block for block in blocks("production.md", "json") if "run_id" in block)
+    (body,) = (block for block in blocks("production.md", "json") if "passed" in block)
     assert server.http.post("/api/outcomes", content=body).json() == {"matched": 1, "unmatched": []}
     (problem,) = server.client.problems(where=["outcome=failed"]).problems
     assert (problem.failed, server.client.runs(problem=problem.fingerprint).total) == (1, 1)
@@ -89,5 +89,5 @@ def test_the_metrics_are_those_documented_and_need_the_token(server):
     verdicts = {(s.labels["agent"], s.labels["verdict"]): s.value for s in own["rotscope_runs"]}
     assert verdicts == {("tests", "stuck"): 1, ("tests", "diluted"): 1}
     assert (own["rotscope_healthy"][0].value, own["rotscope_records"][0].value) == (1, 11)
-    manual = (DOCS / "alerts.md").read_text()
+    manual = (DOCS / "production.md").read_text()
     assert own.keys() == set(re.findall(r"^\| `(rotscope_\w+)`", manual, re.M))

@@ -86,12 +86,12 @@ def _is_from_the_cli(log: LogRecord) -> bool:
 
 def _with_true_roles(log: LogRecord) -> LogRecord:
     """The model's messages are sent as the system's."""
-    mended = {
+    repaired = {
         key: _SYSTEM_ROLE.sub('"role":"assistant"', as_text(log.attributes[key]))
         for key in ("gen_ai.input.messages", "gen_ai.output.messages")
         if log.attributes.get(key)
     }
-    return replace(log, attributes=log.attributes | mended)
+    return replace(log, attributes=log.attributes | repaired)
 
 
 def _plain(window: RecordedWindow) -> RecordedWindow:
