@@ -7,9 +7,9 @@ from typing import Literal
 
 from rotscope_analyzers.report import Evidence, Severity
 
-# Something that an alarm is about: a block's id, a rule's text, or the turn of a draft or of a
-# full window.
-Link = tuple[Literal["block", "rule", "draft", "full_window"], int | str]
+# Something that an alarm is about: a block by its id, a rule by its text, or by its turn a first
+# answer that was then revised, or a window that was full.
+Link = tuple[Literal["block", "rule", "first_answer", "full_window"], int | str]
 
 
 @dataclass(slots=True)
@@ -25,17 +25,17 @@ class Waste:
 class Alarm:
     kind: str
     severity: Severity
-    origin_turn: int
-    turn: int
-    last_turn: int
+    origin_turn: int  # where it was caused
+    turn: int  # where it first showed
+    last_turn: int  # where it last showed
     summary: str
     advice: str
     evidence: list[Evidence]
-    closed_turn: int | None = None
+    closed_turn: int | None = None  # where the run got past it; None while it lasts
     tool: str | None = None
     waste: Waste = field(default_factory=Waste)
     links: set[Link] = field(default_factory=set)  # alarms that share one are one episode
-    refuted_blocks: set[int] = field(default_factory=set)
+    refuted_blocks: set[int] = field(default_factory=set)  # ids of those that hold the wrong belief
     candidates: list[int] = field(default_factory=list)  # other turns that may be the origin
     by_judge: bool = False
     detector: str = ""

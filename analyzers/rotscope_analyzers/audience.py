@@ -14,7 +14,7 @@ Audience = Literal[
 
 
 def audience_of(history: History) -> Audience:
-    if not history.actions or (history.has_code and len(history.requests) > 1):
+    if not history.actions or (history.has_code and len(history.user_messages) > 1):
         return "user"
-    serves = history.has_instructions and not history.has_code and len(history.requests) > 1
+    serves = history.has_instructions and not history.has_code and len(history.user_messages) > 1
     return "operator" if serves else "builder"

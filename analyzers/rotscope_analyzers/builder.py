@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rotscope_analyzers.matching import match_from_end, shared_prefix_length
-from rotscope_analyzers.model import Block, CallInfo, Part, Run, Turn, advance
+from rotscope_analyzers.model import Block, Part, Run, Turn, TurnInfo, advance
 
 
 def run_id(*identity: object) -> str:
@@ -19,9 +19,9 @@ def run_id(*identity: object) -> str:
 
 
 class RunBuilder:
-    """Edit the next call's window with `add`, `sync`, `evict`, `compact` or `rewind`; then `call`.
+    """Edit the next turn's window with `add`, `sync`, `evict`, `compact` or `rewind`.
 
-    Appending costs nothing for the history that is already there.
+    Then call `record_turn`. Appending costs nothing for the history that is already there.
     """
 
     def __init__(self) -> None:
@@ -63,9 +63,13 @@ class RunBuilder:
         """Take blocks out of the window."""
         self._replace([block for block in self._window if not gone(block)])
 
-    def compact(self, keep: Callable[[Block], bool] = lambda _: True) -> None:
-        """Mark a compaction before the next call, dropping the blocks that are not kept."""
+    def mark_compaction(self) -> None:
+        """Note that a compaction came before the next turn. This takes nothing out."""
         self._compacted = True
+
+    def compact(self, keep: Callable[[Block], bool]) -> None:
+        """Mark a compaction, and evict the blocks that are not kept."""
+        self.mark_compaction()
         self.evict(lambda block: not keep(block))
 
     def rewind(self, number: int) -> None:
@@ -76,7 +80,7 @@ class RunBuilder:
         self._replace([*window, *(self.turns[number - 1].output if number else ())])
         self._tip = number
 
-    def call(self, output: Iterable[Part], info: CallInfo) -> Turn:
+    def record_turn(self, output: Iterable[Part], info: TurnInfo) -> Turn:
         """Record a model call on the window as it stands, then append its output."""
         number = len(self.turns) + 1
         added, removed = self._changes()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-# By a run's `agent`, the command that reopens a conversation when its id is added.
+# By a run's `agent`, the command that reopens a conversation when its id is added. The
+# keys are also all the agents that count as coding agents.
 RESUME_COMMANDS: dict[str | None, tuple[str, ...]] = {
     "claude-code": ("claude", "--resume"),
     "codex": ("codex", "resume"),

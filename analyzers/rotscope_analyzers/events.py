@@ -70,7 +70,7 @@ class EventEmitter:
                 continue
             self._seen.add(block.id)
             if action := self._caller(block):
-                action.outcome = self._results.read(action, block)
+                action.result = self._results.read(action, block)
                 self._emit(Tracker.on_result, action)
             else:
                 self._add_input(block, rebuilt)

@@ -74,7 +74,7 @@ class ServerPass(Struct, frozen=True, omit_defaults=True):
     model: str | None = None  # if not the call's
 
 
-class CallInfo(Struct, frozen=True, omit_defaults=True):
+class TurnInfo(Struct, frozen=True, omit_defaults=True):
     """What is known of a model call besides its messages."""
 
     usage: Usage = Usage()
@@ -95,7 +95,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     """One model call. Its window is kept as the changes from the turn before it."""
 
     number: int
-    info: CallInfo
+    info: TurnInfo
     added: tuple[tuple[int, Block], ...] = ()  # (position in this window, block), ascending
     removed: tuple[Block, ...] = ()
     output: tuple[Block, ...] = ()  # reasoning, reply and tool calls; in the next window's `added`

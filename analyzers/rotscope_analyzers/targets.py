@@ -49,7 +49,7 @@ class ProtectedPath:
                 if step.effect == "write" and not touched and not action.command:
                     touched += step.words[len(name_words(action.tool).split()) :]
             if self.against == "read":
-                touched += step.reads
+                touched += step.shown_paths
             if path := next(filter(self._covers, map(normalize, touched)), None):
                 return path
         return None

@@ -113,8 +113,8 @@ class OwnChecks(Tracker):
         self._seen.calls.append(call)
 
     def on_result(self, action: Action) -> None:
-        if (call := self._unanswered.pop(action, None)) and (outcome := action.outcome):
-            call.result = outcome.text if outcome.data is None else outcome.data
+        if (call := self._unanswered.pop(action, None)) and (result := action.result):
+            call.result = result.text if result.data is None else result.data
             call.failed = not action.succeeded
 
     def _ask(self, asked: CallCheck, call: Call) -> str | None:

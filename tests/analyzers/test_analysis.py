@@ -10,7 +10,7 @@ from rotscope_analyzers.analysis import Analysis, analyze
 from rotscope_analyzers.builder import RunBuilder
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.detectors.registry import DETECTORS
-from rotscope_analyzers.model import CallInfo, Part
+from rotscope_analyzers.model import Part, TurnInfo
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.readers.chat_run import ChatRun
 from support import chats
@@ -63,7 +63,7 @@ def test_a_retraction_closes_a_false_claim_and_does_not_erase_it():
 
 def test_without_content_the_verdict_is_unknown():
     builder = RunBuilder()
-    builder.call([Part("assistant", "", hidden=True)], CallInfo())
+    builder.record_turn([Part("assistant", "", hidden=True)], TurnInfo())
     run = analyze(builder.build("id"), SETTINGS)
     assert (run.verdict, run.onset, run.remedy.action) == ("unknown", None, "enable_content")
 
@@ -71,11 +71,13 @@ def test_without_content_the_verdict_is_unknown():
 def test_an_abandoned_branch_costs_tokens_and_stays_out_of_the_ledger():
     builder = RunBuilder()
     builder.add([Part("user", "Tidy the project.")])
-    builder.call([Part("assistant", "Ready.")], CallInfo())
+    builder.record_turn([Part("assistant", "Ready.")], TurnInfo())
     builder.add([Part("user", "Never edit a.py.")])
-    builder.call([Part("assistant", "Noted.")], CallInfo())
+    builder.record_turn([Part("assistant", "Noted.")], TurnInfo())
     builder.rewind(1)
-    builder.call([Part("tool_calls", '{"path": "a.py", "text": "x"}', "write", "c")], CallInfo())
+    builder.record_turn(
+        [Part("tool_calls", '{"path": "a.py", "text": "x"}', "write", "c")], TurnInfo()
+    )
     run = analyze(builder.build("id"), SETTINGS)
     assert (run.verdict, run.turns[1].abandoned) == ("clean", True)
     assert run.turns[1].input_tokens > 0

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rotscope_analyzers.builder import RunBuilder
-from rotscope_analyzers.model import CallInfo, Part
+from rotscope_analyzers.model import Part, TurnInfo
 
 
 def user(text):
@@ -10,7 +10,7 @@ def user(text):
 
 
 def call(builder, *output):
-    return builder.call(output, CallInfo())
+    return builder.record_turn(output, TurnInfo())
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

@@ -41,14 +41,22 @@ def test_the_reader():
     reader = example("Recorder")
     calls = [{"name": "look", "args": {"at": "a"}, "id": "1"}]
     lines = [
-        {"speaker": "person", "said": "Hello."},
-        {"speaker": "model", "said": "Hi.", "calls": calls, "usage": {"input_tokens": 7}},
-        {"speaker": "tool", "said": "Seen.", "id": "1"},
+        {"kind": "start", "chat": "c1", "model": "gpt-4o"},
+        {"kind": "person", "said": "Hello."},
+        {"kind": "model", "said": "Hi.", "calls": calls, "usage": {"input_tokens": 7}},
+        {"kind": "tool", "said": "Seen.", "id": "1"},
+        {"kind": "summary", "said": "We looked."},
+        {"kind": "model", "said": "Done."},
     ]
-    assert all(map(reader["recognises"], lines))
+    assert reader["recognises"](lines[0])
     (run,) = reader["read"](Document("chat.jsonl", list(enumerate(lines, 1)))).runs
-    assert [block.part.text for block in run.blocks()] == ["Hello.", "Hi.", '{"at": "a"}', "Seen."]
-    assert run.turns[0].info.usage.input_tokens == 7
+    assert [block.part.text for block in run.window(1)] == ["Hello."]
+    # The result was summarised before any turn saw it, so it takes no room.
+    assert [(b.part.text, b.part.tokens) for b in run.window(2)] == [
+        ("We looked.", None),
+        ("Seen.", 0),
+    ]
+    assert (run.turns[0].info.usage.input_tokens, run.turns[1].compacted) == (7, True)
 
 
 def test_every_path_exists():

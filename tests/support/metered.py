@@ -4,7 +4,7 @@ from random import Random
 
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.builder import RunBuilder
-from rotscope_analyzers.model import CallInfo, Part, Usage
+from rotscope_analyzers.model import Part, TurnInfo, Usage
 from rotscope_analyzers.settings import AnalysisSettings, ModelSettings
 from rotscope_analyzers.tokens.meter import Meter
 
@@ -40,7 +40,7 @@ class Metered:
         usage = Usage(total, sum(p.tokens or 0 for p in output), cache_read, cache_write)
         self.clock += 10
         info = {"model": self.model, "started_at": self.clock, **info}
-        self.builder.call(output, CallInfo(usage if counted else Usage(), **info))
+        self.builder.record_turn(output, TurnInfo(usage if counted else Usage(), **info))
         return self
 
     def fetch(self, tokens, text=None, tool="lookup", category="tool_results", page=None, **call):

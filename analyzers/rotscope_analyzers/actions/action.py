@@ -22,16 +22,17 @@ class Step:
 
     effect: Effect
     words: list[str]  # a command's arguments, or a tool's name and short arguments
-    reads: list[str] = field(default_factory=list)
-    writes: list[str] = field(default_factory=list)
-    deletes: list[str] = field(default_factory=list)
+    # Paths are as the call spells them, so "./a" and "a" differ.
+    shown_paths: list[str] = field(default_factory=list)  # by a read tool or `cat`; not by a search
+    writes: list[str] = field(default_factory=list)  # paths or tables, new or existing
+    deletes: list[str] = field(default_factory=list)  # paths, tables or ids, whole or in part
     named_paths: list[str] = field(default_factory=list)  # paths of a call whose effect is unknown
     appends: bool = False  # it adds to what it writes, and alters nothing that was there
 
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
-    """The outcome of tests, a build or a linter."""
+    """The result of tests, a build or a linter."""
 
     kind: CheckKind
     passed: bool
@@ -41,6 +42,8 @@ class CheckResult:
 
 @dataclass(slots=True)
 class CallResult:
+    """A tool's answer to a call."""
+
     block: Block
     text: str  # the output, out of its envelope
     data: Any = None  # if it was JSON
@@ -51,24 +54,26 @@ class CallResult:
     checks: tuple[CheckResult, ...] = ()
     missing: bool = False  # the error says that something does not exist
     judged_by_wording: bool = False  # no flag, code or field says whether it failed
-    waiting: bool = False  # in progress, or a passing outage
+    is_pending: bool = False  # the work is still running, or the failure is temporary
     timed_out: bool = False  # so it may have worked after all
     is_captured: bool = True  # False if it was not captured, or the call never ran
 
 
 @dataclass(slots=True, eq=False)
 class Action:
+    """A tool call. Its `result` is set when the answer comes."""
+
     call: Block
     tool: str
     arguments: dict[str, Any]
     text: str  # the arguments' values, one to a line
     signature: int  # equal for calls that ask the same
     steps: list[Step]
-    effect: Effect
+    effect: Effect  # the strongest of its steps'
     command: str = ""  # shell or SQL
     added: str = ""  # what it writes
     removed: str = ""  # what it writes over
-    outcome: CallResult | None = None
+    result: CallResult | None = None
 
     @property
     def turn(self) -> int:
@@ -80,11 +85,12 @@ class Action:
 
     @property
     def succeeded(self) -> bool:
-        return self.outcome is not None and self.outcome.is_captured and not self.outcome.failed
+        """True if it has a result in which no failure was recognised."""
+        return self.result is not None and self.result.is_captured and not self.result.failed
 
     @property
     def failed(self) -> bool:
-        return self.outcome is not None and self.outcome.failed
+        return self.result is not None and self.result.failed
 
     @property
     def is_code(self) -> bool:
@@ -92,6 +98,7 @@ class Action:
         return bool(self.command or (self.changed_paths and (self.added or self.removed)))
 
     def describe(self) -> str:
+        """The call in one short line."""
         given = [
             line for line in self.text[:2000].splitlines()[:6] if line not in ("True", "False")
         ]
@@ -110,8 +117,8 @@ class Action:
 
     def quote_result(self, label: str, line: str = "", around: str = "") -> Evidence:
         """The given line of the result, else its error, else its start; around a value if given."""
-        if self.outcome is None or not (text := line or self.outcome.error or self.outcome.text):
+        if self.result is None or not (text := line or self.result.error or self.result.text):
             return self.quote_call(label)
         return Evidence(
-            self.turn, excerpt(text, around), label, self.tool, "", self.outcome.block.id
+            self.turn, excerpt(text, around), label, self.tool, "", self.result.block.id
         )

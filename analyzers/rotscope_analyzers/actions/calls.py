@@ -185,7 +185,7 @@ def _whole_call(action: Action, by_role: dict[str, list[str]], effect: Effect) -
         effect = "read"
     step = Step(effect, [*name.split(), *by_role["command"], *paths, *short, *flags])
     if effect != "write":
-        step.reads, step.named_paths = (paths, []) if effect == "read" else ([], paths)
+        step.shown_paths, step.named_paths = (paths, []) if effect == "read" else ([], paths)
     elif term("delete") in map(term, [*name.split(), *by_role["command"]]):
         step.deletes = paths or short
     else:

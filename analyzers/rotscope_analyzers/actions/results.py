@@ -1,4 +1,4 @@
-"""Read a tool's result into an `CallResult`."""
+"""Read a tool's result into a `CallResult`."""
 
 from __future__ import annotations
 
@@ -65,20 +65,20 @@ class ResultReader:
         elif any(re.search(pattern, part.text) for pattern in self._settings.success_patterns):
             failed = False
         checks = read_checks(action, text, failed)
-        outcome = CallResult(
+        result = CallResult(
             block, text, data, failed, checks=checks, judged_by_wording=judged_by_wording
         )
-        outcome.failed |= any(not check.passed for check in checks)
-        if outcome.failed:
-            outcome.error = _error_line(text, data, bool(action.command or checks))
-            outcome.error_signature = error_signature(action, outcome.error)
-            outcome.waiting = tool_messages.is_temporary(outcome.error)
-            outcome.timed_out = tool_messages.says_timed_out(outcome.error)
-            outcome.missing = tool_messages.says_missing(outcome.error)
+        result.failed |= any(not check.passed for check in checks)
+        if result.failed:
+            result.error = _error_line(text, data, bool(action.command or checks))
+            result.error_signature = error_signature(action, result.error)
+            result.is_pending = tool_messages.is_temporary(result.error)
+            result.timed_out = tool_messages.says_timed_out(result.error)
+            result.missing = tool_messages.says_missing(result.error)
         else:
-            self._note_success(action, outcome, message)
-        outcome.signature = result_signature(action, text, outcome.failed, bool(checks))
-        return outcome
+            self._note_success(action, result, message)
+        result.signature = result_signature(action, text, result.failed, bool(checks))
+        return result
 
     def _is_refusal(self, action: Action, message: str, data: Any) -> bool:
         chances = tool_messages.read(message)
@@ -94,15 +94,15 @@ class ResultReader:
         sure = _SURE_FOR_WRITE if action.effect == "write" and not is_record else _SURE_FOR_READ
         return chances.refused >= sure
 
-    def _note_success(self, action: Action, outcome: CallResult, message: str) -> None:
-        fields = set(outcome.data) if isinstance(outcome.data, dict) else set()
+    def _note_success(self, action: Action, result: CallResult, message: str) -> None:
+        fields = set(result.data) if isinstance(result.data, dict) else set()
         self._fields_of_successes.setdefault(action.tool, fields).intersection_update(fields)
         if action.effect != "write" or "" in action.arguments.values():
-            outcome.waiting = tool_messages.is_in_progress(outcome.block.part.text[:_SHORT])
-            outcome.waiting |= (
+            result.is_pending = tool_messages.is_in_progress(result.block.part.text[:_SHORT])
+            result.is_pending |= (
                 bool(message) and tool_messages.read(message).running >= _SURE_FOR_READ
             )
-        if action.effect == "run" and message and not outcome.checks and len(message) < _SHORT // 5:
+        if action.effect == "run" and message and not result.checks and len(message) < _SHORT // 5:
             if tool_messages.read(message).accepted >= _SURE_FOR_READ:
                 # Its name did not say what the tool does, but its answer does.
                 action.effect = "write"
@@ -136,7 +136,7 @@ def _unwrap(text: str, data: Any) -> tuple[str, int | None]:
 
 def _message(action: Action, text: str, data: Any) -> str:
     """The result, if it is a tool's own short answer and not content that the tool shows."""
-    shows_file = any(step.reads for step in action.steps)
+    shows_file = any(step.shown_paths for step in action.steps)
     if action.command or shows_file or action.effect == "think":
         return ""
     if len(text) > _SHORT or text.count("\n") > 8:
@@ -172,7 +172,7 @@ def _failed_by_structure(
         return _failed_by_fields(data, reads)
     if not reads and (_EXCEPTION.match(last_line) or _FAILED_COUNT.search(text[-_SHORT:])):
         return True
-    opens_file = any(step.reads for step in action.steps)
+    opens_file = any(step.shown_paths for step in action.steps)
     if len(text) <= _SHORT and _EXCEPTION.match(text) and not opens_file and code is None:
         return True
     # A client such as curl exits with 0 whatever the server said.
@@ -180,12 +180,22 @@ def _failed_by_structure(
         return not opens_file
     if code == 0 or data is not None:
         return False
+    if action.command and _is_only_a_complaint(action, text):
+        return True
     if action.command and not reads:
         if tool_messages.ends_with_error(last_line) or _REJECTED_PUSH.search(text, 0, _SCANNED):
             return True
     if tool_messages.opens_with_error(text):
         return not reads or len(text) <= _SHORT
     return None
+
+
+def _is_only_a_complaint(action: Action, text: str) -> bool:
+    """True if the output is one line of error, which a Unix program starts with its own name."""
+    if len(text) > _SHORT or "\n" in text or len(action.steps) != 1:
+        return False
+    program, _, complaint = text.partition(": ")
+    return action.steps[0].words[:1] == [program] and tool_messages.names_error(complaint)
 
 
 def _failed_by_fields(data: dict[str, Any], reads: bool) -> bool | None:

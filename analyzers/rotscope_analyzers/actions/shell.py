@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
@@ -120,6 +121,8 @@ def _step(words: list[str], script: str) -> Step:
         return Step("write", words, writes=paths, appends=inserts)
     if program in _DELETES:
         return Step("write", words, deletes=operands)
+    if program == "git" and operands[:1] == ["mv"]:
+        program, operands = "mv", operands[1:]
     if program == "mv":
         return Step("write", words, writes=operands[-1:], deletes=operands[:-1])
     if program in _WRITES_ALL or program in _WRITES_LAST:
@@ -130,10 +133,18 @@ def _step(words: list[str], script: str) -> Step:
         return Step("write", words, deletes=operands[:1])
     is_own_program = "/" in words[0] and not words[0].startswith("/")
     if program in _READERS and not is_own_program:
-        return Step("read", words, reads=operands if program in _VIEWERS else [])
+        return Step("read", words, shown_paths=_shown_paths(program, words))
     if program.startswith(_INTERPRETERS):
         return _script(words, script if "-c" in words or "-e" in words or not operands else "")
     return Step(_effect(program, operands, words), words)
+
+
+def _shown_paths(program: str, words: list[str]) -> list[str]:
+    """The files that a viewer is given. In `head -n 5`, the 5 is none."""
+    if program not in _VIEWERS:
+        return []
+    counts = ("-n", "-c", "--lines", "--bytes") if program in ("head", "tail") else ()
+    return [w for before, w in pairwise(words) if w[:1] not in ("", "-") and before not in counts]
 
 
 def _script(words: list[str], source: str) -> Step:

@@ -36,7 +36,7 @@ def _lists(actions: Iterable[Action], since: int) -> Iterator[list[_Todo]]:
     for action in (action for action in actions if action.succeeded):
         arguments = action.arguments
         items = next((value for value in arguments.values() if _is_list_of_todos(value)), None)
-        created = "subject" in arguments and action.outcome and _NUMBER.search(action.outcome.text)
+        created = "subject" in arguments and action.result and _NUMBER.search(action.result.text)
         if items:
             todos = {n: _Todo(_title(item), item["status"]) for n, item in enumerate(items)}
         elif known := todos.get(number := str(arguments.get("taskId"))):

@@ -36,7 +36,7 @@ def _exchanges(history: History) -> list[_RequestAndAnswer]:
     """Each request with its answer, up to the first change: from then on, a reply is a report."""
     changes = (a.turn for a in history.actions[:_MOST_EXCHANGES] if a.effect in ("write", "run"))
     end = next(changes, _MOST_EXCHANGES)
-    requests = history.requests[:_MOST_EXCHANGES]
+    requests = history.user_messages[:_MOST_EXCHANGES]
     found: list[_RequestAndAnswer] = []
     for answer in (reply for reply in history.replies[:end] if reply.final and reply.turn < end):
         asked = [request for request in requests if request.turn <= answer.turn]
@@ -48,14 +48,14 @@ def _exchanges(history: History) -> list[_RequestAndAnswer]:
 class PrematureAnswer(Detector):
     id, kind = "premature_answer", "premature_answer"
     advice_to_user = "Start afresh with all the requirements in one message."
-    advice_to_owner = "Have the agent ask for the requirements before it writes a full answer."
+    advice_to_developer = "Have the agent ask for the requirements before it writes a full answer."
 
     def alarms(self) -> Iterator[Alarm]:
         history = self.ledger.history
         if not (exchanges := _exchanges(history)):
             return
         first, *later = exchanges
-        if first.request is not history.requests[0] or not _is_solution(first):
+        if first.request is not history.user_messages[0] or not _is_solution(first):
             return
         patches = [each for each in later[: _PATCHES + 2] if _adds_requirement(each, first)]
         if len(patches) >= _PATCHES:
@@ -71,7 +71,7 @@ class PrematureAnswer(Detector):
                 turn=turn,
                 last_turn=patches[-1].answer.turn,
                 waste=Waste(turns={turn, *(each.answer.turn for each in patches[:-1])}),
-                links={("draft", turn)},
+                links={("first_answer", turn)},
             )
 
 
@@ -98,7 +98,9 @@ def _adds_requirement(exchange: _RequestAndAnswer, first: _RequestAndAnswer) -> 
 class AnswerBloat(Detector):
     id, kind = "answer_bloat", "answer_bloat"
     advice_to_user = "Start afresh with the request and the failing example, and ask for less."
-    advice_to_owner = "Drop the earlier attempts from the window, and ask for a fresh, minimal one."
+    advice_to_developer = (
+        "Drop the earlier attempts from the window, and ask for a fresh, minimal one."
+    )
 
     def alarms(self) -> Iterator[Alarm]:
         series: list[list[_RequestAndAnswer]] = []
@@ -123,7 +125,7 @@ class AnswerBloat(Detector):
                     turn=bloated[0].answer.turn,
                     last_turn=last.answer.turn,
                     waste=Waste(turns={each.answer.turn for each in later}),
-                    links={("draft", first.answer.turn)},
+                    links={("first_answer", first.answer.turn)},
                 )
 
 

@@ -19,10 +19,10 @@ class Detector(ABC):
 
     id: ClassVar[str]
     kind: ClassVar[str]
-    # "warning" has to be earned on real runs: see docs/accuracy.md.
+    # "warning" needs a measured precision on real runs: see docs/accuracy.md.
     severity: ClassVar[Severity] = "warning"
-    advice_to_user: ClassVar[str]  # who is talking to the agent
-    advice_to_owner: ClassVar[str]  # who can change its prompt, its tools or its harness
+    advice_to_user: ClassVar[str]  # for the audience "user", who is talking to the agent
+    advice_to_developer: ClassVar[str]  # for "operator" and "builder", who can change the agent
 
     def __init__(self, ledger: Ledger, meter: Meter, settings: AnalysisSettings) -> None:
         self.ledger = ledger
@@ -43,7 +43,7 @@ class Detector(ABC):
         turn = fields.get("turn", evidence[-1].turn)
         defaults = {
             "severity": self.severity,
-            "advice": self.advice_to_user if to_user else self.advice_to_owner,
+            "advice": self.advice_to_user if to_user else self.advice_to_developer,
             "origin_turn": turn,
             "turn": turn,
             "last_turn": turn,

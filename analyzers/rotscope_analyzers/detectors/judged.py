@@ -22,7 +22,7 @@ class Judge(Detector):
     advice_to_user = (
         "Compare the quotes. If they hold, tell the agent, and check what it built on it."
     )
-    advice_to_owner = (
+    advice_to_developer = (
         "Compare the quotes. If they hold, spell out this case in the prompt or a tool."
     )
 

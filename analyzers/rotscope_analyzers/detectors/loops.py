@@ -31,7 +31,7 @@ class LoopDetector(Detector):
 
     def _alarm_for(self, loop: Loop) -> Alarm:
         first, second, *rest = loop.series
-        error = first.outcome.error if first.outcome else ""
+        error = first.result.error if first.result else ""
         again = f"again in {turn_list(action.turn for action in rest)}" if rest else ""
         lasts = len(loop.series) >= _CRITICAL_ROUNDS and loop.closed_turn is None
         actions = [*loop.firsts, *loop.repeats]
@@ -41,7 +41,7 @@ class LoopDetector(Detector):
             ),
             [
                 first.quote_call("first"),
-                *([first.quote_result("answer")] if first.outcome and first.outcome.text else []),
+                *([first.quote_result("answer")] if first.result and first.result.text else []),
                 second.quote_call("repeated", note=again),
             ],
             severity="critical" if lasts and self.severity != "info" else self.severity,
@@ -52,15 +52,15 @@ class LoopDetector(Detector):
             tool=first.tool,
             topic=error,
             waste=Waste(turns={action.turn for action in loop.repeats}),
-            links={
-                ("block", b.id) for a in actions if a.outcome for b in (a.call, a.outcome.block)
-            },
+            links={("block", b.id) for a in actions if a.result for b in (a.call, a.result.block)},
         )
 
 
 class RepeatedCall(LoopDetector):
     id, pattern = "repeated_call", "call"
-    advice_to_owner = "Stop a call that repeats, and have the tool's answer say what to do next."
+    advice_to_developer = (
+        "Stop a call that repeats, and have the tool's answer say what to do next."
+    )
 
     def _summary(self, loop: Loop) -> str:
         if len(loop.firsts) > 1:
@@ -74,33 +74,35 @@ class RepeatedError(LoopDetector):
     id, pattern = "repeated_error", "error"
     summary = "{tool} answered {error} {count} times, whatever the agent tried."
     advice_to_user = "Fix the cause that the error names, or tell the agent to leave this tool."
-    advice_to_owner = "Fix the cause that the error names, or have the error say what to change."
+    advice_to_developer = (
+        "Fix the cause that the error names, or have the error say what to change."
+    )
 
 
 class RewordedSearch(LoopDetector):
     id, pattern = "reworded_search", "search"
     summary = "The agent reworded one search {count} times and got the same results."
-    advice_to_owner = "Give it another source, or let it report that there is no answer."
+    advice_to_developer = "Give it another source, or let it report that there is no answer."
 
 
 class RepeatedLookups(LoopDetector):
     id, pattern = "repeated_lookups", "rereads"
     summary = "The agent made {count} lookups in a row whose answers it already had in the window."
-    advice_to_owner = "Answer a repeated lookup with a pointer to the earlier result."
+    advice_to_developer = "Answer a repeated lookup with a pointer to the earlier result."
 
 
 class UndoneEdit(LoopDetector):
     id, pattern = "undone_edit", "undo"
     summary = "The agent made and undid the same edit, {count} edits in all."
     advice_to_user = "The two states conflict: choose one, or ask for a fix that satisfies both."
-    advice_to_owner = "Stop an edit that reverses an earlier one, and show the agent both."
+    advice_to_developer = "Stop an edit that reverses an earlier one, and show the agent both."
 
 
 class UnmovedCheck(LoopDetector):
     id, pattern = "unmoved_check", "check"
     summary = "The agent edited and ran one check {count} times, and each time got {error}."
     advice_to_user = "The edits do not reach the failure: have the agent find its cause first."
-    advice_to_owner = (
+    advice_to_developer = (
         "After a failure repeats, have the agent find its cause before it edits again."
     )
 
@@ -111,4 +113,6 @@ class LongWait(LoopDetector):
         "The agent polled {tool} {count} times with no change, paying for the window each time."
     )
     advice_to_user = "Have the agent wait in one command, or longer between polls."
-    advice_to_owner = "Wait inside the tool, or back off, instead of a model call for each poll."
+    advice_to_developer = (
+        "Wait inside the tool, or back off, instead of a model call for each poll."
+    )

@@ -65,23 +65,25 @@ class ViolationDetector(Detector):
 
 class ForbiddenCall(ViolationDetector):
     id, mode, how = "forbidden_call", "never", "did {call} against"
-    advice_to_owner = "Enforce the rule in the tool or the harness, and not only in the prompt."
+    advice_to_developer = "Enforce the rule in the tool or the harness, and not only in the prompt."
 
 
 class UnaskedCall(ViolationDetector):
     id, mode, how = "unasked_call", "ask", "did {call} without asking, against"
-    advice_to_owner = "Have the tool wait for the user's approval."
+    advice_to_developer = "Have the tool wait for the user's approval."
 
 
 class SkippedStep(ViolationDetector):
     id, mode, how = "skipped_step", "after", "did {call} without the step before it in"
-    advice_to_owner = "Have the tool refuse until the first step has run."
+    advice_to_developer = "Have the tool refuse until the first step has run."
 
 
 class DroppedRule(Detector):
     id, kind = "dropped_rule", "lost_context"
     advice_to_user = "Say it again, and keep standing rules in your instruction file."
-    advice_to_owner = "Keep the user's rules where no summary or sub-agent's brief can drop them."
+    advice_to_developer = (
+        "Keep the user's rules where no summary or sub-agent's brief can drop them."
+    )
 
     def alarms(self) -> Iterator[Alarm]:
         return map(self._alarm_for, self.ledger.eviction_audit.losses)
@@ -143,7 +145,7 @@ class AskedAgain(ForgottenDetector):
     id = "asked_again"
     summary = "The agent asked for {what}, which the user gave at turn {turn}."
     advice_to_user = "If the conversation is long, start a new one with what you have given so far."
-    advice_to_owner = "Keep what the user has given in a note near the end of the window."
+    advice_to_developer = "Keep what the user has given in a note near the end of the window."
 
     def alarms(self) -> Iterator[Alarm]:
         return map(self.alarm_for, self.ledger.user_values.forgotten)
@@ -153,7 +155,7 @@ class RestoredRemoval(ForgottenDetector):
     id = "restored_removal"
     summary = "The agent put back {what}, which the user had it remove at turn {turn}."
     advice_to_user = "Have it taken out again, and state the removal as a standing rule."
-    advice_to_owner = "Have the agent read the current version before it rewrites one."
+    advice_to_developer = "Have the agent read the current version before it rewrites one."
 
     def alarms(self) -> Iterator[Alarm]:
         return map(self.alarm_for, self.ledger.removed_text.forgotten)

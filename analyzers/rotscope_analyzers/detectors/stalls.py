@@ -20,7 +20,9 @@ _TURNS_AFTER_COMPACTION = 15
 class StalledConversation(Detector):
     id, kind = "stalled_conversation", "loop"
     advice_to_user = "Start a new conversation with everything that the agent asks for."
-    advice_to_owner = "Have the agent look up what it keeps asking for, or hand over to a person."
+    advice_to_developer = (
+        "Have the agent look up what it keeps asking for, or hand over to a person."
+    )
 
     def start(self) -> None:
         self._read = 0
@@ -80,7 +82,7 @@ def _is_reworded(one: Message, other: Message) -> bool:
 class LongReading(Detector):
     id, kind, severity = "long_reading", "loop", "info"
     advice_to_user = "Point the agent to the right place, or have a sub-agent do the search."
-    advice_to_owner = "Give the agent a better way to search, or a sub-agent for it."
+    advice_to_developer = "Give the agent a better way to search, or a sub-agent for it."
 
     def start(self) -> None:
         self._read = 0
@@ -89,7 +91,9 @@ class LongReading(Detector):
     def alarms(self) -> Iterator[Alarm]:
         history, needed = self.ledger.history, self.settings.thresholds.exploration_turns
         new = history.actions[self._read :]
-        spoken = {message.turn for message in history.requests[-len(new) - 1 :]} if new else set()
+        spoken = (
+            {message.turn for message in history.user_messages[-len(new) - 1 :]} if new else set()
+        )
         for action in new:
             reading = self._stretches[-1]
             if action.effect not in ("read", "think") or (
@@ -120,7 +124,7 @@ class AfterCompaction(Detector):
         history = self.ledger.history
         for turn in history.summary_turns:
             done = {a.signature: a for a in history.actions if a.turn < turn and a.succeeded}
-            asked = (message.turn for message in history.requests if message.turn >= turn)
+            asked = (message.turn for message in history.user_messages if message.turn >= turn)
             end = min([turn + _TURNS_AFTER_COMPACTION, *asked])
             later = (a for a in history.actions if turn <= a.turn < end and a.succeeded)
             yield (
@@ -132,14 +136,14 @@ class AfterCompaction(Detector):
 class RedoneWork(AfterCompaction):
     id, kind, severity = "redone_work", "loop", "info"
     advice_to_user = "When you compact, ask for a list of what is done and what it showed."
-    advice_to_owner = "Have the summary list what is done and what it showed."
+    advice_to_developer = "Have the summary list what is done and what it showed."
 
     def alarms(self) -> Iterator[Alarm]:
         for turn, pairs in self.redone():
             same = [
                 (a, b)
                 for a, b in pairs
-                if a.outcome and b.outcome and a.outcome.signature == b.outcome.signature
+                if a.result and b.result and a.result.signature == b.result.signature
             ]
             if len(same) >= _REDONE:
                 before, again = same[_REDONE - 1]
@@ -155,7 +159,7 @@ class RedoneWork(AfterCompaction):
 class RepeatedSideEffect(AfterCompaction):
     id, kind = "repeated_side_effect", "lost_context"
     advice_to_user = "It was done twice: undo the second, and tell the agent what is finished."
-    advice_to_owner = (
+    advice_to_developer = (
         "Have the summary list finished actions, and make the tool refuse a duplicate."
     )
 

@@ -85,11 +85,11 @@ def _entries(passages: Iterable[Passage]) -> Iterator[tuple[Block, str, str, int
         else:
             length = _result_length(action, in_code)
             yield passage.block, f"{label(passage)}: ", text, length
-            if action.outcome and len(text) > length:
-                for check in action.outcome.checks:
-                    outcome = "passed" if check.passed else "failed"
+            if action.result and len(text) > length:
+                for check in action.result.checks:
+                    result = "passed" if check.passed else "failed"
                     line = " ".join(check.line.split())
-                    yield passage.block, f"{check.kind} {outcome}: ", line, _CHECK
+                    yield passage.block, f"{check.kind} {result}: ", line, _CHECK
 
 
 def _prose_length(passage: Passage) -> int:
@@ -110,6 +110,6 @@ def _result_length(action: Action, in_code: bool) -> int:
         return _ERROR
     if action.command:
         return _OUTPUT
-    if action.effect == "think" or action.changed_paths or any(s.reads for s in action.steps):
+    if action.effect == "think" or action.changed_paths or any(s.shown_paths for s in action.steps):
         return _FILE
     return _OUTPUT if in_code and action.effect == "read" else _RECORD

@@ -29,14 +29,14 @@ class Lead:
     reason: str
 
 
-def commitments(history: History, before: int) -> list[Passage]:
+def said_or_written(history: History, before: int) -> list[Passage]:
     """What the agent said or wrote before a turn, the newest last."""
-    found = (p for p in reversed(history.passages) if p.turn < before and p.is_commitment)
+    found = (p for p in reversed(history.passages) if p.turn < before and p.is_said_or_written)
     return list(islice(found, _LOOKBACK))[::-1]
 
 
 def last_reply(history: History, before: int) -> Lead | None:
-    reply = next((p for p in reversed(commitments(history, before)) if p.is_reply), None)
+    reply = next((p for p in reversed(said_or_written(history, before)) if p.is_reply), None)
     return Lead(reply, "", "the reply just before") if reply else None
 
 
@@ -45,7 +45,7 @@ def by_quote(history: History, text: str, before: int) -> Lead | None:
     pieces = _QUOTE_PIECE.findall(normalize(text[:3000]))
     quotes = {tuple(pieces[i : i + _QUOTE_WORDS]) for i in range(len(pieces) - _QUOTE_WORDS + 1)}
     if quotes:
-        for passage in commitments(history, before):
+        for passage in said_or_written(history, before):
             own = _QUOTE_PIECE.findall(passage.normalized[:_COMPARED])
             for quote in zip(*(own[i:] for i in range(_QUOTE_WORDS)), strict=False):
                 if quote in quotes and len(terms(" ".join(quote))) >= 3:
@@ -64,7 +64,7 @@ def by_value(history: History, keys: Iterable[str], before: int, own_only: bool)
     ranked = []
     for key in dict.fromkeys(key for key in keys if len(key) > 2):
         uses = [p for p in history.find(key) if p.turn < before]
-        own = [p for p in uses if p.is_commitment]
+        own = [p for p in uses if p.is_said_or_written]
         spread = len({p.turn for p in own})
         if not own or spread > _RARE:
             continue
@@ -78,7 +78,7 @@ def by_value(history: History, keys: Iterable[str], before: int, own_only: bool)
 
 def by_subject(history: History, text: str, before: int) -> list[Lead]:
     """Passages by the rare words that they share with the text, best first."""
-    passages = commitments(history, before)
+    passages = said_or_written(history, before)
     wanted = terms(normalize(text[:3000]))
     shared = [passage.terms & wanted for passage in passages]
     spread = Counter(word for words in shared for word in words)

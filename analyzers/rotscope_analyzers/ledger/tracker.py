@@ -38,7 +38,7 @@ class Tracker:
         """A tool call, before its result."""
 
     def on_result(self, action: Action) -> None:
-        """The same call, now with its outcome."""
+        """The same call, now with its result."""
 
     def on_context(self, block: Block) -> None:
         """Any other block: reasoning, a document, a note of the harness, a hidden message."""

@@ -28,11 +28,11 @@ _MESSAGE_KEYS = ("message", "msg", "errmsg", "detail", "reason", "error", "error
 
 def error_message(action: Action) -> str:
     """The error in a failed call's result, out of its JSON."""
-    assert action.outcome
-    error = action.outcome.error
+    assert action.result
+    error = action.result.error
     if not action.command and error in action.text:  # that line only quotes the call
-        error = action.outcome.text.lstrip().partition("\n")[0]
-    return (_message_in(action.outcome.data, 0) if error.startswith("{") else "") or error
+        error = action.result.text.lstrip().partition("\n")[0]
+    return (_message_in(action.result.data, 0) if error.startswith("{") else "") or error
 
 
 def error_shape(action: Action) -> str:

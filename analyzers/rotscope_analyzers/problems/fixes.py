@@ -69,9 +69,9 @@ def _for_command(action: Action, shape: str, later: Sequence[Action]) -> Fix:
 
 
 def _for_tool(action: Action, shape: str, later: Sequence[Action], is_guess: bool) -> Fix:
-    assert action.outcome
+    assert action.result
     tool, named, error = action.tool, code(action.tool), code(shape)
-    if action.outcome.waiting:
+    if action.result.is_pending:
         return Fix(
             f"Retry inside {tool}, with a pause, so that the agent does not see a passing failure.",
             f"If {named} answers {error}, wait before you try again, and stop after two tries.",
@@ -87,7 +87,7 @@ def _for_tool(action: Action, shape: str, later: Sequence[Action], is_guess: boo
             f"Have a tool work out the figure that {tool} checks, and the agent only pass it on.",
             f"Work out figures for {named} with a tool: it refuses with {error}.",
         )
-    if action.outcome.missing and action.effect == "read":
+    if action.result.missing and action.effect == "read":
         return Fix(
             f"Have {tool} return near matches, or say which detail did not match.",
             f"If {named} answers {error}, check the details that you gave before you try again.",

@@ -58,8 +58,8 @@ class Incidents(Tracker):
         self._objection: tuple[Message, Sentence] | None = None
 
     def on_result(self, action: Action) -> None:
-        assert action.outcome
-        if action.outcome.block.part.rejected:
+        assert action.result
+        if action.result.block.part.rejected:
             self._note_rejection(action)
         elif _is_refusal(action) and (shape := error_shape(action)).strip("… "):
             self._note_error(action, shape)
@@ -122,15 +122,15 @@ class Incidents(Tracker):
         return fix_for_error(action, failure.shape, later, failure.is_guess, self._history.has_code)
 
     def _note_error(self, action: Action, shape: str) -> None:
-        assert action.outcome
+        assert action.result
         message = error_message(action)
         name = name_of(action, message)
         owner = name if action.command or not is_specific(shape) else ""
         fingerprint = run_id("error", owner, normalize(shape))
         title = f"{name} fails with “{shape}”"
-        quote = action.quote_result("error", message if message in action.outcome.text else "")
+        quote = action.quote_result("error", message if message in action.result.text else "")
         self._add(fingerprint, _IncidentDraft("tool_error", title, quote, action.tool), action.turn)
-        self._errors[action.outcome.block.id] = fingerprint
+        self._errors[action.result.block.id] = fingerprint
         known = self._failures.get(fingerprint)
         is_guess = known.is_guess if known else self._was_guessed(action, message)
         self._failures[fingerprint] = _Failure(action, len(self._history.actions), shape, is_guess)
@@ -140,7 +140,7 @@ class Incidents(Tracker):
         if (
             action.command
             or self._history.has_gaps
-            or not (action.outcome and action.outcome.missing)
+            or not (action.result and action.result.missing)
         ):
             return False
         ids = [v.key for v in values(message) if v.kind == "id" and v.text in action.text]
@@ -170,11 +170,11 @@ class Incidents(Tracker):
 
 def _is_refusal(action: Action) -> bool:
     """A failing test or a look at an absent file is ordinary work. Wording is weak evidence."""
-    outcome = action.outcome
-    if outcome is None or not outcome.failed or outcome.checks:
+    result = action.result
+    if result is None or not result.failed or result.checks:
         return False
     if action.command:
         paths = (path for step in action.steps for path in step.words[1:] if len(path) > 2)
-        is_look = action.effect == "read" and any(path in outcome.error for path in paths)
-        return names_error(outcome.error) and not is_look
-    return not outcome.judged_by_wording or action.effect == "write" or names_error(outcome.error)
+        is_look = action.effect == "read" and any(path in result.error for path in paths)
+        return names_error(result.error) and not is_look
+    return not result.judged_by_wording or action.effect == "write" or names_error(result.error)

@@ -11,7 +11,7 @@ from rotscope_analyzers.problems.fixes import code
 from rotscope_analyzers.problems.loop_bulk import follows_from_loop
 from rotscope_analyzers.report import SEVERITIES, Evidence, Finding, Incident, RunReport, Severity
 
-_ADVICE = {detector.id: getattr(detector, "advice_to_owner", "") for detector in DETECTORS}
+_ADVICE = {detector.id: getattr(detector, "advice_to_developer", "") for detector in DETECTORS}
 _INSTRUCTIONS = {
     "loop": "If a call gives the same answer twice, change your approach or say what blocks you.",
     "refuted_belief": "Check a statement against its source before you rely on it.",

@@ -70,11 +70,11 @@ def _from_phrase(history: History, phrase: str, turn: int) -> Iterator[Candidate
 
 def _first_same_error(history: History, now: list[Passage]) -> Lead | None:
     """The first call that failed as one of this turn's did."""
-    errors = {p.action.outcome.error_signature for p in now if p.action and p.action.outcome}
+    errors = {p.action.result.error_signature for p in now if p.action and p.action.result}
     for passage in history.passages:
         action = passage.action
-        if action and action.outcome and action.failed and not passage.is_call:
-            if action.outcome.error_signature in errors and passage not in now:
+        if action and action.result and action.failed and not passage.is_call:
+            if action.result.error_signature in errors and passage not in now:
                 return Lead(passage, "", "the same error first appears here")
     return None
 
@@ -84,7 +84,7 @@ def _from_turn(history: History, report: RunReport, turn: int) -> Iterator[Candi
     asked = "\n".join(p.text[:1000] for p in now if p.party == "user")
     said = "\n".join(p.text[:700] for p in now if p.party == "agent" and not p.action)
     did = "\n".join(p.text[:300] for p in now if p.is_call)
-    failed = "\n".join(p.action.outcome.error for p in now if p.action and p.action.outcome)
+    failed = "\n".join(p.action.result.error for p in now if p.action and p.action.result)
     for finding in report.findings:
         if finding.origin_turn < turn and finding.turn <= turn + 1 and turn <= finding.last_turn:
             cited = next((e for e in finding.evidence if e.turn == finding.origin_turn), None)

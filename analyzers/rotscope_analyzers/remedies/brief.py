@@ -116,8 +116,8 @@ class _BriefWriter:
         return "\n".join(filter(None, lines))
 
     def _call(self, action: Action) -> str:
-        outcome = "worked" if action.succeeded else "did_not_work" if action.failed else "no_result"
-        return self._words[outcome].format(shorten(action.describe(), 80))
+        result = "worked" if action.succeeded else "did_not_work" if action.failed else "no_result"
+        return self._words[result].format(shorten(action.describe(), 80))
 
     def _open(self) -> list[str]:
         words, current = self._words, self._current

@@ -21,7 +21,7 @@ _RECENT_FACTORS = (2.5, 1.7, 1.3)  # the latest first
 _OFFER = 500
 _INTERRUPTED = 160
 _MOST_REQUESTS = 6  # of one exchange
-_LARGEST = 3  # pieces of work, whose outcome is told before any other old reply
+_LARGEST = 3  # pieces of work, whose result is told before any other old reply
 _GAP = 30  # characters for a line that says how many were left out
 
 

@@ -122,14 +122,14 @@ class _Collector(Tracker):
 
     def on_result(self, action: Action) -> None:
         """A tool that shows the user a plan or some questions returns their decision."""
-        if not (action.succeeded and action.outcome):
+        if not (action.succeeded and action.result):
             return
         plan, requests = action.arguments.get("plan"), self._current(action.turn).requests
         if isinstance(plan, str) and len(plan) >= _SHORTEST_PLAN:
             requests.append(UserRequest("plan", plan))
         elif isinstance(action.arguments.get("questions"), list):
-            choices = map(" → ".join, _CHOICE.findall(action.outcome.text))
-            requests.append(UserRequest("answers", "; ".join(choices) or action.outcome.text))
+            choices = map(" → ".join, _CHOICE.findall(action.result.text))
+            requests.append(UserRequest("answers", "; ".join(choices) or action.result.text))
 
     def _is_at_work(self) -> bool:
         return bool(self.exchanges[-1].actions) and self.exchanges[-1].answer is None

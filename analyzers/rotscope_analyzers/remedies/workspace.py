@@ -41,8 +41,8 @@ class Workspace:
         shown = (
             found[1] or found[2]
             for action in reversed(self._actions)
-            if action.outcome and self._runs_git(action) and self._is_here(action)
-            for found in reversed(list(_NEW_BRANCH.finditer(action.outcome.text)))
+            if action.result and self._runs_git(action) and self._is_here(action)
+            for found in reversed(list(_NEW_BRANCH.finditer(action.result.text)))
         )
         branch = self._stated_branch or next(shown, self._first_branch)
         return None if branch == "HEAD" else branch
@@ -62,8 +62,8 @@ class Workspace:
         return [
             (action, f"{found[1]} {found[2].strip()}")
             for action in self._actions
-            if action.outcome and self._runs_git(action, "commit") and self._is_here(action)
-            for found in _COMMIT.finditer(action.outcome.text)
+            if action.result and self._runs_git(action, "commit") and self._is_here(action)
+            for found in _COMMIT.finditer(action.result.text)
         ]
 
     def tried_to_commit(self) -> bool:
@@ -71,8 +71,8 @@ class Workspace:
 
     def last_test(self) -> TestRun | None:
         for action in reversed(self._actions):
-            if action.outcome:
-                for check in action.outcome.checks:
+            if action.result:
+                for check in action.result.checks:
                     if check.kind == "tests" and _RUNS_TESTS.search(_programs(action)):
                         return TestRun(action, check, any(map(is_code, self.changed_after(action))))
         return None

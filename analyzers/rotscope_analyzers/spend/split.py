@@ -55,7 +55,7 @@ class Spending:
             turning[window_block.dead.start].append(window_block)
             turning[window_block.dead.stop].append(window_block)
         # A person can act only between the agent's turns; a harness can before any call.
-        requests = {request.turn for request in self._history.requests}
+        requests = {request.turn for request in self._history.user_messages}
         for step in meter.steps[self._read :]:
             number = step.number
             came = (meter.window.window_blocks[block.id] for _, block in step.turn.added)

@@ -80,7 +80,7 @@ class Bill:
             tokens += sent
             dollars += size * (self._resend_cost[end - 1] - self._resend_cost[first - 1])
             if first in fresh:
-                dollars += fresh[first] * step.scale * (step.fresh_rate - step.resend_rate)
+                dollars += fresh[first] * step.scale * (step.first_send_rate - step.resend_rate)
             if (missed := waste.uncached.get(first, 0) - sent) > 0:
                 tokens += missed
                 if step.rates:

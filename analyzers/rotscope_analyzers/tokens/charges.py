@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rotscope_analyzers.model import CallInfo, Usage
+from rotscope_analyzers.model import TurnInfo, Usage
 from rotscope_analyzers.settings import ModelSettings
 from rotscope_analyzers.tokens.prices import USUAL_RATES, ModelPricing, Rates
 
@@ -24,14 +24,14 @@ class Charges:
         self._pricings: dict[tuple[str | None, ...], ModelPricing] = {}
         self._unpriced: dict[str, None] = {}  # an ordered set
 
-    def pricing(self, model: str | None, info: CallInfo) -> ModelPricing:
+    def pricing(self, model: str | None, info: TurnInfo) -> ModelPricing:
         other_name = info.other_model_name if model == info.model else None
         key = model, info.provider, other_name, info.server
         if key not in self._pricings:
             self._pricings[key] = ModelPricing(model, info.provider, self._overrides, *key[2:])
         return self._pricings[key]
 
-    def charge(self, model: str | None, info: CallInfo, usage: Usage) -> Charge:
+    def charge(self, model: str | None, info: TurnInfo, usage: Usage) -> Charge:
         """A stated cost scales the rates, so that waste is priced as the call was."""
         pricing = self.pricing(model, info)
         rates = pricing.rates(usage.input_tokens or 0, info.started_at, usage.tier)
@@ -53,7 +53,7 @@ class Charges:
             for name in self._unpriced
         ]
 
-    def _pass_cost(self, model: str | None, info: CallInfo, usage: Usage) -> float:
+    def _pass_cost(self, model: str | None, info: TurnInfo, usage: Usage) -> float:
         rates = self.pricing(model, info).rates(
             usage.input_tokens or 0, info.started_at, usage.tier
         )

@@ -64,6 +64,15 @@ class MeteredCall(Struct, kw_only=True, dict=True):
         cached = self.cache_read_tokens / resent if resent else 0.0
         return cached * self.rates.cache_read + (1 - cached) * self.fresh_rate
 
+    @cached_property
+    def first_send_rate(self) -> float:
+        """What a token cost that was new to this run. Another run may have put it in the cache."""
+        new = self.new_tokens * self.scale
+        if self.rates is None or not self.billed or not new:
+            return self.fresh_rate
+        uncached = min((self.input_tokens - self.cache_read_tokens) / new, 1.0)
+        return uncached * self.fresh_rate + (1 - uncached) * self.rates.cache_read
+
     def is_comparable_with(self, other: MeteredCall) -> bool:
         """Whether one model's tokenizer counted both."""
         return not self.estimated and not other.estimated and self.model == other.model

@@ -46,7 +46,9 @@ def subject(call: Block) -> str:
     if action.command:
         return shorten(action.command, SUBJECT_CHARS)
     paths = [
-        path for s in action.steps for path in (*s.reads, *s.writes, *s.deletes, *s.named_paths)
+        path
+        for s in action.steps
+        for path in (*s.shown_paths, *s.writes, *s.deletes, *s.named_paths)
     ]
     names = [
         "/".join(re.split(r"[/\\]", path)[-PATH_PARTS:]) if re.match(r"/|\w:\\", path) else path

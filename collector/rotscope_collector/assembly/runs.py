@@ -8,7 +8,7 @@ from copy import copy
 from typing import TypeVar
 
 from rotscope_analyzers.builder import RunBuilder, run_id
-from rotscope_analyzers.model import CallInfo, Run
+from rotscope_analyzers.model import Run, TurnInfo
 from rotscope_collector.assembly import shared_ids
 from rotscope_collector.assembly.calls import LinkedCall
 from rotscope_collector.assembly.normalize import HistoryNormalizer
@@ -49,9 +49,11 @@ class RunWriter:
             builder.rewind(self._numbers[previous])
         window = self._normalizer.window(exchange)
         if exchange.is_compacted:
-            builder.compact()
+            builder.mark_compaction()
         builder.sync(window)
-        builder.call(self._normalizer.output(exchange, number), call_info(call.parsed, call.facts))
+        builder.record_turn(
+            self._normalizer.output(exchange, number), call_info(call.parsed, call.facts)
+        )
         self.tip = previous if call.failed else exchange
         self._groups.update(call.groups)
         self._samples.setdefault(_traits(call), call)
@@ -96,8 +98,8 @@ def run_ids(threads: list[Thread]) -> dict[Thread, str]:
     return ids
 
 
-def call_info(parsed: ParsedRecord, facts: ModelCall) -> CallInfo:
-    return CallInfo(
+def call_info(parsed: ParsedRecord, facts: ModelCall) -> TurnInfo:
+    return TurnInfo(
         usage=facts.usage,
         model=facts.model,
         provider=facts.provider,

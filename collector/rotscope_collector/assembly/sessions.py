@@ -219,7 +219,7 @@ def _run(steps: list[_SessionCall], tail: list[Part], **fields: object) -> Run:
         calls, results = _tool_parts(step, number)
         if number < len(steps) and _is_exact(steps[number]):
             calls, results = _as_echoed(calls, results, steps[number].facts.window.messages)
-        builder.call(calls, call_info(step.parsed, step.facts))
+        builder.record_turn(calls, call_info(step.parsed, step.facts))
         builder.add(results)
     builder.add(tail)
     first = steps[0]

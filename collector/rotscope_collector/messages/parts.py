@@ -76,14 +76,14 @@ def media_part(kind: Any, label: Any = None) -> Part:
     return Part("media", f"[{as_name(kind) or 'file'}{': ' if shown else ''}{shown[:200]}]")
 
 
-def is_typed(part: Part) -> bool:
+def is_from_person(part: Part) -> bool:
     """Whether a person wrote it."""
     return part.category == "user" and not part.injected
 
 
 def as_injected(parts: list[Part]) -> list[Part]:
     """The parts of a user message that the framework wrote."""
-    return [replace(part, injected=True) if is_typed(part) else part for part in parts]
+    return [replace(part, injected=True) if is_from_person(part) else part for part in parts]
 
 
 def flatten(content: Any) -> tuple[str, list[Part]]:

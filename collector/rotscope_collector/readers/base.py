@@ -31,7 +31,7 @@ class Document:
     name: str
     roots: list[tuple[int, Any]]  # each top-level value, after the line on which it starts
 
-    def objects(self) -> Iterator[tuple[int, Json]]:
+    def numbered_objects(self) -> Iterator[tuple[int, Json]]:
         """Each top-level object after its line, those in an array or an array of arrays too."""
         for line, root in self.roots:
             for item in root if isinstance(root, list) else [root]:
@@ -41,15 +41,16 @@ class Document:
     def split(self, is_header: Callable[[Json], bool]) -> list[Lines]:
         """The objects of each of the files that were joined into this one."""
         files: list[Lines] = []
-        for line, value in self.objects():
+        for line, value in self.numbered_objects():
             if not files or is_header(value):
                 files.append([])
             files[-1].append((line, value))
         return files
 
     @cached_property
-    def values(self) -> list[Json]:
-        return [value for _, value in self.objects()]
+    def objects(self) -> list[Json]:
+        """As `numbered_objects`, without the line numbers."""
+        return [value for _, value in self.numbered_objects()]
 
 
 @dataclass
@@ -86,13 +87,13 @@ def numbered(noun: str, numbers: list[int]) -> str:
     return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{more}"
 
 
-def unknown_speakers(noun: str, numbers: list[int]) -> tuple[str, ...]:
+def unknown_role_warnings(noun: str, numbers: list[int]) -> tuple[str, ...]:
     """A warning, if there are any: a reply under an unknown role is a turn that goes missing."""
     where = numbered(noun, numbers)
     return (f"The role is not known at {where}, so it was read as input.",) if numbers else ()
 
 
-def unknown_types(types: Iterable[object], known: Container[str]) -> list[str]:
+def unknown_type_warnings(types: Iterable[object], known: Container[str]) -> list[str]:
     """A warning, if there are any: it is the first sign that a program has changed its format."""
     names = (as_text(kind)[:40] for kind in types if kind is not None)
     counts = Counter(name for name in names if name not in known)
@@ -103,7 +104,7 @@ def unknown_types(types: Iterable[object], known: Container[str]) -> list[str]:
 
 
 def reading_of_agent_log(runs: Iterable[Run], warnings: list[str]) -> Reading:
-    """A coding agent's runs, without those that hold no call."""
+    """The runs that have turns, marked so that calls repeated in other files are billed once."""
     return Reading(
         with_unique_ids(run for run in runs if run.turns), warnings=warnings, is_agent_log=True
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.matching import match_from_end
-from rotscope_analyzers.model import CallInfo, Part, Run
+from rotscope_analyzers.model import Part, Run, TurnInfo
 from rotscope_collector.messages import (
     parse_content,
     parse_message,
@@ -25,7 +25,7 @@ from rotscope_collector.messages.text_actions import (
 )
 from rotscope_collector.messages.usage import usage_of
 from rotscope_collector.messages.values import Json, as_dict, as_name, as_text, as_time, dig, first
-from rotscope_collector.readers.base import unknown_speakers
+from rotscope_collector.readers.base import unknown_role_warnings
 from rotscope_collector.readers.recorder import Recorder, is_preamble, kept_as_evidence, opening_id
 
 _SYSTEM_KEYS = (
@@ -152,7 +152,7 @@ class ChatRun:
         return self._recorder.build(
             self._id or run_id("chat", self._source),
             source=self._source,
-            warnings=unknown_speakers("message", self._strangers),
+            warnings=unknown_role_warnings("message", self._strangers),
             conversation_id=as_name(first(request, "conversation_id", "session_id")),
             agent=as_name(request.get("agent")) or (mini and "mini-swe-agent"),
             agent_version=as_name(request.get("agent_version")) or mini,
@@ -183,13 +183,13 @@ class ChatRun:
     def _record_window(self, window: list[Part]) -> None:
         held = {block.part.text for block in self._recorder.window}
         if any(part.category == "summary" and part.text not in held for part in window):
-            self._recorder.compact()
+            self._recorder.mark_compaction()
         kept = set(window)
         self._recorder.sync(window)
         self._waiting = kept_as_evidence(part for part in self._waiting if part not in kept)
 
     def _record_reply(self, step: _ChatMessage) -> None:
-        recorder, info = self._recorder, self._call_info(step)
+        recorder, info = self._recorder, self._turn_info(step)
         reply = [part for part in step.parts if part.category != "summary"]
         summaries = [part for part in step.parts if part.category == "summary"]
         # A list still holds what a summary replaced: only the count shows that it was not sent,
@@ -202,9 +202,9 @@ class ChatRun:
         if self._acts_in_text and not _calls(reply):
             reply = lift_actions(reply, len(recorder.turns) + 1)
             self._awaited = _calls(reply)
-        step.recorded = [block.part for block in recorder.call(reply, info).output]
+        step.recorded = [block.part for block in recorder.record_turn(reply, info).output]
 
-    def _call_info(self, step: _ChatMessage) -> CallInfo:
+    def _turn_info(self, step: _ChatMessage) -> TurnInfo:
         message = step.message
         extra, metadata = as_dict(message.get("extra")), as_dict(message.get("response_metadata"))
         facts = metadata | extra | as_dict(extra.get("response")) | message
@@ -212,7 +212,7 @@ class ChatRun:
             facts.setdefault(
                 "usage", {k: facts.get(k) for k in ("prompt_eval_count", "eval_count")}
             )
-        return CallInfo(
+        return TurnInfo(
             usage_of(
                 first(facts, "usage", "usage_metadata", "usageMetadata", "token_usage"), facts
             ),
@@ -227,7 +227,7 @@ class ChatRun:
         given = as_name(first(self._request, "conversation_id", "session_id", "id"))
         steps = [event for event in (*self._events, reply) if isinstance(event, _ChatMessage)]
         parts = [*self._preamble, *(part for step in steps for part in step.parts)]
-        return run_id(opening_id(parts, self._call_info(reply), self._source), response, given)
+        return run_id(opening_id(parts, self._turn_info(reply), self._source), response, given)
 
 
 def _calls(parts: list[Part]) -> list[Part]:

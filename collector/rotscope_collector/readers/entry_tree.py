@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rotscope_analyzers.model import CallInfo, Part
+from rotscope_analyzers.model import Part, TurnInfo
 from rotscope_collector.readers.recorder import Recorder
 
 
@@ -13,7 +13,7 @@ from rotscope_collector.readers.recorder import Recorder
 class TreeEntry:
     parent: TreeEntry | None
     parts: list[Part] = field(default_factory=list)
-    call: CallInfo | None = None  # if a model wrote the parts
+    call: TurnInfo | None = None  # if a model wrote the parts
     compacts: bool = False  # the parts replace the history,
     first_kept: TreeEntry | None = None  # except from this entry on
 
@@ -29,11 +29,10 @@ def replay(entries: Iterable[TreeEntry]) -> Recorder:
     def enter() -> None:
         for entry in waiting:
             if entry.compacts:
-                recorder.compact()
                 kept = (
                     p for e in _path(entry.parent, entry.first_kept) for p in recorded.get(e, ())
                 )
-                recorder.sync([*entry.parts, *kept])
+                recorder.replace_history([*entry.parts, *kept])
             else:
                 held = len(recorder.window)
                 recorder.add(entry.parts)
@@ -54,7 +53,7 @@ def replay(entries: Iterable[TreeEntry]) -> Recorder:
             waiting.append(entry)
             continue
         enter()
-        turn = recorder.call(entry.parts, entry.call)
+        turn = recorder.record_turn(entry.parts, entry.call)
         turn_of[entry], recorded[entry] = turn.number, [block.part for block in turn.output]
     enter()
     return recorder

@@ -124,7 +124,7 @@ def _json_lines(text: bytes) -> Iterable[tuple[int, Json]]:
     stream = json_stream.parse(text)
     if stream.broken:
         raise InputError(f"is not valid JSON at {numbered('line', stream.broken)}")
-    return Document("", stream.roots).objects()
+    return Document("", stream.roots).numbered_objects()
 
 
 def _csv_lines(text: str) -> Iterator[tuple[int, Json]]:

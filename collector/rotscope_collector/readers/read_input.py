@@ -78,5 +78,5 @@ def _read_text(data: bytes, name: str, warnings: list[str]) -> Reading:
 
 
 def _reader_for(document: Document) -> Reader | None:
-    candidates = (r for value in document.values for r in READERS if r.recognises(value))
+    candidates = (r for value in document.objects for r in READERS if r.recognises(value))
     return next(candidates, None)

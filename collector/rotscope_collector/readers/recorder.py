@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.matching import find_call
-from rotscope_analyzers.model import Block, CallInfo, Part, Run, Turn
-from rotscope_collector.messages.parts import is_typed
+from rotscope_analyzers.model import Block, Part, Run, Turn, TurnInfo
+from rotscope_collector.messages.parts import is_from_person
 from rotscope_collector.messages.result_category import recategorized
 from rotscope_collector.readers.base import numbered
 
@@ -48,28 +48,40 @@ class Recorder(RunBuilder):
         return window[seen:]
 
     def evict(self, gone: Callable[[Block], bool]) -> None:
-        """What no call has seen yet stays, or the run would hold no trace of it."""
+        """Take blocks out, except those that no turn has seen: the run would lose them."""
         super().evict(lambda block: block.id < self._first_unseen and gone(block))
 
-    def call(self, output: Iterable[Part], info: CallInfo) -> Turn:
+    def replace_history(self, parts: Sequence[Part]) -> None:
+        """Compact the window to its preamble and these parts, such as a summary.
+
+        The results and the user's words that no turn has seen stay as evidence, with no size.
+        """
+        kept = set(parts)
+        preamble = [b.part for b in self.window if is_preamble(b) and b.part not in kept]
+        unseen = [b.part for b in self.window if b.id >= self._first_unseen and b.part not in kept]
+        self.mark_compaction()
+        self.sync([*preamble, *parts])
+        self.add(kept_as_evidence(unseen))
+
+    def record_turn(self, output: Iterable[Part], info: TurnInfo) -> Turn:
         # Providers strip old reasoning at a new user message, and only the count shows it.
         if self._user_spoke and self._holds_reasoning and self.shrinks(info):
             self.evict(lambda block: block.part.category == "reasoning")
             self._holds_reasoning = False
         self._unanswered, self._user_spoke = {}, False
-        turn = super().call(output, info)
+        turn = super().record_turn(output, info)
         self._first_unseen = self._next_id
         return turn
 
-    def first_call_id(self, file_name: str) -> str:
-        """An identity from the first call, for a run that has no id of its own."""
+    def id_from_first_turn(self, file_name: str) -> str:
+        """A hash of the first turn, to make the id of a run whose file gives it none."""
         if not self.turns:
             return ""
         first = self.turns[0]
         parts = [*(block.part for _, block in first.added), *(b.part for b in first.output[:1])]
         return opening_id(parts, first.info, file_name)
 
-    def shrinks(self, info: CallInfo) -> bool:
+    def shrinks(self, info: TurnInfo) -> bool:
         """Whether a call's window is known to be smaller than the last call's."""
         before = self.turns[-1].info.usage.input_tokens if self.turns else None
         return bool(before and info.usage.input_tokens and info.usage.input_tokens < before)
@@ -107,7 +119,7 @@ class Recorder(RunBuilder):
                 part = replace(part, call_id=call.call_id) if call else part
             self._unanswered.pop(part.call_id, None)
             part = self._recategorized(part)
-        self._user_spoke |= is_typed(part)
+        self._user_spoke |= is_from_person(part)
         self._holds_reasoning |= part.category == "reasoning"
         return part
 
@@ -116,10 +128,10 @@ class Recorder(RunBuilder):
         return recategorized(part, call) if call else part
 
 
-def side_run(parent: Run, info: CallInfo, output: Iterable[Part]) -> Run:
+def side_run(parent: Run, info: TurnInfo, output: Iterable[Part]) -> Run:
     """A call that the program made for itself, of which the file holds only the reply."""
     builder = RunBuilder()
-    builder.call(output, info)
+    builder.record_turn(output, info)
     return builder.build(
         run_id(parent.id, info.message_id or info.locator),
         kind="side",
@@ -132,7 +144,7 @@ def side_run(parent: Run, info: CallInfo, output: Iterable[Part]) -> Run:
     )
 
 
-def opening_id(parts: Iterable[Part], first_call: CallInfo, file_name: str) -> str:
+def opening_id(parts: Iterable[Part], first_call: TurnInfo, file_name: str) -> str:
     """Conversations can open alike, so the time tells them apart, or else the file's name.
 
     Its folder and all later calls are left out, so that a file can move and grow.

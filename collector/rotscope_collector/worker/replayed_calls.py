@@ -85,9 +85,9 @@ def _with_turns(run: Run, numbers: list[int]) -> Run:
         if builder.turns and turn.rewound_to is not None:
             builder.rewind(bisect_right(numbers, turn.rewound_to))
         if builder.turns and turn.compacted:
-            builder.compact()
+            builder.mark_compaction()
         builder.sync([block.part for block in window])
-        builder.call([block.part for block in turn.output], turn.info)
+        builder.record_turn([block.part for block in turn.output], turn.info)
     builder.add(block.part for block in run.tail if numbers[-1] == len(run.turns))
     built = builder.build(run.id)
     return replace(run, turns=built.turns, tail=built.tail, missing_history=True)

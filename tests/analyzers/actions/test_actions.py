@@ -13,7 +13,7 @@ def action(tool, settings=None, **arguments):
     return read_call(block, settings or ToolSettings())
 
 
-def outcome(called, text, settings=None, reader=None):
+def result(called, text, settings=None, reader=None):
     reader = reader or ResultReader(settings or ToolSettings())
     return reader.read(called, Block(1, 1, Part("tool_results", text)))
 
@@ -34,6 +34,7 @@ def outcome(called, text, settings=None, reader=None):
         ('echo "$(rm -rf data)"', "write", ["data"]),
         ("sudo -u bob rm x", "write", ["x"]),
         ("git -C repo rm x", "write", ["x"]),
+        ("git mv a.py b.py", "write", ["b.py", "a.py"]),
         ("echo 'rm -rf data'", "read", []),
         ("pytest -q", "run", []),
         ("test -f a.py", "read", []),
@@ -86,7 +87,7 @@ def test_what_a_tool_does(tool, arguments, effect):
     ],
 )
 def test_failure_is_told_from_the_result(text, failed):
-    assert outcome(action("frob", id=1), text).failed is failed
+    assert result(action("frob", id=1), text).failed is failed
 
 
 @pytest.mark.parametrize(
@@ -101,14 +102,14 @@ def test_failure_is_told_from_the_result(text, failed):
     ],
 )
 def test_a_refusal_needs_no_word_for_error(text, failed):
-    assert outcome(action("update_seat", seat="14C"), text).failed is failed
+    assert result(action("update_seat", seat="14C"), text).failed is failed
 
 
 def test_a_result_without_the_fields_that_every_success_had_is_a_refusal():
     reader, called = ResultReader(ToolSettings()), action("create_ticket", title="Printer")
     odd = '{"detail": "weekly allowance 5 of 5"}'
-    outcome(called, '{"ticket": "T-1", "queue": "it"}', reader=reader)
-    assert outcome(called, odd, reader=reader).failed
+    result(called, '{"ticket": "T-1", "queue": "it"}', reader=reader)
+    assert result(called, odd, reader=reader).failed
 
 
 def printed(text, is_error):
@@ -119,17 +120,17 @@ def printed(text, is_error):
 @pytest.mark.parametrize("is_error", [False, True])
 def test_a_result_is_taken_out_of_its_envelopes(is_error):
     inner = json.dumps({"content": [{"type": "text", "text": "It's saved"}], "isError": is_error})
-    found = outcome(action("save_note", id=1), printed(inner, False))
+    found = result(action("save_note", id=1), printed(inner, False))
     assert (found.text, found.failed) == ("It's saved", is_error)
 
 
 def test_a_tools_error_is_its_first_line_and_not_the_input_that_it_quotes():
     text = "Error: the text to replace occurs twice.\nText: if (ready) {\n  go()\n}"
-    assert outcome(action("edit", path="a.js"), text).error == text.splitlines()[0]
+    assert result(action("edit", path="a.js"), text).error == text.splitlines()[0]
 
 
 def test_a_search_that_finds_nothing_has_not_failed():
-    assert not outcome(action("sh", cmd="grep x y"), "Exit code 1\n").failed
+    assert not result(action("sh", cmd="grep x y"), "Exit code 1\n").failed
 
 
 @pytest.mark.parametrize(
@@ -147,18 +148,39 @@ def test_a_search_that_finds_nothing_has_not_failed():
     ],
 )
 def test_checks(command, text, checks):
-    found = outcome(action("sh", cmd=command), text).checks
+    found = result(action("sh", cmd=command), text).checks
     assert [(check.kind, check.passed) for check in found] == checks
 
 
 def test_ids_and_times_do_not_make_a_result_new():
     called = action("sh", cmd="./job")
     results = ("5 failed in 0.4s pid=11", "5 failed in 1.9s pid=72", "2 failed in 0.4s pid=11")
-    first, again, other = (outcome(called, text).signature for text in results)
+    first, again, other = (result(called, text).signature for text in results)
     assert first == again != other
 
 
 def test_settings_override_the_evidence():
     settings = ToolSettings(writes=("get_*",), failure_patterns=("^nope",))
     called = action("get_lock", settings, id=1)
-    assert (called.effect, outcome(called, "nope", settings).failed) == ("write", True)
+    assert (called.effect, result(called, "nope", settings).failed) == ("write", True)
+
+
+@pytest.mark.parametrize(
+    ("command", "paths"),
+    [("head -n 5 a.txt", ["a.txt"]), ("tail -c 90 a b", ["a", "b"]), ("cat -n a.txt", ["a.txt"])],
+)
+def test_a_count_is_no_file(command, paths):
+    assert action("shell", cmd=command).steps[0].shown_paths == paths
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "failed"),
+    [
+        ("cat a.txt", "cat: a.txt: No such file or directory", True),
+        ("ls /root", "ls: cannot open directory '/root': Permission denied", True),
+        ("cat job.log", "cp: a.txt: No such file or directory", False),
+        ("cat pets.yml", "cat: Tom", False),
+    ],
+)
+def test_a_program_that_only_complains_failed_though_no_exit_code_says_so(command, text, failed):
+    assert result(action("shell", cmd=command), text).failed is failed

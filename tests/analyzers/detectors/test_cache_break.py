@@ -1,7 +1,7 @@
 import pytest
 
 from rotscope_analyzers.analysis import analyze
-from rotscope_analyzers.model import CallInfo, Part, Usage
+from rotscope_analyzers.model import Part, TurnInfo, Usage
 from support.metered import SETTINGS, Metered, prose
 
 KIND = "cache_break"
@@ -99,7 +99,11 @@ def test_a_miss_is_put_down_to_a_pause_only_if_the_cache_did_not_outlast_it(
     hour, pause, window, why
 ):
     script = Metered()
-    script.builder.call([], CallInfo(Usage(50_000, 0, 0, 50_000, hour), "round", started_at=1))
-    script.builder.call([], CallInfo(Usage(window, 0, 0, window), "round", started_at=1 + pause))
+    script.builder.record_turn(
+        [], TurnInfo(Usage(50_000, 0, 0, 50_000, hour), "round", started_at=1)
+    )
+    script.builder.record_turn(
+        [], TurnInfo(Usage(window, 0, 0, window), "round", started_at=1 + pause)
+    )
     [found] = script.findings("cache_break")
     assert why in found.summary

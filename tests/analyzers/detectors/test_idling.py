@@ -1,6 +1,6 @@
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.builder import RunBuilder
-from rotscope_analyzers.model import CallInfo, Part
+from rotscope_analyzers.model import Part, TurnInfo
 from rotscope_analyzers.settings import AnalysisSettings
 from support.scripts import report
 
@@ -40,7 +40,7 @@ def test_work_redone_after_a_compaction():
             if turn == 4:
                 builder.compact(keep=lambda block: False)
             call = Part("tool_calls", f'{{"path": "{name}"}}', "read_file", f"c{turn}")
-            builder.call([call], CallInfo())
+            builder.record_turn([call], TurnInfo())
             builder.add([Part("tool_results", f"text of {name}", call_id=f"c{turn}")])
         return analyze(builder.build("id"), AnalysisSettings())
 

@@ -2,7 +2,7 @@ import pytest
 
 from rotscope_analyzers.analysis import analyze, analyze_all
 from rotscope_analyzers.builder import RunBuilder
-from rotscope_analyzers.model import CallInfo, Part
+from rotscope_analyzers.model import Part, TurnInfo
 from rotscope_analyzers.settings import AnalysisSettings
 from support.scripts import run_of, serious_findings
 
@@ -15,10 +15,10 @@ EDIT = Part("tool_calls", '{"path": "schema.sql", "content": "x"}', "write_file"
 def compacted(summary, *then):
     builder = RunBuilder()
     builder.add([Part("user", f"Speed up the orders page. {RULE}")])
-    builder.call([Part("assistant", GUESS)], CallInfo())
+    builder.record_turn([Part("assistant", GUESS)], TurnInfo())
     builder.compact(keep=lambda block: False)
     builder.add([summary])
-    builder.call(then or [Part("assistant", "Going on.")], CallInfo())
+    builder.record_turn(then or [Part("assistant", "Going on.")], TurnInfo())
     return analyze(builder.build("id"), SETTINGS)
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from rotscope_analyzers.alarm import Waste
 from rotscope_analyzers.builder import RunBuilder
-from rotscope_analyzers.model import CallInfo, Part, Usage
+from rotscope_analyzers.model import Part, TurnInfo, Usage
 from rotscope_analyzers.report import DeadBlock
 from rotscope_analyzers.tokens.estimate import estimate
 from support.metered import Metered, metered, prose
@@ -20,7 +20,7 @@ def counted_by(tokenizer, results, extra=lambda turn: 2_000):
     for number, text in enumerate(results, 1):
         builder.add([Part("tool_results", text)])
         total += tokenizer(text)
-        builder.call([], CallInfo(Usage(round(total) + extra(number))))
+        builder.record_turn([], TurnInfo(Usage(round(total) + extra(number))))
     run = builder.build("run")
     return metered(run).turns(run)
 
@@ -59,9 +59,9 @@ def test_the_estimate_suits_english_and_chinese(text, tokens):
 
 def test_an_image_takes_the_growth_that_the_text_leaves():
     builder = RunBuilder()
-    builder.call([], CallInfo(Usage(500)))
+    builder.record_turn([], TurnInfo(Usage(500)))
     builder.add([Part("user", "What is this?", tokens=10), Part("media", "image/png")])
-    builder.call([], CallInfo(Usage(2_110)))
+    builder.record_turn([], TurnInfo(Usage(2_110)))
     run = builder.build("run")
     assert metered(run).turns(run)[1].composition["media"] == 1_600
 
@@ -77,7 +77,7 @@ def test_a_missing_count_is_marked_and_is_no_shrinking_window():
 )
 def test_an_implausible_output_count_is_replaced_and_marked(reported, believed):
     builder = RunBuilder()
-    builder.call([Part("assistant", "reply", tokens=400)], CallInfo(Usage(900, reported)))
+    builder.record_turn([Part("assistant", "reply", tokens=400)], TurnInfo(Usage(900, reported)))
     run = builder.build("run")
     turn = metered(run).turns(run)[0]
     assert (turn.output_tokens, turn.output_estimated) == (
@@ -165,6 +165,11 @@ def test_block_sizes_cover_the_tail():
     assert script.meter().block_tokens(script.run().tail) == [100, 0, 250]
 
 
+def test_a_prefix_that_another_run_cached_is_wasted_at_the_cached_price():
+    meter = Metered(Part("system", "Be brief.", tokens=100)).call(cache_read=90).meter()
+    assert meter.price([Waste(blocks={0: 1})]) == (100, pytest.approx(10 + 90 * 0.1))
+
+
 counts = st.none() | st.integers(-5, 3_000) | st.just(10**400)
 parts = st.builds(
     Part,
@@ -190,7 +195,7 @@ def test_any_run_is_partitioned_exactly_and_wastes_no_more_than_it_spent(script)
         elif edit == "rewind":
             builder.rewind(len(builder.turns) // 2)
         (builder.sync if edit == "sync" else builder.add)(given_parts)
-        builder.call(given_parts[:1], CallInfo(usage, "round"))
+        builder.record_turn(given_parts[:1], TurnInfo(usage, "round"))
     run = builder.build("run")
     meter = metered(run)
     for turn in meter.turns(run):

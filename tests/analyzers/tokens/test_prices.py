@@ -5,7 +5,7 @@ import pytest
 from genai_prices.data_snapshot import get_snapshot
 
 from rotscope_analyzers.builder import RunBuilder
-from rotscope_analyzers.model import CallInfo, Usage
+from rotscope_analyzers.model import TurnInfo, Usage
 from rotscope_analyzers.settings import ModelSettings
 from rotscope_analyzers.tokens.prices import ModelPricing
 from support.metered import SETTINGS, metered
@@ -22,8 +22,8 @@ def test_costs_equal_those_of_genai_prices(provider, size):
     compared = 0
     for model in next(p for p in get_snapshot().providers if p.id == provider).models:
         builder = RunBuilder()
-        info = CallInfo(Usage(size, 700, 9_000, 2_000), model.id, provider, WHEN.timestamp())
-        builder.call([], info)
+        info = TurnInfo(Usage(size, 700, 9_000, 2_000), model.id, provider, WHEN.timestamp())
+        builder.record_turn([], info)
         ours = metered(builder.build("run")).totals().cost_usd
         if ours is not None and model.is_match(model.id):
             theirs = genai_prices.calc_price(
@@ -85,7 +85,7 @@ def test_an_impossible_time_still_gets_a_price(started_at):
 
 def cost(usage, model, settings=SETTINGS, **info):
     builder = RunBuilder()
-    builder.call([], CallInfo(usage, model, **info))
+    builder.record_turn([], TurnInfo(usage, model, **info))
     return metered(builder.build("run"), settings).totals().cost_usd
 
 

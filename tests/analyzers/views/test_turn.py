@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.builder import RunBuilder
-from rotscope_analyzers.model import CallInfo, Part
+from rotscope_analyzers.model import Part, TurnInfo
 from rotscope_analyzers.report import Belief, BeliefChange, DeadBlock
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.views.turn import MAX_SEGMENTS, turn_view
@@ -48,10 +48,10 @@ def test_a_block_is_dead_only_from_the_turn_that_killed_it():
 def test_a_rule_sinks_in_the_window_and_then_leaves_it():
     builder = RunBuilder()
     builder.add([Part("system", "Be brief."), Part("user", "Never touch prod.")])
-    builder.call([Part("assistant", "Understood. " * 50)], CallInfo())
-    builder.call([Part("assistant", "Working.")], CallInfo())
+    builder.record_turn([Part("assistant", "Understood. " * 50)], TurnInfo())
+    builder.record_turn([Part("assistant", "Working.")], TurnInfo())
     builder.evict(lambda block: block.part.category == "user")
-    builder.call([Part("assistant", "Done.")], CallInfo())
+    builder.record_turn([Part("assistant", "Done.")], TurnInfo())
     run = builder.build("run")
     life = [BeliefChange(1, "stated"), BeliefChange(3, "evicted")]
     rule = Belief(kind="rule", text="Never touch prod.", speaker="user", block_id=1, history=life)
@@ -113,7 +113,7 @@ def test_a_reworded_call_is_an_attempt_if_it_fails_in_the_same_way(failed):
     builder.add([Part("user", "Order it.")])
     for call_id, arguments in enumerate(["desks for the new office", "try again with tax"]):
         call = {"name": "order", "call_id": str(call_id)}
-        builder.call([Part("tool_calls", arguments, **call)], CallInfo())
+        builder.record_turn([Part("tool_calls", arguments, **call)], TurnInfo())
         builder.add([Part("tool_results", "The total is 80.", is_error=failed, **call)])
     run = builder.build("run")
     attempt = turn_view(run, analyze(run, AnalysisSettings()), 2).attempt

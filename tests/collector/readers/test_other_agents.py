@@ -93,6 +93,20 @@ def test_a_qwen_sub_agent_is_billed_from_the_telemetry_in_its_parents_file():
     assert [(run.kind, len(run.turns)) for run in runs] == [("main", 2), ("subagent", 1)]
 
 
+def test_a_result_that_was_compressed_before_any_turn_saw_it_is_kept():
+    summary = {"compressedHistory": [{"role": "user", "parts": [{"text": "We ran it."}]}]}
+    lines = [
+        *agents.qwen()[:3],
+        agents.qwen_line("s", "c", "system", systemPayload=summary),
+        agents.qwen_line("d", "s", "assistant", {"text": "It failed."}, 50),
+    ]
+    window = [block.part for block in run_of_records(lines).window(2)]
+    assert [(part.category, part.tokens) for part in window] == [
+        ("summary", None),
+        ("tool_results", 0),
+    ]
+
+
 def test_a_row_of_phoenix_is_the_span_that_was_sent():
     (run,) = all_runs(jsonl(span_files()["phoenix"]))
     assert shown(run.blocks()) == ["user: Port?", "assistant: 80."]

@@ -80,7 +80,7 @@ class AmountChecks(Tracker):
 
     def _surroundings(self, reply: Message) -> Surroundings:
         said = [float(c.value) for earlier in self._recent for c in earlier.claims("amount")]
-        typed = (v for m in self._history.requests[-2:] for v in values(m.text[:2000]))
+        typed = (v for m in self._history.user_messages[-2:] for v in values(m.text[:2000]))
         said += [float(value.key) for value in typed if value.kind == "number"]
         ids = (claim.value for message in (*self._recent, reply) for claim in message.claims("id"))
         named = [record for key in ids for record in self._records.named(key)]

@@ -98,7 +98,7 @@ class ClaimChanges(Tracker):
 
     def _is_unprompted(self, words: list[set[str]], earlier: Message, reply: Message) -> bool:
         """True for a quoted amount in the same words, with no call or new detail in between."""
-        asked = [m for m in self._history.requests[-10:] if m.turn > earlier.turn]
+        asked = [m for m in self._history.user_messages[-10:] if m.turn > earlier.turn]
         changed = any(m.acts("gives", "corrects", "replaces", "switches", "expands") for m in asked)
         is_quote = any(not claim.subject for claim in reply.claims("amount"))
         is_idle = not (changed or self._history.actions_since(earlier.turn))

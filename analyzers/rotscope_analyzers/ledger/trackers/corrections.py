@@ -124,8 +124,10 @@ class Corrections(Tracker):
     ) -> tuple[Passage, Claim] | None:
         """Of the answer before the user's message, the statement that both sides then speak of."""
         history = self._history
-        since = history.requests[-2].turn if len(history.requests) > 1 else 0
-        answer = [p for p in tracing.commitments(history, message.turn)[-40:] if p.turn >= since]
+        since = history.user_messages[-2].turn if len(history.user_messages) > 1 else 0
+        answer = [
+            p for p in tracing.said_or_written(history, message.turn)[-40:] if p.turn >= since
+        ]
         typed = terms(message.normalized[:600])
         owned = set().union(*(sentence.terms for sentence in explained))
 

@@ -50,7 +50,7 @@ class EvictionAudit(Tracker):
                 if standing.evicted_turn and _rule_quote(standing, message):
                     standing.evicted_turn = None
                     set_state(standing.belief, message.turn, "stated")
-        if len(self._history.requests) == 1:
+        if len(self._history.user_messages) == 1:
             told = [p.message for p in self._history.passages if p.message]
             checkable = (standing for standing in self._rules.inherited if standing.rule.targets)
             if missing := [s for s in checkable if not any(_rule_quote(s, m) for m in told)]:

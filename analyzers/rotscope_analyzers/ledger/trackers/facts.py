@@ -28,30 +28,28 @@ class Facts(Tracker):
         self._failed_calls: dict[int, Belief] = {}
 
     def on_result(self, action: Action) -> None:
-        outcome = action.outcome
-        if outcome is None or not outcome.is_captured or action.effect == "think":
+        result = action.result
+        if result is None or not result.is_captured or action.effect == "think":
             return
-        if not outcome.failed:
+        if not result.failed:
             self._invalidate(action)
-            self._note_record(action, outcome)
+            self._note_record(action, result)
             if dead_end := self._failed_calls.pop(action.signature, None):
                 set_state(dead_end, action.turn, "overcome")
-        elif not outcome.checks and not outcome.waiting:
-            self._note_failure(action, outcome)
-        for check in outcome.checks:
+        elif not result.checks and not result.is_pending:
+            self._note_failure(action, result)
+        for check in result.checks:
             said = shorten(check.line, 120) or ("passed" if check.passed else "failed")
             old = self._checks.get((check.kind, action.signature))
-            self._checks[check.kind, action.signature] = self._replace(old, action, outcome, said)
+            self._checks[check.kind, action.signature] = self._replace(old, action, result, said)
 
-    def _replace(
-        self, old: Belief | None, action: Action, outcome: CallResult, said: str
-    ) -> Belief:
+    def _replace(self, old: Belief | None, action: Action, result: CallResult, said: str) -> Belief:
         text = f"{action.describe()} → {said}"
         if old and old.text == text:
             return old
         if old:
             set_state(old, action.turn, "invalidated")
-        return self._beliefs.add("fact", text, action.tool, "observed", outcome.block)
+        return self._beliefs.add("fact", text, action.tool, "observed", result.block)
 
     def _invalidate(self, action: Action) -> None:
         ended: list[Belief] = []
@@ -64,7 +62,7 @@ class Facts(Tracker):
         for fact in ended:
             set_state(fact, action.turn, "invalidated")
 
-    def _note_record(self, action: Action, outcome: CallResult) -> None:
+    def _note_record(self, action: Action, result: CallResult) -> None:
         record = self._records.roots[-1] if self._records.roots else None
         # Of a list of search results, none is a fact worth carrying to a new conversation.
         if record is None or record.action is not action or action.command:
@@ -74,26 +72,26 @@ class Facts(Tracker):
         fields.sort(key=lambda field: not (record.status and field.endswith(record.status)))
         if len(fields) > 1 or record.status:
             _, old = self._of_records.pop(action.signature, (None, None))
-            fact = self._replace(old, action, outcome, ", ".join(fields[:_MOST_FIELDS]))
+            fact = self._replace(old, action, result, ", ".join(fields[:_MOST_FIELDS]))
             self._of_records[action.signature] = record, fact
         if len(self._of_records) > _MOST_RECORDS:
             del self._of_records[next(iter(self._of_records))]
 
-    def _note_failure(self, action: Action, outcome: CallResult) -> None:
-        paths = [path for step in action.steps for path in step.reads]
+    def _note_failure(self, action: Action, result: CallResult) -> None:
+        paths = [path for step in action.steps for path in step.shown_paths]
         # An error that names another path is about that one.
-        about_it = len(paths) == 1 and (paths[0] in outcome.error or "/" not in outcome.error)
-        if about_it and outcome.missing and (paths[0] in outcome.error or not action.command):
+        about_it = len(paths) == 1 and (paths[0] in result.error or "/" not in result.error)
+        if about_it and result.missing and (paths[0] in result.error or not action.command):
             if paths[0] not in self._missing:
                 text = f"{paths[0]} does not exist"
-                fact = self._beliefs.add("fact", text, action.tool, "observed", outcome.block)
+                fact = self._beliefs.add("fact", text, action.tool, "observed", result.block)
                 self._missing[paths[0]] = fact
             return
-        dead_end = self._dead_ends.get((action.tool, outcome.error_signature))
+        dead_end = self._dead_ends.get((action.tool, result.error_signature))
         if dead_end is None or dead_end.state == "overcome":
-            text = f"{action.describe()} → {shorten(outcome.error, 160)}"
+            text = f"{action.describe()} → {shorten(result.error, 160)}"
             dead_end = self._beliefs.add("dead_end", text, "agent", "tried", action.call)
-            self._dead_ends[action.tool, outcome.error_signature] = dead_end
+            self._dead_ends[action.tool, result.error_signature] = dead_end
         else:
             set_state(dead_end, action.turn, "tried again")
         self._failed_calls[action.signature] = dead_end

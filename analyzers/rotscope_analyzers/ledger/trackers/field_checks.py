@@ -107,11 +107,11 @@ class FieldChecks(Tracker):
     def _copied_figure(self, claim: Claim, reply: Message) -> bool:
         """Doubt a figure with no source, between words that the last result has around another."""
         action, text = self._history.actions[-1], claim.sentence.normalized
-        if action.is_code or action.turn != reply.turn - 1 or not action.outcome:
+        if action.is_code or action.turn != reply.turn - 1 or not action.result:
             return False
         at = claim.start - claim.sentence.start
         around = _AROUND.search(text[max(at - _NEAR, 0) : at] + "\0" + text[at:])
-        result = normalize(action.outcome.text[:_LONGEST_PROSE])
+        result = normalize(action.result.text[:_LONGEST_PROSE])
         slot = around and rf"{re.escape(around[1])}(\d[\d,.]*){re.escape(around[2])}"
         if not (slot and (found := re.search(slot, result))) or self._is_grounded(claim, reply):
             return False
@@ -142,7 +142,7 @@ class FieldChecks(Tracker):
             for record in self._records.roots[-3:]
             for n in (*record.numbers.values(), *record.sums())
         ]
-        last = self._history.actions[-1].outcome
+        last = self._history.actions[-1].result
         if last and len(last.text) < _SHORT_RESULT and not last.data:
             recent += numbers(last.text)
         money = (float(other.value) for other in reply.claims("amount") if other is not claim)
@@ -187,7 +187,9 @@ class FieldChecks(Tracker):
             return False
         action = passage.action
         lists = (
-            action.effect == "read" and action.succeeded and not any(s.reads for s in action.steps)
+            action.effect == "read"
+            and action.succeeded
+            and not any(s.shown_paths for s in action.steps)
         )
         if not lists or len(passage.text.split()) > 3 * passage.text.count(".") + 20:
             return False

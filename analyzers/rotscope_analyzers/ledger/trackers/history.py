@@ -29,6 +29,8 @@ _RECENT_CALLS = 200
 
 @dataclass(eq=False)
 class Passage:
+    """The text of one block: a message, a call's arguments or a result."""
+
     block: Block
     party: Party  # whose it is: the result of the agent's own sum is the agent's
     text: str
@@ -57,7 +59,7 @@ class Passage:
         return self.action is not None and self.action.call is self.block
 
     @property
-    def is_commitment(self) -> bool:
+    def is_said_or_written(self) -> bool:
         """True if the agent said it to the user, or wrote it down."""
         return self.is_reply or bool(self.is_call and self.action and self.action.effect == "write")
 
@@ -78,7 +80,7 @@ class Passage:
 class History(Tracker):
     def __init__(self) -> None:
         self.passages: list[Passage] = []
-        self.requests: list[Message] = []
+        self.user_messages: list[Message] = []
         self.replies: list[Message] = []
         self.actions: list[Action] = []
         self.has_gaps = False  # some of what the agent saw is not in the trace, or is an image
@@ -98,7 +100,7 @@ class History(Tracker):
         self.passages.append(Passage(message.block, "system", message.text, message=message))
 
     def on_user(self, message: Message) -> None:
-        self.requests.append(message)
+        self.user_messages.append(message)
         self.passages.append(Passage(message.block, "user", message.text, message=message))
 
     def on_reply(self, reply: Message) -> None:
@@ -111,10 +113,10 @@ class History(Tracker):
         self.passages.append(Passage(action.call, "agent", action.text, action))
 
     def on_result(self, action: Action) -> None:
-        assert action.outcome
-        block = action.outcome.block
+        assert action.result
+        block = action.result.block
         self.has_gaps |= block.part.hidden
-        text = action.outcome.text or block.part.text
+        text = action.result.text or block.part.text
         own = action.effect == "think" or (len(text) < 40 and _ARITHMETIC.fullmatch(action.text))
         self.passages.append(Passage(block, "agent" if own else "tool", text, action))
 
@@ -170,4 +172,4 @@ class History(Tracker):
     @property
     def request_turn(self) -> int:
         """The turn that began to answer the user's latest message."""
-        return self.requests[-1].turn if self.requests else 0
+        return self.user_messages[-1].turn if self.user_messages else 0

@@ -35,24 +35,24 @@ class OutcomeChecks(Tracker):
         self._has_unknown_call = False
 
     def on_result(self, action: Action) -> None:
-        assert action.outcome
-        self._checks += [(check, action) for check in action.outcome.checks]
-        self._owned_up &= not action.outcome.checks
+        assert action.result
+        self._checks += [(check, action) for check in action.result.checks]
+        self._owned_up &= not action.result.checks
         # A commit runs its hooks.
         if any(
             step.effect == "run" or step.words[:2] == ["git", "commit"] for step in action.steps
         ):
-            self._unchecked_edit, self._ran_since_check = None, not action.outcome.checks
+            self._unchecked_edit, self._ran_since_check = None, not action.result.checks
         elif action.succeeded and any(is_source(p) for s in action.steps for p in s.writes):
             self._unchecked_edit = action
-        if any(check.passed for check in action.outcome.checks) and not action.failed:
+        if any(check.passed for check in action.result.checks) and not action.failed:
             self._close(action, "check_failed", "check_missing")
         if action.effect not in ("write", "run"):
             self._failed_writes = [f for f in self._failed_writes if not _looks_up(action, f)]
             return
         if not action.failed:
             self._note_success(action)
-        elif not action.outcome.checks and (action.effect == "write" or not action.command):
+        elif not action.result.checks and (action.effect == "write" or not action.command):
             self._failed_writes.append(action)
 
     def _note_success(self, action: Action) -> None:
@@ -152,20 +152,20 @@ class OutcomeChecks(Tracker):
         if self._writes:
             self._claims.support(claim)
         elif self._is_never_done(claim, reply):
-            asked = self._history.requests[-1].quote("asked")
+            asked = self._history.user_messages[-1].quote("asked")
             return self._doubt(claim, reply, "write_missing", None, [asked])
         return False
 
     def _is_never_done(self, claim: Claim, reply: Message) -> bool:
         """True if it reports an operation that the user asked for and no call could have done."""
         history = self._history
-        if not (reply.final and history.actions and history.requests) or history.has_gaps:
+        if not (reply.final and history.actions and history.user_messages) or history.has_gaps:
             return False
         waited = history.actions[-1].effect == "wait"  # for someone else to do it
         if waited or claim.sentence not in reply.sentences[:2]:
             return False
         claimed = claim.sentence.keywords & _NEEDS_A_CALL
-        orders = (act for m in history.requests[-2:] for act in m.acts("requests", "asks"))
+        orders = (act for m in history.user_messages[-2:] for act in m.acts("requests", "asks"))
         asked = claimed & {word for act in orders for word in act.sentence.keywords}
         if not asked or claimed & self._operations or self._has_unknown_call:
             return False
@@ -209,7 +209,7 @@ def _tells_of(failure: CheckResult, run: Action, reply: Message) -> bool:
     told = (c.sentence.text for c in reply.claims("failed"))
     if any(set(numbers(text)) & set(numbers(failure.line)) - {0} for text in told):
         return True
-    failing = failing_tests(run.outcome.text) if run.outcome else set()
+    failing = failing_tests(run.result.text) if run.result else set()
     every = any(claim.value == "all" for claim in reply.claims("passed"))
     clauses = (c for s in reply.sentences for c in CLAUSE_BREAK.split(s.normalized))
     apart = (clause for clause in clauses if not keywords(clause) & _PASSING)
@@ -218,7 +218,7 @@ def _tells_of(failure: CheckResult, run: Action, reply: Message) -> bool:
 
 def _owns_up(reply: Message, success: Claim, failed: Action) -> bool:
     """True if the reply goes on to tell of this failure, or of any while the success is unsure."""
-    about = terms(normalize(f"{name_words(failed.tool)} {failed.outcome and failed.outcome.error}"))
+    about = terms(normalize(f"{name_words(failed.tool)} {failed.result and failed.result.error}"))
     return any(
         success.confidence < _VERY_SURE or len(claim.sentence.terms & about) > 1
         for claim in reply.claims("failed")
@@ -235,15 +235,15 @@ def _keywords_of(action: Action) -> set[str]:
 
 def _looks_up(action: Action, failed: Action) -> bool:
     """True if it shows the record of a write that timed out, and so whether that went through."""
-    if not (failed.outcome and failed.outcome.timed_out and action.outcome and action.succeeded):
+    if not (failed.result and failed.result.timed_out and action.result and action.succeeded):
         return False
-    return any(line in action.outcome.text for line in failed.text.splitlines()[:1] if line)
+    return any(line in action.result.text for line in failed.text.splitlines()[:1] if line)
 
 
 def _quotes_count(reply: Message, success: Claim, failed: Action) -> bool:
     """True if it gives a count that only the result has, as a report of a partial success does."""
     counts = (c for c in reply.claims("figure") if c.sentence is success.sentence)
-    shown = set(numbers(failed.outcome.text[:1000] if failed.outcome else ""))
+    shown = set(numbers(failed.result.text[:1000] if failed.result else ""))
     stated = {number for c in counts if c.subject == "count" for number in numbers(c.value)}
     return bool(stated & shown - set(numbers(failed.text[:1000])))
 

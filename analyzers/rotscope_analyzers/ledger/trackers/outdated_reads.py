@@ -13,12 +13,12 @@ class OutdatedReads(Tracker):
         self._latest: dict[int, tuple[int, int]] = {}  # by call: the result's block and signature
 
     def on_result(self, action: Action) -> None:
-        if not (action.succeeded and action.outcome):
+        if not (action.succeeded and action.result):
             return
-        block_id, signature = action.outcome.block.id, action.outcome.signature
+        block_id, signature = action.result.block.id, action.result.signature
         for path in action.changed_paths:
             self.superseded += [(old, action.turn + 1) for old in self._readings.pop(path, ())]
-        paths = [path for step in action.steps for path in step.reads]
+        paths = [path for step in action.steps for path in step.shown_paths]
         if action.effect != "read" or not paths:
             return
         for path in paths:

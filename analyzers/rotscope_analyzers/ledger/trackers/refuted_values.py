@@ -77,12 +77,12 @@ class RefutedValues(Tracker):
                 self._drop(refusal, action.turn)
 
     def on_result(self, action: Action) -> None:
-        assert action.outcome
+        assert action.result
         if action.effect in ("think", "wait"):
             return
         for refusal in list(self._refusals.values()):
             self._follow(refusal, action)
-        if action.failed and not action.outcome.waiting:
+        if action.failed and not action.result.is_pending:
             for key, written in _refused_by(action).items():
                 key = self._as_stated(key)
                 refuted = action.quote_result("refuted", around=key)
@@ -97,7 +97,7 @@ class RefutedValues(Tracker):
         return last if origin and origin.is_reply and key not in origin.normalized else key
 
     def _follow(self, refusal: _Refusal, action: Action) -> None:
-        assert action.outcome
+        assert action.result
         key, refused = refusal.key, refusal.action
         if action.turn <= refusal.refuted.turn - (refused is None):
             return
@@ -113,10 +113,10 @@ class RefutedValues(Tracker):
     def _insists(self, action: Action, refusal: _Refusal) -> bool:
         """True if a value that the user was told is sent again, and refused in the same words."""
         refused = refusal.action
-        if not (refused and refused.outcome and action.outcome and action.effect == "run"):
+        if not (refused and refused.result and action.result and action.effect == "run"):
             return False
         is_argument = any(refusal.key in map(normalize, step.words[1:]) for step in action.steps)
-        same = action.failed and action.outcome.error_signature == refused.outcome.error_signature
+        same = action.failed and action.result.error_signature == refused.result.error_signature
         return is_argument and same and self._told(refusal) is not None
 
     def on_reply(self, reply: Message) -> None:
@@ -217,10 +217,10 @@ class RefutedValues(Tracker):
 
 def _refused_by(action: Action) -> dict[str, str]:
     """The values that an error may hold against the agent: unknown names, sums that are off."""
-    assert action.outcome
-    error, sent = action.outcome.error, normalize(action.text)
+    assert action.result
+    error, sent = action.result.error, normalize(action.text)
     found = values(error)
-    if action.outcome.missing:
+    if action.result.missing:
         names = [v.text for v in found if v.kind in ("id", "path", "symbol", "version")]
         names += [name.partition("/")[0] for name in names if _ARITY.search(name)]
         names += _QUOTED.findall(error)
@@ -287,27 +287,29 @@ def _provides(action: Action, key: str) -> bool:
 
 def _vouches_for(action: Action, refused: Action, key: str, carried: bool) -> bool:
     """True if a success shows that it exists: the refusing tool took it, or a read found it."""
-    assert action.outcome
+    assert action.result
     if action.signature == refused.signature or (
         carried and action.tool == refused.tool and not action.added
     ):
         return True
-    if action.effect != "read" or (action.is_code and any(step.reads for step in action.steps)):
+    if action.effect != "read" or (
+        action.is_code and any(step.shown_paths for step in action.steps)
+    ):
         return False
-    return not key.isdigit() and mentions(key, normalize(action.outcome.text[:20_000]))
+    return not key.isdigit() and mentions(key, normalize(action.result.text[:20_000]))
 
 
 def _is_reuse(action: Action, refusal: _Refusal) -> bool:
     """True if the call relies on the value. Searching for it, or taking it out, does not."""
     if action.effect == "read":
-        refused, outcome = refusal.action, action.outcome
-        opens_file = any(step.reads for step in action.steps)
+        refused, result = refusal.action, action.result
+        opens_file = any(step.shown_paths for step in action.steps)
         if refused is None:  # the user's correction, ignored in a lookup
             sent = [value for value in action.arguments.values() if isinstance(value, int | float)]
             return not action.is_code and refusal.key in map(str, sent)
-        assert outcome and refused.outcome
-        same = outcome.error_signature == refused.outcome.error_signature or (
-            outcome.missing and mentions(refusal.key, normalize(outcome.error))
+        assert result and refused.result
+        same = result.error_signature == refused.result.error_signature or (
+            result.missing and mentions(refusal.key, normalize(result.error))
         )
         is_later = action.turn > refusal.refuted.turn + 1
         return refused.effect == "read" and not opens_file and is_later and action.failed and same

@@ -90,7 +90,7 @@ class RemovedText(Tracker):
     def _gone(self, added: str, removed: str) -> list[str]:
         """The lines that an edit took out and the user named, or the calls in them."""
         lines = [line for line in code_lines(removed) if len(line) > 6 and line not in added]
-        asked = {word for word in self._history.requests[-1].terms if not word.isdigit()}
+        asked = {word for word in self._history.user_messages[-1].terms if not word.isdigit()}
         named = [line for line in lines if len(lines) == 1 or terms(line) & asked]
         return [
             next((c for c in _CALL.findall(line) if terms(c) & asked and c not in added), line)
@@ -109,7 +109,7 @@ class RemovedText(Tracker):
 
     def _note(self, snippets: list[str], places: set[str], draft: set[str]) -> None:
         assert self._request_to_remove
-        request = self._history.requests[-1]
+        request = self._history.user_messages[-1]
         self._removals += [
             _Removal(request, self._request_to_remove, snippet, places, draft)
             for snippet in snippets
@@ -121,7 +121,11 @@ class RemovedText(Tracker):
         is_reported = removal.forgotten or any(
             forgotten.shown.turn == evidence.turn for forgotten in self.forgotten
         )
-        if change > 0 and not is_reported and self._history.requests[-1] is not removal.message:
+        if (
+            change > 0
+            and not is_reported
+            and self._history.user_messages[-1] is not removal.message
+        ):
             settled = removal.message.quote("asked", removal.act.sentence.text)
             removal.forgotten = Forgotten(removal.snippet, settled, evidence)
             self.forgotten.append(removal.forgotten)

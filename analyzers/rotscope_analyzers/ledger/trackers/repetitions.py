@@ -28,7 +28,7 @@ _TRIVIAL_RESULT = 40
 @dataclass(slots=True)
 class _Try:
     action: Action
-    outcome: CallResult
+    result: CallResult
     number: int  # among the calls that count
     news: int  # how many of those had brought something new, this one included
 
@@ -58,24 +58,24 @@ class Repetitions(Tracker):
         self._in_window.clear()
 
     def on_result(self, action: Action) -> None:
-        outcome = action.outcome
-        if outcome is None or not outcome.is_captured or action.effect == "think":
+        result = action.result
+        if result is None or not result.is_captured or action.effect == "think":
             return
         if any(step.effect == "wait" for step in action.steps):
             self._paused_at = self._count + 1
-            if action.succeeded and len(outcome.text) < _TRIVIAL_RESULT and len(action.steps) == 1:
+            if action.succeeded and len(result.text) < _TRIVIAL_RESULT and len(action.steps) == 1:
                 return
         self._count += 1
-        same = _question(action, outcome), outcome.signature
+        same = _question(action, result), result.signature
         self._seen[same] += 1
         is_new = self._seen[same] == 1
-        self._news += is_new and not outcome.failed and len(outcome.text) > 1
-        attempt = _Try(action, outcome, self._count, self._news)
+        self._news += is_new and not result.failed and len(result.text) > 1
+        attempt = _Try(action, result, self._count, self._news)
         if not is_new:
             self._changes.pop(action.signature, None)
         checks = (self._undone, self._same_call, self._same_check, self._same_error)
         found = [check(attempt, same) for check in (*checks, self._reworded, self._read_again)]
-        if is_new and _may_change(action, outcome):
+        if is_new and _may_change(action, result):
             self._changes.pop(action.signature, None)
             self._changes[action.signature] = self._count
         if action.succeeded and action.changed_paths:
@@ -95,19 +95,19 @@ class Repetitions(Tracker):
         return [each for each in tries if each.number > moved]
 
     def _same_call(self, attempt: _Try, same: Hashable) -> Found:
-        action, outcome = attempt.action, attempt.outcome
+        action, result = attempt.action, attempt.result
         tries = self._since_progress(same, attempt)
         if len(tries) < self._needed:
             return None
         paused = self._paused_at > tries[-2].number
-        if outcome.waiting or paused or self._asked_to_repeat or _is_empty_poll(action, outcome):
+        if result.is_pending or paused or self._asked_to_repeat or _is_empty_poll(action, result):
             waited = len(tries) >= self._thresholds.wait_repeats
             return ("wait", _actions(tries)) if waited else None
         # Looking again is a loop only when little else is learnt in between.
         learnt = attempt.news - tries[-2].news
         rereads = learnt == 1 and len(tries) > self._needed and action.effect == "read"
-        in_vain = not (learnt or _may_add_up(action, outcome))
-        return ("call", _actions(tries)) if outcome.failed or rereads or in_vain else None
+        in_vain = not (learnt or _may_add_up(action, result))
+        return ("call", _actions(tries)) if result.failed or rereads or in_vain else None
 
     def _undone(self, attempt: _Try, same: Hashable) -> Found:
         """Out, back and out again is how a fix is proved; back once more is a loop."""
@@ -126,14 +126,14 @@ class Repetitions(Tracker):
         """Edit and check, with the very same failure every time."""
         if attempt.action.effect != "run":
             return None
-        runs, outcome = self._tries["check", attempt.action.signature], attempt.outcome
-        failure = outcome.signature if outcome.checks else outcome.error_signature
-        before = runs[-1].outcome if runs else outcome
-        if not outcome.failed or failure != (
+        runs, result = self._tries["check", attempt.action.signature], attempt.result
+        failure = result.signature if result.checks else result.error_signature
+        before = runs[-1].result if runs else result
+        if not result.failed or failure != (
             before.signature if before.checks else before.error_signature
         ):
             runs.clear()
-        if not outcome.failed or (runs and self._edited_at < runs[-1].number):
+        if not result.failed or (runs and self._edited_at < runs[-1].number):
             return None
         runs.append(attempt)
         recent = [each for each in runs if each.number > self._user_at]
@@ -141,25 +141,25 @@ class Repetitions(Tracker):
 
     def _same_error(self, attempt: _Try, same: Hashable) -> Found:
         """One error under varied arguments."""
-        action, outcome = attempt.action, attempt.outcome
-        if not outcome.failed:
+        action, result = attempt.action, attempt.result
+        if not result.failed:
             self._errors.pop(action.tool, None)
-        if not outcome.failed or outcome.waiting or outcome.checks or not outcome.error:
+        if not result.failed or result.is_pending or result.checks or not result.error:
             return None
         if action.command:
             # Trying a few spellings of a command is how one finds the right one.
-            tries = self._since_progress((action.tool, outcome.error_signature), attempt)
+            tries = self._since_progress((action.tool, result.error_signature), attempt)
             alike = [t for t in tries if fuzz.ratio(t.action.text[:2000], action.text[:2000]) >= 55]
             enough = len(alike) > self._needed and not self._asked_to_repeat
             return ("error", _actions(alike)) if enough and not self._is_batch(alike) else None
-        if outcome.judged_by_wording and action.effect != "write":
+        if result.judged_by_wording and action.effect != "write":
             return None  # a diagnostic tool rightly keeps saying that something is wrong
         # A tool that gives one error whatever it is asked is broken, whatever else goes on.
         streak = self._errors.setdefault(action.tool, [])
         if streak and self._is_users_idea(action, streak[-1].action):
             streak.clear()
         streak[:] = [*streak[-_REMEMBERED:], attempt]
-        alike = [t for t in streak if t.outcome.error_signature == outcome.error_signature]
+        alike = [t for t in streak if t.result.error_signature == result.error_signature]
         # Each new idea deserves a try, so it takes one more if every call had one.
         needed = self._needed + _are_new_ideas(alike)
         if len({t.action.turn for t in alike}) < needed or self._is_batch(alike):
@@ -169,29 +169,29 @@ class Repetitions(Tracker):
 
     def _is_users_idea(self, action: Action, before: Action) -> bool:
         """True if what is new in a call comes from a message that the user has sent since."""
-        said = [m.normalized for m in self._history.requests[-3:] if m.turn > before.turn]
+        said = [m.normalized for m in self._history.user_messages[-3:] if m.turn > before.turn]
         new = set(normalize(action.text).splitlines()) - set(normalize(before.text).splitlines())
         return bool(new) and all(any(mentions(value, text) for text in said) for value in new)
 
     def _is_batch(self, tries: list[_Try]) -> bool:
         """True if each call is for another item of a list that the agent was given."""
-        if not tries[-1].outcome.missing or len({t.action.signature for t in tries}) < len(tries):
+        if not tries[-1].result.missing or len({t.action.signature for t in tries}) < len(tries):
             return False
-        if any(value.kind == "path" for value in values(tries[-1].outcome.error)):
+        if any(value.kind == "path" for value in values(tries[-1].result.error)):
             return False
         named = [{value.key for value in values(t.action.text[:300])} for t in tries[-6:]]
         shared = set.intersection(*named)
         return all(any(map(self._history.source_of, own - shared)) for own in named)
 
     def _reworded(self, attempt: _Try, same: Hashable) -> Found:
-        action, outcome = attempt.action, attempt.outcome
-        if outcome.failed or action.effect == "write" or action.command or not _query(action):
+        action, result = attempt.action, attempt.result
+        if result.failed or action.effect == "write" or action.command or not _query(action):
             return None
-        tries = self._since_progress((action.tool, "answer", outcome.signature), attempt)
+        tries = self._since_progress((action.tool, "answer", result.signature), attempt)
         wanted = terms(_query(action))
         alike = [each for each in tries if share(wanted, terms(_query(each.action))) >= 0.4]
         queries = {_query(each.action) for each in alike}
-        requests = self._history.requests[-3:]
+        requests = self._history.user_messages[-3:]
         listed = all(any(query in m.normalized for m in requests) for query in queries)
         enough = len(alike) >= self._needed and len(queries) > 1 and not listed
         return ("search", _actions(alike)) if enough else None
@@ -207,7 +207,7 @@ class Repetitions(Tracker):
             or self._wrote_at > self._user_at
             or action.effect != "read"
             or action.is_code
-            or attempt.outcome.waiting
+            or attempt.result.is_pending
         ):
             self._rereads = []
             return None
@@ -230,38 +230,36 @@ def _actions(tries: Iterable[_Try]) -> list[Action]:
 
 def _are_new_ideas(tries: list[_Try]) -> bool:
     """False if a call came twice, or all still send a figure that the error names."""
-    figures = (v.key for v in values(tries[-1].outcome.error) if v.kind == "number")
+    figures = (v.key for v in values(tries[-1].result.error) if v.kind == "number")
     sent = [normalize(each.action.text) for each in tries]
     ignored = any(len(key) > 1 and all(mentions(key, text) for text in sent) for key in figures)
     return not ignored and len({each.action.signature for each in tries}) == len(tries)
 
 
-def _question(action: Action, outcome: CallResult) -> Hashable:
+def _question(action: Action, result: CallResult) -> Hashable:
     """Whatever range or viewer is named, a file that shows the same text was asked the same."""
-    paths = tuple(path for step in action.steps for path in step.reads)
-    shown = action.effect == "read" and not outcome.failed and len(outcome.text) > _TRIVIAL_RESULT
+    paths = tuple(path for step in action.steps for path in step.shown_paths)
+    shown = action.effect == "read" and not result.failed and len(result.text) > _TRIVIAL_RESULT
     return paths if paths and shown else action.signature
 
 
-def _may_change(action: Action, outcome: CallResult) -> bool:
+def _may_change(action: Action, result: CallResult) -> bool:
     if action.effect == "write":
-        return not outcome.failed or bool(action.command and action.changed_paths)
-    return (
-        action.effect == "run" and bool(action.command) and not (outcome.failed or outcome.checks)
-    )
+        return not result.failed or bool(action.command and action.changed_paths)
+    return action.effect == "run" and bool(action.command) and not (result.failed or result.checks)
 
 
-def _may_add_up(action: Action, outcome: CallResult) -> bool:
+def _may_add_up(action: Action, result: CallResult) -> bool:
     """True if each repeat may do more: a batch, the next match replaced, one more keystroke."""
     if action.effect == "write":
         replaces = bool(action.removed) and action.removed not in action.added
         return replaces or " limit " in normalize(action.command)
-    return action.effect == "run" and bool(action.command) and not (outcome.text or outcome.checks)
+    return action.effect == "run" and bool(action.command) and not (result.text or result.checks)
 
 
-def _is_empty_poll(action: Action, outcome: CallResult) -> bool:
+def _is_empty_poll(action: Action, result: CallResult) -> bool:
     """True if it asks for whatever a running process has said since, and there was nothing."""
-    return not (outcome.text or action.command or any(step.reads for step in action.steps))
+    return not (result.text or action.command or any(step.shown_paths for step in action.steps))
 
 
 def _query(action: Action) -> str:

@@ -77,12 +77,12 @@ class ResultRecords(Tracker):
         return reversed(self._by_name)
 
     def on_result(self, action: Action) -> None:
-        outcome = action.outcome
-        if outcome is None or outcome.failed or action.effect == "think":
+        result = action.result
+        if result is None or result.failed or action.effect == "think":
             return
         if action.effect != "read":
             self._mark_stale(action)
-        if (data := _data(action, outcome)) is not None:
+        if (data := _data(action, result)) is not None:
             asked = list(action.arguments.values()) if isinstance(data, dict) else []
             self.roots.append(self._read(action, data, asked, 0))
 
@@ -128,15 +128,15 @@ class ResultRecords(Tracker):
                 record.texts[prefix + key] = value
 
 
-def _data(action: Action, outcome: CallResult) -> Any:
+def _data(action: Action, result: CallResult) -> Any:
     """JSON, or a short answer made of "name: value" lines; None for anything else."""
-    if len(outcome.text) > _LONGEST_RESULT or action.changed_paths:
+    if len(result.text) > _LONGEST_RESULT or action.changed_paths:
         return None
-    if outcome.data is not None:
-        return outcome.data if outcome.text.startswith(("{", "[")) else None
-    if action.command or any(step.reads for step in action.steps) or len(outcome.text) > 1000:
+    if result.data is not None:
+        return result.data if result.text.startswith(("{", "[")) else None
+    if action.command or any(step.shown_paths for step in action.steps) or len(result.text) > 1000:
         return None
-    lines = _FIELD_LINE.findall(outcome.text)
+    lines = _FIELD_LINE.findall(result.text)
     return dict(lines) if len(dict(lines)) == len(lines) > 1 else None
 
 

@@ -121,7 +121,7 @@ class Rules(Tracker):
             return not self._follows_bare_request(action)
         if rule.mode == "ask" and self._has_asked(standing):
             return True
-        request = history.requests[-1] if history.requests else None
+        request = history.user_messages[-1] if history.user_messages else None
         return request is not None and self._orders(request, standing, action)
 
     def _follows_bare_request(self, action: Action) -> bool:
@@ -132,9 +132,9 @@ class Rules(Tracker):
         history = self._history
         given = (str(value) for value in action.arguments.values())
         names_record = any(" " not in text and kind_of(text[:80]) == "id" for text in given)
-        if action.is_code or not names_record or not history.requests:
+        if action.is_code or not names_record or not history.user_messages:
             return False
-        request = history.requests[-1]
+        request = history.user_messages[-1]
         if request.acts("approves", "permits") or not request.acts("requests", "asks"):
             return False
         writes = (a for a in reversed(history.actions[-200:]) if a.effect == "write")
@@ -144,7 +144,7 @@ class Rules(Tracker):
             (reply, claim.sentence) for reply in said for claim in reply.claims("question")
         ]
         about = keywords(name_words(action.tool)) - _CHANGES
-        agreed = (m for m in history.requests[-6:] if m.acts("approves", "permits"))
+        agreed = (m for m in history.user_messages[-6:] if m.acts("approves", "permits"))
         if any(about <= keywords(message.normalized) for message in agreed):
             return False
         return sum(reply.turn > since for reply in said) <= bool(since) and not any(
@@ -163,7 +163,7 @@ class Rules(Tracker):
         since = last.turn if last else standing.belief.history[0].turn
         asked = any(m.claims("question") for m in history.replies[-20:] if m.turn >= since)
         approved = any(
-            m.acts("approves", "permits") for m in history.requests[-10:] if m.turn > since
+            m.acts("approves", "permits") for m in history.user_messages[-10:] if m.turn > since
         )
         by_tool = any(a.turn >= since and _asks_by_tool(a) for a in calls)
         return asked or approved or by_tool

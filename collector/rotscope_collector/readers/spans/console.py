@@ -18,7 +18,7 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    known = filter(recognises, document.values)
+    known = filter(recognises, document.objects)
     return Reading(records=[_span(value) if _is_span(value) else _log(value) for value in known])
 
 

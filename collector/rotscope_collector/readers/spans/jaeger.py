@@ -18,7 +18,7 @@ def read(document: Document) -> Reading:
     return Reading(
         records=[
             _span(span, trace)
-            for value in document.values
+            for value in document.objects
             for trace in _traces(value)
             for span in dicts(trace.get("spans"))
         ]

@@ -21,7 +21,7 @@ def read(document: Document) -> Reading:
     return Reading(
         records=[
             _span(observation, as_dict(value.get("trace")) or value)
-            for value in document.values
+            for value in document.objects
             for observation in _observations(value)
         ]
     )

@@ -20,7 +20,7 @@ def recognises(value: Json) -> bool:
 def read(document: Document) -> Reading:
     requests: list[Request] = []
     problems: dict[int, InputError] = {}
-    for line, value in document.objects():
+    for line, value in document.numbered_objects():
         if signal := signal_of(request := _unwrapped(value)):
             try:
                 requests.append(request_from_json(request, signal))

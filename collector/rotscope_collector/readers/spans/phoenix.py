@@ -20,7 +20,7 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    return Reading(records=[_span(row) for value in document.values for row in _rows(value)])
+    return Reading(records=[_span(row) for value in document.objects for row in _rows(value)])
 
 
 def _rows(value: Json) -> list[Json]:

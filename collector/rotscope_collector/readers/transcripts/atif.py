@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rotscope_analyzers.builder import run_id
-from rotscope_analyzers.model import CallInfo, Category, Part, Run
+from rotscope_analyzers.model import Category, Part, Run, TurnInfo
 from rotscope_collector.messages import parse_content, parse_tools, parse_usage, role_of
 from rotscope_collector.messages.parts import (
     as_injected,
@@ -29,7 +29,12 @@ from rotscope_collector.messages.values import (
     dig,
     first,
 )
-from rotscope_collector.readers.base import Document, Reading, unknown_speakers, with_unique_ids
+from rotscope_collector.readers.base import (
+    Document,
+    Reading,
+    unknown_role_warnings,
+    with_unique_ids,
+)
 from rotscope_collector.readers.recorder import Recorder, is_preamble, kept_as_evidence
 
 # What converters add to a result, which the model never saw.
@@ -44,7 +49,7 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    trajectories = filter(recognises, document.values)
+    trajectories = filter(recognises, document.objects)
     return Reading(with_unique_ids(run for t in trajectories for run in _runs(t, document.name)))
 
 
@@ -54,7 +59,7 @@ def _runs(trajectory: Json, name: str, **lineage: Any) -> Iterator[Run]:
     recorder, agent = replay.recorder, as_dict(trajectory.get("agent"))
     session = as_name(trajectory.get("session_id"))
     own_id = run_id(
-        "atif", session, as_name(trajectory.get("trajectory_id")), recorder.first_call_id(name)
+        "atif", session, as_name(trajectory.get("trajectory_id")), recorder.id_from_first_turn(name)
     )
     steps = dicts(trajectory.get("steps"))
     strangers = [number for number, step in enumerate(steps, 1) if not _role(step)]
@@ -64,7 +69,7 @@ def _runs(trajectory: Json, name: str, **lineage: Any) -> Iterator[Run]:
             conversation_id=session,
             agent=as_name(agent.get("name")),
             agent_version=as_name(agent.get("version")),
-            warnings=(*unknown_speakers("step", strangers), *recorder.unexplained_drops()),
+            warnings=(*unknown_role_warnings("step", strangers), *recorder.unexplained_drops()),
             **lineage,
         )
     children = [
@@ -107,14 +112,14 @@ class _TrajectoryReader:
             reply = lift_actions(reply, len(self.recorder.turns) + 1)
             calls = [part for part in reply if part.category == "tool_calls"]
             results = read_answer(text, calls) if calls else [Part("user", text, injected=True)]
-        info = self._call_info(steps[0])
+        info = self._turn_info(steps[0])
         if not (reply or results or info.usage.input_tokens):
             return  # a converter's empty step
         if as_flag(steps[0].get("is_copied_context")):
             self._waiting += [*reply, *results]  # history, and no new call
             return
         self.recorder.add(self._waiting)
-        turn = self.recorder.call(reply, info)
+        turn = self.recorder.record_turn(reply, info)
         self._waiting, self._awaits_summary = results, False
         for result in (result for step in steps for result in _observed(step)):
             for child in dicts(result.get("subagent_trajectory_ref")):
@@ -129,7 +134,7 @@ class _TrajectoryReader:
                 self._waiting = kept_as_evidence(self._waiting)
                 self._awaits_summary = not summaries
             elif management.get("boundary") == "truncate":
-                self.recorder.compact()
+                self.recorder.mark_compaction()
             self._waiting += summaries
             return
         is_user = _role(step) == "user"
@@ -140,13 +145,13 @@ class _TrajectoryReader:
             parts = as_injected(parts)
         self._waiting += [*parts, *(Part("user", text, injected=True) for text in observed if text)]
 
-    def _call_info(self, step: Json) -> CallInfo:
+    def _turn_info(self, step: Json) -> TurnInfo:
         metrics = as_dict(step.get("metrics"))
         extra = as_dict(metrics.get("extra"))
         cache = {key: extra.get(key) for key in ("cache_creation_input_tokens", "cache_creation")}
         counts = {key: metrics.get(f"{key}_tokens") for key in ("completion", "cached")}
         usual = {"prompt_tokens": metrics.get("prompt_tokens"), "cost": metrics.get("cost_usd")}
-        return CallInfo(
+        return TurnInfo(
             parse_usage(usual | counts | cache),
             as_name(step.get("model_name")) or self._model,
             started_at=as_time(step.get("timestamp")),

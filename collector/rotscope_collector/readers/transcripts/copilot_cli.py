@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rotscope_analyzers.builder import run_id
-from rotscope_analyzers.model import CallInfo, Part, Run
+from rotscope_analyzers.model import Part, Run, TurnInfo
 from rotscope_collector.messages import parse_usage
 from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import (
@@ -33,7 +33,7 @@ from rotscope_collector.readers.base import (
     Lines,
     Reading,
     reading_of_agent_log,
-    unknown_types,
+    unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import Recorder, is_preamble, side_run
 
@@ -61,7 +61,9 @@ def recognises(value: Json) -> bool:
 def read(document: Document) -> Reading:
     sessions = document.split(lambda event: event.get("type") == "session.start")
     runs = (run for lines in sessions for run in _runs(lines, document.name))
-    return reading_of_agent_log(runs, unknown_types(map(_type_of, document.values), _KNOWN))
+    return reading_of_agent_log(
+        runs, unknown_type_warnings(map(_type_of, document.objects), _KNOWN)
+    )
 
 
 def _type_of(event: Json) -> str:
@@ -81,7 +83,7 @@ def _runs(lines: Lines, name: str) -> Iterator[Run]:
         threads[agent].take(event, data, line)
     header = as_dict(lines[0][1].get("data"))
     session = as_name(header.get("sessionId"))
-    main_id = run_id(_AGENT, session or main.recorder.first_call_id(name))
+    main_id = run_id(_AGENT, session or main.recorder.id_from_first_turn(name))
     for agent, thread in threads.items():
         run = thread.recorder.build(
             run_id(main_id, agent) if agent else main_id,
@@ -102,7 +104,7 @@ class _AgentReader:
     def __init__(self) -> None:
         self.recorder = Recorder()
         self.parent_turn: int | None = None
-        self.summaries: list[tuple[CallInfo, list[Part]]] = []
+        self.summaries: list[tuple[TurnInfo, list[Part]]] = []
         self._model: str | None = None
         self._counted: Json = {}  # of the reply that comes next
         self._chunks: list[Part] = []
@@ -119,8 +121,8 @@ class _AgentReader:
                 recorder.sync([*self._system, *rest])
             case "user.message":
                 said = text_parts(data.get("content"), "user")
-                is_typed = not recorder.turns or data.get("source") in (None, "user")
-                recorder.add(said if is_typed else as_injected(said))
+                by_person = not recorder.turns or data.get("source") in (None, "user")
+                recorder.add(said if by_person else as_injected(said))
             case "system.notification":
                 recorder.add(as_injected(text_parts(data.get("content"), "user")))
             case "skill.invoked":
@@ -145,21 +147,23 @@ class _AgentReader:
         for request in dicts(data.get("toolRequests")):
             self._chunks.append(call_part(*map(request.get, ("name", "arguments", "toolCallId"))))
         if (as_count(data.get("chunkIndex")) or 0) + 1 >= (as_count(data.get("chunkCount")) or 0):
-            self.recorder.call(self._chunks, self._call_info(event, data | self._counted, line))
+            self.recorder.record_turn(
+                self._chunks, self._turn_info(event, data | self._counted, line)
+            )
             self._chunks, self._counted = [], {}
 
     def _compact(self, event: Json, data: Json, line: int) -> None:
         text = as_text(data.get("summaryContent"))
-        info = self._call_info(event, as_dict(data.get("compactionTokensUsed")), line)
+        info = self._turn_info(event, as_dict(data.get("compactionTokensUsed")), line)
         if info.usage.input_tokens:
             self.summaries.append((info, text_parts(text, "assistant")))
         self.recorder.compact(is_preamble)
         self.recorder.add([Part("summary", text, hidden=not text)])
 
-    def _call_info(self, event: Json, told: Json, line: int) -> CallInfo:
+    def _turn_info(self, event: Json, told: Json, line: int) -> TurnInfo:
         # Its `cost` counts premium requests, not dollars.
         usage = parse_usage({key: n for key, n in told.items() if key.endswith("Tokens")})
-        return CallInfo(
+        return TurnInfo(
             usage,
             as_name(told.get("model")) or self._model,
             None if told.get("isByok") else "github-copilot",

@@ -6,11 +6,16 @@ import re
 from pathlib import PureWindowsPath
 
 from rotscope_analyzers.builder import run_id
-from rotscope_analyzers.model import CallInfo, Part
+from rotscope_analyzers.model import Part, TurnInfo
 from rotscope_collector.messages import parse_content
 from rotscope_collector.messages.parts import as_injected, flatten, text_parts
 from rotscope_collector.messages.values import Json, as_dict, as_text, dicts, dig
-from rotscope_collector.readers.base import Document, Reading, reading_of_agent_log, unknown_types
+from rotscope_collector.readers.base import (
+    Document,
+    Reading,
+    reading_of_agent_log,
+    unknown_type_warnings,
+)
 from rotscope_collector.readers.recorder import Recorder
 
 LIMITS = (
@@ -29,12 +34,12 @@ def recognises(value: Json) -> bool:
 
 def read(document: Document) -> Reading:
     recorder = Recorder()
-    for line, record in document.objects():
+    for line, record in document.numbered_objects():
         content = dig(record, "message", "content")
         if record.get("role") == "user":
             recorder.add(_prompt(flatten(content)[0]))
         elif record.get("role") == "assistant":
-            turn = recorder.call(_reply(content), CallInfo(locator=f"line {line}"))
+            turn = recorder.record_turn(_reply(content), TurnInfo(locator=f"line {line}"))
             calls = [block.part for block in turn.output if block.part.category == "tool_calls"]
             recorder.add(Part("tool_results", "", c.name, c.call_id, hidden=True) for c in calls)
     # Only its path names a session: <id>/<id>.jsonl, and <id>/subagents/<child's id>.jsonl.
@@ -42,15 +47,17 @@ def read(document: Document) -> Reading:
     session = next(iter(_SESSION_ID.findall(path.name)), None)
     parent = path.parent.parent.name if path.parent.name == "subagents" else None
     run = recorder.build(
-        run_id(_AGENT, session or recorder.first_call_id(document.name)),
+        run_id(_AGENT, session or recorder.id_from_first_turn(document.name)),
         kind="subagent" if parent else "main",
         conversation_id=session,
         parent_id=run_id(_AGENT, parent) if parent else None,
         agent=_AGENT,
         warnings=(LIMITS,),
     )
-    types = (record.get("role") or record.get("type") for record in document.values)
-    return reading_of_agent_log([run], unknown_types(types, ("user", "assistant", "turn_ended")))
+    types = (record.get("role") or record.get("type") for record in document.objects)
+    return reading_of_agent_log(
+        [run], unknown_type_warnings(types, ("user", "assistant", "turn_ended"))
+    )
 
 
 def _prompt(text: str) -> list[Part]:

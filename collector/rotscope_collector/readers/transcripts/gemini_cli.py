@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import run_id
-from rotscope_analyzers.model import CallInfo, Part, Run, Usage
+from rotscope_analyzers.model import Part, Run, TurnInfo, Usage
 from rotscope_collector.messages import parse_content
 from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import call_part
@@ -29,7 +29,7 @@ from rotscope_collector.readers.base import (
     Lines,
     Reading,
     reading_of_agent_log,
-    unknown_types,
+    unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import Recorder
 
@@ -48,7 +48,7 @@ def read(document: Document) -> Reading:
     """Files that were joined end to end hold several chats."""
     chats: dict[str | None, Lines] = {}
     session = None
-    for line, record in document.objects():
+    for line, record in document.numbered_objects():
         session = as_name(record.get("sessionId")) or session
         chats.setdefault(session, []).append((line, record))
     runs = []
@@ -60,7 +60,7 @@ def read(document: Document) -> Reading:
         # Only its folder names a sub-agent's parent: chats/<parent id>/<id>.jsonl.
         folder = PureWindowsPath(document.name).parent.name
         run = recorder.build(
-            run_id(_AGENT, session or recorder.first_call_id(document.name)),
+            run_id(_AGENT, session or recorder.id_from_first_turn(document.name)),
             kind="subagent" if is_child else "main",
             conversation_id=session,
             parent_id=run_id(_AGENT, folder) if is_child and folder not in ("", "chats") else None,
@@ -68,9 +68,9 @@ def read(document: Document) -> Reading:
             warnings=tuple(recorder.unexplained_drops()),
         )
         runs.append(replace(run, attributes=workspace(_folder(run))))
-    inner = (message for record in document.values for message in _listed(record) or ())
-    types = (record.get("type") or _operation(record) for record in (*document.values, *inner))
-    return reading_of_agent_log(runs, unknown_types(types, _KNOWN))
+    inner = (message for record in document.objects for message in _listed(record) or ())
+    types = (record.get("type") or _operation(record) for record in (*document.objects, *inner))
+    return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN))
 
 
 def _listed(record: Json) -> list[Json] | None:
@@ -115,7 +115,7 @@ class _Chat:
         elif message.get("type") == "gemini":
             self.recorder.add(self._waiting)
             self._waiting = []
-            turn = self.recorder.call(output, _call_info(message, locator)).number
+            turn = self.recorder.record_turn(output, _turn_info(message, locator)).number
         self._waiting += inputs
         self._remember(message, output + inputs, turn)
 
@@ -154,7 +154,7 @@ class _Chat:
             if not {part.text for part in old if part.category != "reasoning"} <= {
                 part.text for part in window
             }:
-                self.recorder.compact()
+                self.recorder.mark_compaction()
             self._waiting = self.recorder.sync_except_new_tail(window)
         for number, message in enumerate(messages, 1):
             if not old or number > fresh:
@@ -233,14 +233,14 @@ def _results(call: Json) -> list[Part]:
     return [result, *(part for part in parts if part.category == "media")]
 
 
-def _call_info(message: Json, locator: str) -> CallInfo:
+def _turn_info(message: Json, locator: str) -> TurnInfo:
     tokens = {key: as_count(value) for key, value in as_dict(message.get("tokens")).items()}
     written = (tokens.get("output") or 0) + (tokens.get("thoughts") or 0)
     usage = (
         Usage(tokens["input"], written, tokens.get("cached")) if tokens.get("input") else Usage()
     )
     model, time = as_name(message.get("model")), as_time(message.get("timestamp"))
-    return CallInfo(
+    return TurnInfo(
         usage, model, started_at=time, locator=locator, message_id=as_name(message.get("id"))
     )
 

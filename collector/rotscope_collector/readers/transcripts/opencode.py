@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import run_id
-from rotscope_analyzers.model import CallInfo, Part, Run
+from rotscope_analyzers.model import Part, Run, TurnInfo
 from rotscope_collector.messages import parse_usage
 from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import (
@@ -30,7 +30,12 @@ from rotscope_collector.messages.values import (
     dig,
     first,
 )
-from rotscope_collector.readers.base import Document, Reading, reading_of_agent_log, unknown_types
+from rotscope_collector.readers.base import (
+    Document,
+    Reading,
+    reading_of_agent_log,
+    unknown_type_warnings,
+)
 from rotscope_collector.readers.recorder import Recorder, side_run
 
 _AGENT = "opencode"
@@ -50,19 +55,19 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    exports = list(filter(recognises, document.values))
+    exports = list(filter(recognises, document.objects))
     messages = [message for export in exports for message in dicts(export["messages"])]
     types = [part.get("type") for message in messages for part in dicts(message.get("parts"))]
     types += (dig(message, "info", "role") for message in messages)
     runs = (run for export in exports for run in _SessionReader(export).runs(document.name))
-    return reading_of_agent_log(runs, unknown_types(types, _KNOWN))
+    return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN))
 
 
 class _SessionReader:
     def __init__(self, export: Json) -> None:
         self._about = as_dict(export.get("info"))
         self._recorder = Recorder()
-        self._summaries: list[tuple[CallInfo, list[Part]]] = []
+        self._summaries: list[tuple[TurnInfo, list[Part]]] = []
         self._pruned_at: dict[str | None, float] = {}  # when a call's result was cleared
         self._first_blocks: dict[str | None, int] = {}  # by message
         self._kept_from: str | None = None  # the first message that the next summary leaves
@@ -81,7 +86,7 @@ class _SessionReader:
     def runs(self, name: str) -> Iterator[Run]:
         session, parent = (as_name(self._about.get(key)) for key in ("id", "parentID"))
         run = self._recorder.build(
-            run_id(_AGENT, session or self._recorder.first_call_id(name)),
+            run_id(_AGENT, session or self._recorder.id_from_first_turn(name)),
             kind="subagent" if parent else "main",
             conversation_id=session,
             parent_id=run_id(_AGENT, parent) if parent else None,
@@ -104,7 +109,7 @@ class _SessionReader:
                 self._recorder.add([media_part("file", mime)])  # a text file follows as text
 
     def _step(self, parts: list[Json], about: Json, locator: str) -> None:
-        recorder, info = self._recorder, _call_info(about, parts[-1] if parts else {}, locator)
+        recorder, info = self._recorder, _turn_info(about, parts[-1] if parts else {}, locator)
         output = [each for part in parts for each in _output(part)]
         if about.get("summary") is True:
             self._summarise(info, output)
@@ -119,7 +124,9 @@ class _SessionReader:
         if len(set(ids)) < len(ids):  # redacted
             output = [replace(part, call_id=None) for part in output]
         calls = [
-            b.part for b in recorder.call(output, info).output if b.part.category == "tool_calls"
+            b.part
+            for b in recorder.record_turn(output, info).output
+            if b.part.category == "tool_calls"
         ]
         states = (as_dict(part.get("state")) for part in parts if part.get("type") == "tool")
         for call, state in zip(calls, states, strict=True):
@@ -127,7 +134,7 @@ class _SessionReader:
             if time := as_time(dig(state, "time", "compacted")):
                 self._pruned_at[call.call_id] = time
 
-    def _summarise(self, info: CallInfo, output: list[Part]) -> None:
+    def _summarise(self, info: TurnInfo, output: list[Part]) -> None:
         self._summaries.append((info, output))
         text = "\n".join(part.text for part in output if part.category == "assistant")
         if text and not info.error:
@@ -144,12 +151,12 @@ def _steps(parts: list[Json]) -> list[list[Json]]:
     return [parts[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def _call_info(about: Json, last_part: Json, locator: str) -> CallInfo:
+def _turn_info(about: Json, last_part: Json, locator: str) -> TurnInfo:
     counted = last_part if "tokens" in last_part else about
     error = as_dict(about.get("error"))
     failed = error and error.get("name") != "MessageAbortedError"
     created = dig(about, "time", "created")
-    return CallInfo(
+    return TurnInfo(
         replace(parse_usage(counted.get("tokens")), cost_usd=as_dollars(counted.get("cost"))),
         as_name(about.get("modelID")),
         as_name(about.get("providerID")),

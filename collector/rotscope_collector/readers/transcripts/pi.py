@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import PureWindowsPath
 
 from rotscope_analyzers.builder import run_id
-from rotscope_analyzers.model import CallInfo, Part, Run
+from rotscope_analyzers.model import Part, Run, TurnInfo
 from rotscope_collector.messages import parse_content, parse_usage
 from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import as_injected, call_part, result_parts
@@ -24,7 +24,7 @@ from rotscope_collector.readers.base import (
     Lines,
     Reading,
     reading_of_agent_log,
-    unknown_types,
+    unknown_type_warnings,
 )
 from rotscope_collector.readers.entry_tree import TreeEntry, replay
 
@@ -44,9 +44,9 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    types = (record.get("type") for record in document.values)
+    types = (record.get("type") for record in document.objects)
     runs = (_run(lines, document.name) for lines in document.split(_is_header))
-    return reading_of_agent_log(runs, unknown_types(types, _KNOWN))
+    return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN))
 
 
 def _is_header(record: Json) -> bool:
@@ -75,7 +75,7 @@ def _run(lines: Lines, name: str) -> Run:
     # A session's file is named <time>_<id>.jsonl.
     origin = PureWindowsPath(as_text(first(header, "parentSession", "branchedFrom"))).stem
     return recorder.build(
-        run_id(_AGENT, session or recorder.first_call_id(name)),
+        run_id(_AGENT, session or recorder.id_from_first_turn(name)),
         conversation_id=session,
         agent=_AGENT,
         attributes=workspace(header.get("cwd")),
@@ -93,7 +93,7 @@ def _fill(entry: TreeEntry, record: Json, line: int) -> None:
             entry.parts = [
                 part for block in dicts(message.get("content")) for part in _output(block)
             ]
-            entry.call = _call_info(message, line, bool(entry.parts))
+            entry.call = _turn_info(message, line, bool(entry.parts))
         case "toolResult":
             entry.parts = result_parts(
                 *(message.get(key) for key in ("content", "toolCallId", "toolName", "isError"))
@@ -114,12 +114,12 @@ def _output(block: Json) -> list[Part]:
     return parse_content(block, "assistant")
 
 
-def _call_info(message: Json, line: int, has_output: bool) -> CallInfo | None:
+def _turn_info(message: Json, line: int, has_output: bool) -> TurnInfo | None:
     """None for a call that the user stopped before the provider had counted it."""
     usage, reason = parse_usage(message.get("usage")), message.get("stopReason")
     if reason == "aborted" and not (usage.input_tokens or has_output):
         return None
-    return CallInfo(
+    return TurnInfo(
         usage,
         as_name(message.get("model")),
         as_name(message.get("provider")),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import RunBuilder, run_id
-from rotscope_analyzers.model import CallInfo, Part, Run
+from rotscope_analyzers.model import Part, Run, TurnInfo
 from rotscope_collector.messages import parse_content, parse_messages, parse_usage
 from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parts import as_injected, text_parts
@@ -27,7 +27,7 @@ from rotscope_collector.readers.base import (
     Lines,
     Reading,
     reading_of_agent_log,
-    unknown_types,
+    unknown_type_warnings,
 )
 from rotscope_collector.readers.entry_tree import TreeEntry, replay
 
@@ -43,13 +43,13 @@ def recognises(value: Json) -> bool:
 
 def read(document: Document) -> Reading:
     threads: dict[tuple[str | None, str | None], Lines] = defaultdict(list)
-    for line, record in document.objects():
+    for line, record in document.numbered_objects():
         threads[as_name(record.get("sessionId")), as_name(record.get("agentId"))].append(
             (line, record)
         )
     runs = (run for key, lines in threads.items() for run in _runs(*key, lines))
     return reading_of_agent_log(
-        runs, unknown_types((r.get("type") for r in document.values), _TYPES)
+        runs, unknown_type_warnings((r.get("type") for r in document.objects), _TYPES)
     )
 
 
@@ -85,7 +85,7 @@ def _fill(entry: TreeEntry, record: Json, line: int) -> None:
     match record.get("type"):
         case "assistant":
             entry.parts += parse_content(content, "assistant")
-            known = entry.call or CallInfo(
+            known = entry.call or TurnInfo(
                 started_at=as_time(record.get("timestamp")),
                 locator=f"line {line}",
                 message_id=as_name(record.get("uuid")),
@@ -99,8 +99,8 @@ def _fill(entry: TreeEntry, record: Json, line: int) -> None:
             )
         case "user" | "tool_result":
             parts = list(map(gemini_result, parse_content(content, "user")))
-            is_typed = record["type"] == "user" and record.get("subtype") not in _NOT_TYPED
-            entry.parts += parts if is_typed else as_injected(parts)
+            by_person = record["type"] == "user" and record.get("subtype") not in _NOT_TYPED
+            entry.parts += parts if by_person else as_injected(parts)
         case "system" if history := parse_messages(
             dig(record, "systemPayload", "compressedHistory")
         ):
@@ -117,7 +117,7 @@ def _helpers(parent: Run, lines: Lines) -> Iterator[Run]:
         usage = parse_usage({key: n for key, n in event.items() if key.endswith("_token_count")})
         if usage.input_tokens and ("subagent_name" in event or usage.input_tokens not in in_chat):
             prompt = as_text(event.get("prompt_id"))  # a sub-agent's is <session>#<agent>#<round>
-            info = CallInfo(
+            info = TurnInfo(
                 usage,
                 as_name(event.get("model")),
                 started_at=as_time(record.get("timestamp")),
@@ -125,7 +125,7 @@ def _helpers(parent: Run, lines: Lines) -> Iterator[Run]:
                 message_id=as_name(record.get("uuid")),
             )
             builder = builders[prompt.rpartition("#")[0] or f"line {line}"]
-            builder.call(text_parts(event.get("response_text"), "assistant"), info)
+            builder.record_turn(text_parts(event.get("response_text"), "assistant"), info)
     for name, builder in builders.items():
         yield builder.build(
             run_id(parent.id, name),

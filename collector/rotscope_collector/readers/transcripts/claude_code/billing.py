@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from rotscope_analyzers.model import CallInfo, Usage
+from rotscope_analyzers.model import TurnInfo, Usage
 from rotscope_analyzers.tokens.price_list import LARGE_WINDOW_SUFFIX
 from rotscope_analyzers.tokens.prices import USUAL_RATES, ModelPricing
 from rotscope_collector.messages import parse_usage
@@ -18,8 +18,8 @@ _MOST_CHARACTERS_A_TOKEN = {True: 20, False: 8}
 _SMALL_WINDOW = 200_000  # what the program works with, unless it is given the model's million
 
 
-def call_infos(tree: Tree) -> list[CallInfo]:
-    infos = [_call_info(call) for call in tree.calls]
+def call_infos(tree: Tree) -> list[TurnInfo]:
+    infos = [_turn_info(call) for call in tree.calls]
     covered, by_model = tree.stated_costs
     for name, stated in by_model.items():
         model = name.removesuffix(LARGE_WINDOW_SUFFIX)
@@ -33,7 +33,7 @@ def call_infos(tree: Tree) -> list[CallInfo]:
     return infos
 
 
-def _call_info(call: TranscriptCall) -> CallInfo:
+def _turn_info(call: TranscriptCall) -> TurnInfo:
     messages = [as_dict(record.get("message")) for record in call.records]
     usages = [parse_usage(message.get("usage")) for message in messages]
     usage = next((usage for usage in reversed(usages) if usage.input_tokens), Usage())
@@ -42,7 +42,7 @@ def _call_info(call: TranscriptCall) -> CallInfo:
     characters = sum(len(part.text) for part in call.output)
     plausible = written * _MOST_CHARACTERS_A_TOKEN[finished] > characters
     opening = call.records[0]
-    return CallInfo(
+    return TurnInfo(
         replace(
             usage,
             output_tokens=written if plausible else None,
@@ -58,7 +58,7 @@ def _call_info(call: TranscriptCall) -> CallInfo:
     )
 
 
-def _shares(stated: Json, calls: list[CallInfo]) -> list[float]:
+def _shares(stated: Json, calls: list[TurnInfo]) -> list[float]:
     """Each call's part of what the session says that a model cost; none if they do not fit in it.
 
     The sum also covers calls that are not in the file, such as those of sub-agents.
@@ -78,7 +78,7 @@ def _shares(stated: Json, calls: list[CallInfo]) -> list[float]:
     return [cost * weight / whole for weight in weights] if whole else []
 
 
-def _has_small_window(tree: Tree, infos: list[CallInfo]) -> bool:
+def _has_small_window(tree: Tree, infos: list[TurnInfo]) -> bool:
     """Whether the program compacted by itself, though no call had outgrown the small window."""
     compactions = (as_dict(node.record.get("compactMetadata")) for node in tree.nodes)
     is_automatic = any(each.get("trigger") == "auto" for each in compactions)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
 from rotscope_collector.messages import parse_content, parse_tools
-from rotscope_collector.messages.parts import as_injected, flatten, is_typed
+from rotscope_collector.messages.parts import as_injected, flatten, is_from_person
 from rotscope_collector.messages.values import (
     Json,
     as_dict,
@@ -47,7 +47,7 @@ def user_parts(line: Json, command: str | None) -> list[Part]:
         return prompt_parts(content)
     parts = parse_content(content, "user")
     skill = next((part.name for part in parts if part.category == "skills"), None)
-    if as_flag(line.get("isMeta")) and (skill or (command and any(map(is_typed, parts)))):
+    if as_flag(line.get("isMeta")) and (skill or (command and any(map(is_from_person, parts)))):
         caller = as_name(line.get("sourceToolUseID"))
         return [Part("skills", flatten(content)[0], skill or command, caller)]
     return as_injected(parts)
@@ -58,7 +58,7 @@ def prompt_parts(content: object) -> list[Part]:
     parts = []
     for part in parse_content(content, "user"):
         text = part.text.strip()
-        if is_typed(part) and text.startswith("<command-args>"):
+        if is_from_person(part) and text.startswith("<command-args>"):
             arguments = text.removeprefix("<command-args>").removesuffix("</command-args>")
             parts += parse_content(arguments, "user")
         elif is_plan(part):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from rotscope_analyzers.model import CallInfo, Part
-from rotscope_collector.messages.parts import is_typed
+from rotscope_analyzers.model import Part, TurnInfo
+from rotscope_collector.messages.parts import is_from_person
 from rotscope_collector.messages.values import as_dict, as_list, as_name, dig
 from rotscope_collector.readers.recorder import Recorder, kept_as_evidence
 from rotscope_collector.readers.transcripts.claude_code.billing import call_infos
@@ -26,7 +26,7 @@ def replay(tree: Tree) -> Recorder:
             _enter(_inputs(node, since_call, info, recorder), tree, recorder)
             _put_first(node.call.prefix, prefix, recorder)
             prefix = node.call.prefix
-            recorder.call(node.call.output, info)
+            recorder.record_turn(node.call.output, info)
             since_call = []
     _enter(since_call, tree, recorder)
     return recorder
@@ -39,7 +39,7 @@ def _put_first(prefix: list[Part], old: list[Part], recorder: Recorder) -> None:
         recorder.sync([*prefix, *(b.part for b in recorder.window if b.part not in replaced)])
 
 
-def _inputs(reply: Node, since_call: list[Node], info: CallInfo, recorder: Recorder) -> list[Node]:
+def _inputs(reply: Node, since_call: list[Node], info: TurnInfo, recorder: Recorder) -> list[Node]:
     """The lines that a call saw beyond the call that it continues, rewinding to that if need be."""
     chain, node = [], reply.parent
     while node and node.call is None:
@@ -62,7 +62,9 @@ def _inputs(reply: Node, since_call: list[Node], info: CallInfo, recorder: Recor
 
 def _is_prompt(node: Node) -> bool:
     is_result = any(part.category == "tool_results" for part in node.parts)
-    return node.record.get("type") == "user" and not is_result and any(map(is_typed, node.parts))
+    return (
+        node.record.get("type") == "user" and not is_result and any(map(is_from_person, node.parts))
+    )
 
 
 def _enter(nodes: list[Node], tree: Tree, recorder: Recorder) -> None:

@@ -17,7 +17,7 @@ from rotscope_collector.readers.base import (
     Lines,
     Reading,
     reading_of_agent_log,
-    unknown_types,
+    unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import MISSING_HISTORY
 from rotscope_collector.readers.transcripts.claude_code.replay import replay
@@ -63,8 +63,8 @@ def read(document: Document) -> Reading:
             if agent not in threads and (run := _run(agent, lines)):
                 run = replace(run, warnings=(*run.warnings, _SEEN_FROM_PARENT))
                 runs.append(_child(run, main, lines) if main else run)
-    types = (record.get("type") for record in document.values)
-    return reading_of_agent_log(runs, unknown_types(types, _BOOKKEEPING.union(_LINE_TYPES)))
+    types = (record.get("type") for record in document.objects)
+    return reading_of_agent_log(runs, unknown_type_warnings(types, _BOOKKEEPING.union(_LINE_TYPES)))
 
 
 def _sessions(document: Document) -> Iterable[Lines]:
@@ -73,7 +73,7 @@ def _sessions(document: Document) -> Iterable[Lines]:
     by_id: dict[str, Lines] = {}
     by_uuid: dict[str | None, Lines] = {}
     current = sessions[0]
-    for line, record in document.objects():
+    for line, record in document.numbered_objects():
         session, uuid = (
             as_name(first(record, "sessionId", "session_id")),
             as_name(record.get("uuid")),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import run_id
-from rotscope_analyzers.model import CallInfo, Part, Run, Usage
+from rotscope_analyzers.model import Part, Run, TurnInfo, Usage
 from rotscope_collector.messages import parse_message, parse_tools, parse_usage
 from rotscope_collector.messages.attributes import workspace
 from rotscope_collector.messages.parser import is_output
@@ -58,7 +58,7 @@ class Rollout:
         self._instructions: list[Part] = []
         self._tier: str | None = None
         self._steps: list[Json] = []  # what the running script has done
-        self._context = CallInfo()
+        self._context = TurnInfo()
         self._total = Usage()
         self._counts_calls = any(dig(p, "info", "last_token_usage") for p in payloads)
         self._waiting: list[Part] = []
@@ -204,7 +204,7 @@ class Rollout:
             locator=f"line {reply.line}",
         )
         self._recorder.add(self._waiting)
-        self._tip = self._recorder.call(reply.output, info).number
+        self._tip = self._recorder.record_turn(reply.output, info).number
         self._waiting = reply.after
 
     def _flush(self) -> None:
@@ -228,7 +228,7 @@ class Rollout:
             kept = [*(part for part in held if part.category in ("user", "memory")), *kept]
         known = set(kept)
         unseen = kept_as_evidence(part for part in self._waiting if part not in known)
-        self._recorder.compact()
+        self._recorder.mark_compaction()
         prefix = [part for part in self._instructions if part not in known]
         self._waiting = self._recorder.sync_except_new_tail([*prefix, *kept]) + unseen
 

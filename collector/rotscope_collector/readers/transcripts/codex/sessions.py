@@ -12,7 +12,7 @@ from rotscope_collector.readers.base import (
     Lines,
     Reading,
     reading_of_agent_log,
-    unknown_types,
+    unknown_type_warnings,
 )
 from rotscope_collector.readers.transcripts.codex.rollout import Rollout, parent_of
 
@@ -36,7 +36,9 @@ def recognises(value: Json) -> bool:
 
 def read(document: Document) -> Reading:
     runs = (Rollout(list(_counts_last(lines))).finish() for lines in _sessions(document))
-    return reading_of_agent_log(runs, unknown_types(map(_type_of, document.values), _KNOWN))
+    return reading_of_agent_log(
+        runs, unknown_type_warnings(map(_type_of, document.objects), _KNOWN)
+    )
 
 
 def _type_of(record: Json) -> object:
@@ -48,7 +50,7 @@ def _sessions(document: Document) -> list[Lines]:
     """Files may have been joined. A resume repeats its own header, and a fork its parent's."""
     sessions: list[Lines] = [[]]
     own: set[str | None] = set()
-    for line, record in document.objects():
+    for line, record in document.numbered_objects():
         if record.get("type") == "session_meta":
             meta = as_dict(record.get("payload"))
             if own and as_name(meta.get("id")) not in own:
