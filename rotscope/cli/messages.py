@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from rotscope.output.terminal import printable
 
 
 def note(message: str) -> None:
-    print(printable(message, keep_lines=True), file=sys.stderr, flush=True)
+    """Print a message. A reader that has gone, as after `2>&1 | head`, changes no exit code."""
+    try:
+        print(printable(message, keep_lines=True), file=sys.stderr, flush=True)
+    except BrokenPipeError:  # Python would fail once more, flushing at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def complain(message: str) -> None:

@@ -10,6 +10,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,7 +96,8 @@ def _depth(log: Path, folders: list[Path]) -> int | None:
     head = _head(log)
     named = _FOLDER.search(head)
     if named is None:  # Cursor has it only in the log's path
-        return next((n for n, folder in enumerate(folders) if _slug(folder) in log.parts), None)
+        projects = [name for parent, name in pairwise(log.parts) if parent == "projects"][-1:]
+        return next((n for n, folder in enumerate(folders) if _slug(folder) in projects), None)
     if _SUB_AGENT.search(head[: named.end()] + head[named.end() :].partition(b"\n")[0]):
         return None
     names = [str(folder) for folder in folders]

@@ -31,7 +31,7 @@ SESSIONS = [
 def files(own_folder, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     shutil.copytree(ROOT / "sample_traces", "sample_traces")
-    chats.save(Path("order.json"), chats.poisoned())
+    shutil.copy(ROOT / "examples/order.json", "order.json")
     chats.save_support_desk(Path("chats"))
     for number in range(30):
         for folder, loops in (("baseline", 1), ("candidate", 16)):
@@ -57,6 +57,15 @@ def test_a_command_prints_what_is_shown(cli, page, block):
     else:
         assert printed.strip().splitlines()[:1] == shown.strip().splitlines()[:1]
         assert done.code != 2
+
+
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
+def test_the_readmes_commands_on_the_example_run(cli, page):
+    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns(".*"))
+    commands = re.findall(
+        r"^rotscope (.*examples/order.*?) *#", (ROOT / page).read_text("utf-8"), re.M
+    )
+    assert [cli(*shlex.split(command)).code for command in commands] == [0, 0, 0]
 
 
 def test_every_command_is_documented():

@@ -107,7 +107,8 @@ class _BriefWriter:
             reports = [reply for reply in current.replies if reply.final][-2:]
             text = "\n".join(r.text for r in (reports if len(answer.text) < 400 else [answer]))
             text = without(text, self._wrong_sentences)
-            lines += [words["last_reply"], passage(text, length) + self._warning(text)]
+            if any(map(str.isalnum, text)):  # else all of it was wrong
+                lines += [words["last_reply"], passage(text, length) + self._warning(text)]
         elif current.actions:
             said = [reply_line(r.text, length // 5, self._wrong_sentences) for r in current.replies]
             lines += [words["last_words"].format(" → ".join(said[-3:]))] if said else []

@@ -149,6 +149,11 @@ def test_a_success_that_came_true_later_is_not_called_wrong():
     assert "refuted" not in sections(talk.run("pytest tests", "4 passed in 0.1s").say("Mended."))
 
 
+def test_a_last_reply_that_was_all_wrong_is_left_out():
+    assert ENGLISH["last_reply"] not in text_of(story().say("All tests pass now."))
+    assert ENGLISH["last_reply"] in text_of(story().say("All tests pass now. I changed the tax."))
+
+
 def test_of_too_many_rules_the_first_and_the_latest_stay():
     talk = Conversation()
     for number in range(60):

@@ -245,3 +245,12 @@ def test_progress_goes_to_a_terminal_on_standard_error():
                 shown += chunk
         assert len(json.load(process.stdout)["runs"]) == 2
     assert b"2/2" in shown
+
+
+def test_an_error_keeps_its_exit_code_when_no_one_reads_the_message():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "rotscope", "analyze", "absent.json"]
+    done = subprocess.run(command, stdout=writing, stderr=writing, check=False)
+    os.close(writing)
+    assert done.returncode == 2

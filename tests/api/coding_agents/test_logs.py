@@ -80,3 +80,10 @@ def test_a_folders_conversations_come_newest_first_then_its_parents():
         write(".claude/projects/p/above.jsonl", {"cwd": "/work/商店"}, age=1),
     ]
     assert list(conversations_in(Path(here))) == expected
+
+
+def test_a_log_that_names_no_folder_belongs_only_to_its_own_project():
+    log = write(".cursor/projects/work-shop/agent-transcripts/c/c.jsonl", {"role": "user"})
+    assert list(conversations_in(Path("/work/shop"))) == [log]
+    # The log's own path begins with the same folder as this one.
+    assert list(conversations_in(Path.home() / "elsewhere")) == []
