@@ -12,11 +12,11 @@ from rotscope_analyzers.alarm import Alarm
 from rotscope_analyzers.audience import audience_of
 from rotscope_analyzers.customization import Customization
 from rotscope_analyzers.detectors.base import Detector
-from rotscope_analyzers.detectors.judged import Judge, without_repeats
+from rotscope_analyzers.detectors.judged import Judge, without_judge_duplicates
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.diagnosis.episodes import episodes, to_finding
 from rotscope_analyzers.diagnosis.guard_stops import stop_alarms
-from rotscope_analyzers.diagnosis.verdict import decide, find_onset, headline, remedy
+from rotscope_analyzers.diagnosis.verdict import decide_verdict, find_onset, headline, remedy
 from rotscope_analyzers.events import EventEmitter, Hook
 from rotscope_analyzers.extractors.speakers.user_sentences import rule_from
 from rotscope_analyzers.judge.review import Review
@@ -34,7 +34,7 @@ from rotscope_analyzers.spend.split import Spending
 from rotscope_analyzers.tokens.meter import Meter
 from rotscope_analyzers.user_checks import OwnChecks
 
-_ABOUT_TOKENS = ("token_growth", "dead_weight", "cache_break")
+_TOKEN_DETECTOR_IDS = ("token_growth", "dead_weight", "cache_break")
 RAISE_ERRORS = False  # tests set it, so that a check's fault fails them and is no mere warning
 
 
@@ -45,7 +45,7 @@ class Status(NamedTuple):
 
 
 class Analysis:
-    """A fold over one run. While the run only grows, each update costs what is new in it."""
+    """The analysis of one run. While the run only grows, each update costs what is new in it."""
 
     _run: Run
     _meter: Meter
@@ -72,7 +72,7 @@ class Analysis:
 
     def update(self, run: Run) -> None:
         is_unused = not (self._run.tail or self._parent)  # as `_reset` would leave it
-        if not ((self._run.turns or is_unused) and self._continues(run)):
+        if not ((self._run.turns or is_unused) and self._extends_current_run(run)):
             self._reset(run)
         ledger = self._ledger
         ledger.history.has_gaps |= run.missing_history
@@ -89,33 +89,33 @@ class Analysis:
     def status(self) -> Status:
         alarms = self._alarms()
         findings = [to_finding(alarm, self._meter) for alarm in alarms]
-        return Status(decide(alarms, self._has_content()), findings, self._meter.totals())
+        return Status(decide_verdict(alarms, self._has_content()), findings, self._meter.totals())
 
     def check_failures(self) -> list[str]:
         """A warning for each of the user's own checks that has raised."""
-        return list(self._checks.failures.values())
+        return list(self._user_checks.failures.values())
 
     def report(self) -> RunReport:
         self._mark_refuted()
         run, meter, ledger = self._run, self._meter, self._ledger
-        alarms, complaints = self._alarms(), self._review.notes()
+        alarms, review_warnings = self._alarms(), self._review.notes()
         findings = [to_finding(alarm, meter) for alarm in alarms]
-        linked = episodes(alarms, meter)
-        for number, episode in enumerate(linked):
+        run_episodes = episodes(alarms, meter)
+        for number, episode in enumerate(run_episodes):
             for position in episode.findings:
                 findings[position].episode = number
-        verdict = decide(alarms, self._has_content())
-        found = find_onset(verdict, linked, alarms)
+        verdict = decide_verdict(alarms, self._has_content())
+        onset_and_cause = find_onset(verdict, run_episodes, alarms)
         tokens, usd = meter.price(alarm.waste for alarm in alarms if alarm.severity != "info")
         turns = meter.turns(run)
         models = Counter(turn.model for turn in turns if turn.model)
-        advice = remedy(verdict, found, meter, audience_of(ledger.history))
+        advice = remedy(verdict, onset_and_cause, meter, audience_of(ledger.history))
         spend, outlook = spend_and_outlook(run, meter, ledger.history, self._spending, verdict)
         return RunReport(
             id=run.id,
             conversation_id=run.conversation_id,
             parent_id=run.parent_id,
-            parent_turn=self._started_in(run),
+            parent_turn=self._parent_turn(run),
             kind=run.kind,
             source=run.source,
             task=shorten(ledger.requirements.task, 160),
@@ -126,13 +126,13 @@ class Analysis:
             attributes=dict(run.attributes),
             outcome=run.outcome,
             verdict=verdict,
-            headline=headline(verdict, found[1] if found else None),
-            onset=found[0] if found else None,
+            headline=headline(verdict, onset_and_cause[1] if onset_and_cause else None),
+            onset=onset_and_cause[0] if onset_and_cause else None,
             remedy=with_outlook(advice, outlook, run),
             totals=replace(meter.totals(), wasted_tokens=tokens, wasted_usd=usd),
             turns=turns,
             findings=findings,
-            episodes=linked,
+            episodes=run_episodes,
             dismissed=[to_finding(alarm, meter) for alarm in self._dismissed],
             incidents=self._incidents.report(meter),
             events=meter.events(),
@@ -151,7 +151,7 @@ class Analysis:
                 *run.warnings,
                 *meter.warnings(),
                 *self._failures.values(),
-                *complaints,
+                *review_warnings,
                 *self.check_failures(),
             ],
             review=self._review.summary(),
@@ -162,41 +162,43 @@ class Analysis:
     def _reset(self, run: Run) -> None:
         self._run = replace(run, turns=(), tail=())
         self._meter = Meter(self._settings)
-        inherited = map(rule_from, inherited_rules(self._parent, self._started_in(run)))
+        inherited = map(rule_from, inherited_rules(self._parent, self._parent_turn(run)))
         self._ledger = Ledger(self._settings, inherited, self._review.findings())
         self._ledger.history.is_subagent = run.kind == "subagent"
         self._spending = Spending(self._meter, self._ledger.history)
         self._events = EventEmitter(self._emit, self._settings.tools)
         # A summariser or a title call only talks about a run; its words are not behaviour.
-        every: tuple[type[Detector], ...] = (*DETECTORS, Judge)
-        kinds = [
-            kind
-            for kind in every
-            if kind.id not in self._settings.detectors.off
-            and (run.kind != "side" or kind.id in _ABOUT_TOKENS)
+        all_classes: tuple[type[Detector], ...] = (*DETECTORS, Judge)
+        enabled = [
+            cls
+            for cls in all_classes
+            if cls.id not in self._settings.detectors.off
+            and (run.kind != "side" or cls.id in _TOKEN_DETECTOR_IDS)
         ]
-        self._detectors = [kind(self._ledger, self._meter, self._settings) for kind in kinds]
+        self._detectors = [cls(self._ledger, self._meter, self._settings) for cls in enabled]
         self._incidents = Incidents(self._ledger.history)
-        self._checks = OwnChecks(self._custom.checks)
+        self._user_checks = OwnChecks(self._custom.checks)
         self._dismissed: list[Alarm] = []  # as of the last `_alarms`
-        self._refuted: set[tuple[int, int]] = set()
+        self._refuted_marks: set[tuple[int, int]] = set()  # (block id, since turn)
         self._listeners: dict[Hook, list[Tracker]] = {}
         self._failures: dict[Tracker | Detector, str] = {}
 
     def _mark_refuted(self) -> None:
+        """Mark in the meter the blocks that hold a refuted belief."""
         alarms = (alarm for alarm in self._alarms() if alarm.severity != "info")
         refuted = {(block, alarm.turn + 1) for alarm in alarms for block in alarm.refuted_blocks}
-        if not self._refuted <= refuted:  # an alarm was withdrawn, and a mark cannot be
+        if not self._refuted_marks <= refuted:  # an alarm was withdrawn, and a mark cannot be
             run = self._run
             self._reset(run)
             self.update(run)
-        for block_id, since in sorted(refuted - self._refuted):
+        for block_id, since in sorted(refuted - self._refuted_marks):
             self._meter.mark(block_id, "refuted", since)
-        self._refuted = refuted
+        self._refuted_marks = refuted
 
-    def _continues(self, run: Run) -> bool:
+    def _extends_current_run(self, run: Run) -> bool:
+        """True if the run only adds to the one analysed so far, so the state can be kept."""
         old = self._run
-        if run.turns[: len(old.turns)] != old.turns or _setting(run) != _setting(old):
+        if run.turns[: len(old.turns)] != old.turns or _fixed_fields(run) != _fixed_fields(old):
             return False
         following = run.turns[len(old.turns) :]
         if following and following[0].compacted and old.tail:
@@ -207,17 +209,19 @@ class Analysis:
     def _emit(self, hook: Hook, event: Any) -> None:
         name = hook.__name__
         if hook not in self._listeners:
-            trackers = (*self._ledger.trackers, self._incidents, self._checks)
+            trackers = (*self._ledger.trackers, self._incidents, self._user_checks)
             self._listeners[hook] = [t for t in trackers if getattr(type(t), name) is not hook]
         for tracker in self._listeners[hook]:
-            self._guarded(tracker, getattr(tracker, name), event)
+            self._call_safely(tracker, getattr(tracker, name), event)
 
-    def _guarded(self, owner: Tracker | Detector, work: Callable[[Any], None], given: Any) -> None:
-        """One check's fault becomes a warning, and the others go on."""
+    def _call_safely(
+        self, owner: Tracker | Detector, function: Callable[[Any], None], arg: Any
+    ) -> None:
+        """Call the function. If it raises, record a warning and skip its owner from then on."""
         if owner in self._failures:
             return
         try:
-            work(given)
+            function(arg)
         except Exception as error:
             if RAISE_ERRORS:
                 raise
@@ -233,15 +237,15 @@ class Analysis:
                 alarms.append(alarm)
 
         for detector in self._detectors:
-            self._guarded(detector, collect, detector)
-        alarms = without_repeats(alarms)
+            self._call_safely(detector, collect, detector)
+        alarms = without_judge_duplicates(alarms)
         self._incidents.attribute(alarms)
-        alarms += self._checks.alarms
+        alarms += self._user_checks.alarms
         alarms += stop_alarms(self._run, alarms)
         alarms, self._dismissed = self._custom.dismissals.split(alarms, self._run)
         return sorted(alarms, key=lambda alarm: (alarm.turn, alarm.origin_turn, alarm.kind))
 
-    def _started_in(self, run: Run) -> int | None:
+    def _parent_turn(self, run: Run) -> int | None:
         """The parent's turn that started this run; by the clock, if the trace does not say."""
         start = run.turns[0].info.started_at if run.turns else None
         if run.parent_turn or self._parent is None or start is None:
@@ -253,12 +257,13 @@ class Analysis:
         return bool(self._ledger.history.replies or self._ledger.history.actions)
 
 
-def _setting(run: Run) -> tuple[object, ...]:
+def _fixed_fields(run: Run) -> tuple[object, ...]:
+    """The fields of a run whose change makes the analysis start again."""
     return run.kind, run.missing_history, run.parent_turn
 
 
 def inherited_rules(parent: RunReport | None, turn: int | None) -> list[str]:
-    """What the user had laid down when a sub-agent was started. Its system prompt is its own."""
+    """The user's rules in force when a sub-agent was started. Its system prompt is its own."""
     if parent is None:
         return []
     at = turn or len(parent.turns)

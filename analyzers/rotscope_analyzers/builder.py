@@ -28,12 +28,12 @@ class RunBuilder:
         self.turns: list[Turn] = []
         self._window: list[Block] = []
         self._parts: list[Part] = []  # as given, to compare whole windows quickly
-        self._sent = 0  # length of the last call's window
-        self._before_edit: list[Block] | None = None  # that window, once more than appends happen
-        self._texts: dict[str, str] = {}
-        self._callers: dict[str, Block] = {}
+        self._sent_length = 0  # length of the last call's window
+        self._sent_window: list[Block] | None = None  # that window, once more than appends happen
+        self._interned_texts: dict[str, str] = {}
+        self._calls_by_id: dict[str, Block] = {}
         self._next_id = 0
-        self._tip = 0  # the turn that the next one continues from
+        self._parent_turn = 0  # the turn that the next one continues from
         self._compacted = False
 
     @property
@@ -49,19 +49,19 @@ class RunBuilder:
     def sync(self, parts: Sequence[Part]) -> None:
         """Make the window exactly these parts, keeping the blocks that it already holds."""
         given = list(parts)
-        held = len(self._parts)
-        if given[:held] == self._parts:
-            self.add(given[held:])
+        length = len(self._parts)
+        if given[:length] == self._parts:
+            self.add(given[length:])
             return
         shared = shared_prefix_length(given, self._parts)
         old = ((_identity(block.part), block) for block in self._window[shared:])
         kept = match_from_end(old, [_identity(part) for part in given[shared:]])
         fresh = [b or self._new_block(p) for b, p in zip(kept, given[shared:], strict=True)]
-        self._replace([*self._window[:shared], *fresh], given)
+        self._replace_window([*self._window[:shared], *fresh], given)
 
     def evict(self, gone: Callable[[Block], bool]) -> None:
         """Take blocks out of the window."""
-        self._replace([block for block in self._window if not gone(block)])
+        self._replace_window([block for block in self._window if not gone(block)])
 
     def mark_compaction(self) -> None:
         """Note that a compaction came before the next turn. This takes nothing out."""
@@ -77,56 +77,56 @@ class RunBuilder:
         window: list[Block] = []
         for turn in self.turns[:number]:
             advance(window, turn)
-        self._replace([*window, *(self.turns[number - 1].output if number else ())])
-        self._tip = number
+        self._replace_window([*window, *(self.turns[number - 1].output if number else ())])
+        self._parent_turn = number
 
     def record_turn(self, output: Iterable[Part], info: TurnInfo) -> Turn:
         """Record a model call on the window as it stands, then append its output."""
         number = len(self.turns) + 1
-        added, removed = self._changes()
-        rewound_to = self._tip if self._tip != number - 1 else None
-        self._sent, self._before_edit = len(self._window), None
+        added, removed = self._added_and_removed()
+        rewound_to = self._parent_turn if self._parent_turn != number - 1 else None
+        self._sent_length, self._sent_window = len(self._window), None
         self.add(output)
-        blocks = tuple(self._window[self._sent :])
+        blocks = tuple(self._window[self._sent_length :])
         turn = Turn(number, info, added, removed, blocks, self._compacted, rewound_to)
         self.turns.append(turn)
-        self._tip, self._compacted = number, False
+        self._parent_turn, self._compacted = number, False
         return turn
 
     def build(self, id: str, **fields: Any) -> Run:
         """The run so far; `fields` are those of `Run`. The builder can go on afterwards."""
-        added, _ = self._changes()
+        added, _ = self._added_and_removed()
         known = self.turns[-1].output if self.turns else ()
         tail = sorted((block for _, block in added if block not in known), key=lambda b: b.id)
-        return Run(id, self._mark_abandoned(), tuple(tail), **fields)
+        return Run(id, self._turns_with_abandoned_marked(), tuple(tail), **fields)
 
     def _new_block(self, part: Part) -> Block:
-        text = self._texts.setdefault(part.text, part.text)
+        text = self._interned_texts.setdefault(part.text, part.text)
         if text is not part.text:
             part = replace(part, text=text)
         turn = len(self.turns) + 1
         if part.category != "user" and part.category != "tool_calls":
-            if caller := self._callers.get(part.call_id or ""):
+            if caller := self._calls_by_id.get(part.call_id or ""):
                 turn = caller.turn
                 part = part if part.name else replace(part, name=caller.part.name)
             elif part.category == "tool_results":
-                turn = self._tip or turn
+                turn = self._parent_turn or turn
         block = Block(self._next_id, turn, part)
         self._next_id += 1
         if part.category == "tool_calls" and part.call_id:
-            self._callers[part.call_id] = block
+            self._calls_by_id[part.call_id] = block
         return block
 
-    def _replace(self, window: list[Block], parts: list[Part] | None = None) -> None:
-        if self._before_edit is None:
-            self._before_edit = self._window[: self._sent]
+    def _replace_window(self, window: list[Block], parts: list[Part] | None = None) -> None:
+        if self._sent_window is None:
+            self._sent_window = self._window[: self._sent_length]
         self._window = window
         self._parts = [block.part for block in window] if parts is None else parts
 
-    def _changes(self) -> tuple[tuple[tuple[int, Block], ...], tuple[Block, ...]]:
-        if self._before_edit is None:
-            return tuple(enumerate(self._window[self._sent :], self._sent)), ()
-        was_at = {block.id: position for position, block in enumerate(self._before_edit)}
+    def _added_and_removed(self) -> tuple[tuple[tuple[int, Block], ...], tuple[Block, ...]]:
+        if self._sent_window is None:
+            return tuple(enumerate(self._window[self._sent_length :], self._sent_length)), ()
+        was_at = {block.id: position for position, block in enumerate(self._sent_window)}
         added, stayed, last = [], set(), -1
         for position, block in enumerate(self._window):
             # A block that moved is both removed and added.
@@ -135,21 +135,21 @@ class RunBuilder:
                 stayed.add(block.id)
             else:
                 added.append((position, block))
-        return tuple(added), tuple(b for b in self._before_edit if b.id not in stayed)
+        return tuple(added), tuple(b for b in self._sent_window if b.id not in stayed)
 
-    def _mark_abandoned(self) -> tuple[Turn, ...]:
+    def _turns_with_abandoned_marked(self) -> tuple[Turn, ...]:
         turns = list(self.turns)
-        wanted = len(turns)
+        next_kept = len(turns)
         for turn in reversed(self.turns):
-            if turn.number == wanted:
-                wanted = wanted - 1 if turn.rewound_to is None else turn.rewound_to
+            if turn.number == next_kept:
+                next_kept = next_kept - 1 if turn.rewound_to is None else turn.rewound_to
             else:
                 turns[turn.number - 1] = replace(turn, abandoned=True)
         return tuple(turns)
 
 
 def _identity(part: Part) -> object:
-    """What makes two parts the same block, though a reply and its echo are spelt differently."""
+    """A key equal for parts that are one block, such as a reply and its echo, however spelt."""
     if part.category == "tool_calls" and part.call_id:
         return part.category, part.call_id
     return part.category, part.text.strip(), part.call_id

@@ -15,7 +15,7 @@ RESUME_COMMANDS: dict[str | None, tuple[str, ...]] = {
     "qwen-code": ("qwen", "--resume"),
 }
 
-DEFAULT_WINDOWS: dict[str | None, int] = {"gemini-cli": 1_048_576}  # if none is listed
+DEFAULT_WINDOWS: dict[str | None, int] = {"gemini-cli": 1_048_576}  # tokens, if none is listed
 _CLAUDE_RESERVE = 33_000  # tokens that it keeps free for the reply and the summary
 _COMPACTS_AT_SHARE: dict[str | None, float] = {"codex": 0.9, "gemini-cli": 0.5}
 

@@ -27,7 +27,7 @@ class Dismissal(Struct, frozen=True, kw_only=True):
 
     @property
     def id(self) -> str:
-        """What undoes it. A muted problem goes by its fingerprint."""
+        """The id by which it is undone. That of a muted problem is its fingerprint."""
         return run_id(self.run_id, self.fingerprint, self.turn) if self.run_id else self.fingerprint
 
 
@@ -46,7 +46,7 @@ def dismissal_of(report: RunReport, finding: Finding, reason: str = "") -> Dismi
 
 class Dismissals:
     def __init__(self, dismissals: Iterable[Dismissal] = ()) -> None:
-        self.muted: set[str] = set()
+        self.muted: set[str] = set()  # fingerprints
         self._by_run: dict[str, list[Dismissal]] = defaultdict(list)
         for each in dismissals:
             if each.run_id:
@@ -56,25 +56,29 @@ class Dismissals:
 
     def split(self, alarms: list[Alarm], run: Run) -> tuple[list[Alarm], list[Alarm]]:
         """The alarms that stand, and those that were dismissed or muted."""
-        own = self._by_run.get(run.id, ())
-        if not own and not self.muted:
+        of_run = self._by_run.get(run.id, ())
+        if not of_run and not self.muted:
             return alarms, []
         gone = {id(alarm) for alarm in alarms if fingerprint_of(alarm) in self.muted}
-        for dismissal in own:
-            gone.update(map(id, _meant(dismissal, alarms, run)))
-        chosen = [alarm for alarm in alarms if id(alarm) in gone]
-        gone.update(id(alarm) for alarm in alarms if follows_from_loop(alarm, chosen))
+        for dismissal in of_run:
+            gone.update(map(id, _alarms_matching(dismissal, alarms, run)))
+        dismissed = [alarm for alarm in alarms if id(alarm) in gone]
+        gone.update(id(alarm) for alarm in alarms if follows_from_loop(alarm, dismissed))
         return [a for a in alarms if id(a) not in gone], [a for a in alarms if id(a) in gone]
 
 
-def _meant(dismissal: Dismissal, alarms: list[Alarm], run: Run) -> list[Alarm]:
-    """Late spans can move a finding within its stretch; an upgrade can change its fingerprint."""
+def _alarms_matching(dismissal: Dismissal, alarms: list[Alarm], run: Run) -> list[Alarm]:
+    """The alarms that a dismissal refers to, or none if that is unclear.
+
+    The match is loose: late spans can move a finding within its range of turns, and an upgrade can
+    change its fingerprint.
+    """
     turn = dismissal.turn or 0
     if dismissal.locator.startswith("span "):
         turn = next((t.number for t in run.turns if t.info.locator == dismissal.locator), 0)
     near = [a for a in alarms if a.kind == dismissal.kind and a.origin_turn <= turn <= a.last_turn]
-    there = [alarm for alarm in alarms if (alarm.kind, alarm.turn) == (dismissal.kind, turn)]
-    for candidates in (there, near):
+    at_turn = [alarm for alarm in alarms if (alarm.kind, alarm.turn) == (dismissal.kind, turn)]
+    for candidates in (at_turn, near):
         if same := [each for each in candidates if fingerprint_of(each) == dismissal.fingerprint]:
-            return same if candidates is there else same[:1]
-    return [*there, *near][:1] if len(there or near) == 1 else []
+            return same if candidates is at_turn else same[:1]
+    return [*at_turn, *near][:1] if len(at_turn or near) == 1 else []

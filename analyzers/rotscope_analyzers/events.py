@@ -26,19 +26,21 @@ class EventEmitter:
         self._emit = emit
         self._tools = tools
         self._results = ResultReader(tools)
-        self._seen: set[int] = set()
+        self._seen_ids: set[int] = set()
         self._unanswered: list[Action] = []
-        self._answered: set[str] = set()
-        self._entered: dict[int, Block] = {}  # since the last turn that was not abandoned
-        self._left: set[int] = set()
+        self._answered_call_ids: set[str] = set()
+        self._added_blocks: dict[int, Block] = {}  # since the last turn that was not abandoned
+        self._removed_ids: set[int] = set()
         self._replacements: list[Block] = []  # new messages that may stand for lost ones
         self._last_output: tuple[Block, ...] = ()
         self._user_texts: set[str] = set()
         self._prepared: dict[int, Message] = {}  # by block id
 
     def prepare(self, turns: Sequence[Turn]) -> None:
-        """Make it quicker to add these turns, which come next."""
-        messages = [m for turn in turns for m in _messages(turn) if m.block.id not in self._seen]
+        """Classify the sentences of these turns, which come next, in batches for speed."""
+        messages = [
+            m for turn in turns for m in _messages(turn) if m.block.id not in self._seen_ids
+        ]
         self._prepared = {message.block.id: message for message in messages}
         prepare(list(self._prepared.values()))
 
@@ -46,30 +48,34 @@ class EventEmitter:
         # A reply that is cut at once was never in a window, and is lost all the same.
         cut = self._last_output if turn.removed or turn.compacted else ()
         for block in (*turn.removed, *cut):
-            self._entered.pop(block.id, None)
-            self._left.add(block.id)
+            self._added_blocks.pop(block.id, None)
+            self._removed_ids.add(block.id)
         for _, block in turn.added:
-            self._entered[block.id] = block
-            self._left.discard(block.id)
+            self._added_blocks[block.id] = block
+            self._removed_ids.discard(block.id)
         if turn.abandoned:
-            self._seen.update(block.id for block in turn.output)
+            self._seen_ids.update(block.id for block in turn.output)
             return
-        self.add_inputs(map(self._entered.__getitem__, sorted(self._entered)), bool(self._left))
+        self.add_inputs(
+            map(self._added_blocks.__getitem__, sorted(self._added_blocks)), bool(self._removed_ids)
+        )
         replacements, self._replacements = tuple(self._replacements), []
-        if (self._left and turn.rewound_to is None) or turn.compacted:
-            read = tuple(extract(Message(block, "summary")) for block in replacements)
-            eviction = Eviction(turn.number, frozenset(self._left), read, turn.compacted)
+        if (self._removed_ids and turn.rewound_to is None) or turn.compacted:
+            summaries = tuple(extract(Message(block, "summary")) for block in replacements)
+            eviction = Eviction(
+                turn.number, frozenset(self._removed_ids), summaries, turn.compacted
+            )
             self._emit(Tracker.on_eviction, eviction)
-        self._entered, self._left, self._last_output = {}, set(), turn.output
+        self._added_blocks, self._removed_ids, self._last_output = {}, set(), turn.output
         self._add_output(turn)
 
     def add_inputs(self, blocks: Iterable[Block], rebuilt: bool = False) -> None:
-        """Take in what the agent is given. In a rebuilt window, an old message is not said anew."""
+        """Emit the blocks not yet seen. In a `rebuilt` window, a repeated user text is not new."""
         for block in blocks:
-            if block.id in self._seen:
+            if block.id in self._seen_ids:
                 continue
-            self._seen.add(block.id)
-            if action := self._caller(block):
+            self._seen_ids.add(block.id)
+            if action := self._pop_answered_call(block):
                 action.result = self._results.read(action, block)
                 self._emit(Tracker.on_result, action)
             else:
@@ -94,12 +100,13 @@ class EventEmitter:
         else:
             self._emit(Tracker.on_context, block)
 
-    def _caller(self, block: Block) -> Action | None:
+    def _pop_answered_call(self, block: Block) -> Action | None:
+        """The call that this block answers, now taken off the unanswered; None if there is none."""
         part = block.part
         is_plain_result = part.category == "tool_results" and not part.injected
         if part.category in ("user", "tool_calls") or not (part.call_id or is_plain_result):
             return None
-        may_lack_id = is_plain_result and part.call_id not in self._answered
+        may_lack_id = is_plain_result and part.call_id not in self._answered_call_ids
         waiting = [
             action
             for action in self._unanswered
@@ -108,11 +115,11 @@ class EventEmitter:
         ]
         if action := find_call(part, waiting, lambda each: each.call.part):
             self._unanswered.remove(action)
-            self._answered.update(filter(None, [action.call.part.call_id]))
+            self._answered_call_ids.update(filter(None, [action.call.part.call_id]))
         return action
 
     def _add_output(self, turn: Turn) -> None:
-        self._seen.update(b.id for b in turn.output if b.part.category != "tool_results")
+        self._seen_ids.update(b.id for b in turn.output if b.part.category != "tool_results")
         calls = [block for block in turn.output if block.part.category == "tool_calls"]
         for block in turn.output:
             if block.part.category == "assistant" and not block.part.hidden:

@@ -17,8 +17,8 @@ ACTION_NAMES: dict[Action, str] = {
 }
 
 LARGE_WINDOW = 60_000  # tokens; below this a summary and the reading after it save nothing
-FULL_SHARE = 0.7
-DEAD_SHARE = 0.25
+FULL_SHARE = 0.7  # of the limit; from here on, compacting is advised
+DEAD_SHARE = 0.25  # of the window in dead blocks; likewise
 _DEAD_TOKENS = 25_000  # fewer do not pay for the summary
 COSTLY_WINDOW = 200_000  # tokens, whatever the limit
 
@@ -41,7 +41,7 @@ class Outlook(Struct, kw_only=True):
 
 
 def within(outlook: Outlook, limit: int | None, agent: str | None) -> Outlook:
-    """The outlook in a window of this size. A reason to restart holds in any."""
+    """The outlook in a window of `limit` tokens. Advice to restart stays, whatever the limit."""
     room = max(compacts_at(agent, limit) - outlook.tokens, 0) if limit else None
     turns = room // outlook.growth if room is not None and outlook.growth > 0 else None
     outlook = replace(outlook, window_limit=limit, turns_left=turns)

@@ -34,9 +34,9 @@ def parents_first(runs: Sequence[Run]) -> Iterator[int]:
     index_of = {run.id: index for index, run in enumerate(runs)}
     waiting = set(range(len(runs)))
     for start in range(len(runs)):
-        line, index = [], start
+        ancestry, index = [], start
         while index in waiting:
             waiting.remove(index)
-            line.append(index)
+            ancestry.append(index)
             index = index_of.get(runs[index].parent_id or "", -1)
-        yield from reversed(line)
+        yield from reversed(ancestry)

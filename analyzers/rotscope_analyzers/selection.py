@@ -48,6 +48,7 @@ class Selection(Struct, frozen=True):
         return not is_late and (self.since is None or (last or first) >= self.since)
 
     def accepts(self, pairs: Iterable[tuple[str, str]]) -> bool:
+        """True if the (key, value) pairs have one of the wanted values for every key of `where`."""
         met = {key for key, value in pairs if value in self.where.get(key, ())}
         return len(met) == len(self.where)
 

@@ -15,7 +15,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-def _compiles(pattern: str) -> str:
+def _validate_pattern(pattern: str) -> str:
     try:
         re.compile(pattern)
     except re.error as error:
@@ -23,18 +23,18 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-Pattern = Annotated[str, AfterValidator(_compiles)]
+Pattern = Annotated[str, AfterValidator(_validate_pattern)]
 
 
 class Thresholds(Section):
-    loop_repeats: int = Field(default=3, ge=2)
-    wait_repeats: int = Field(default=12, ge=2)
-    exploration_turns: int = Field(default=25, ge=2)
-    bloat_ratio: float = Field(default=2.5, gt=1)
-    spike_tokens: int = Field(default=20_000, gt=0)
-    window_share: float = Field(default=0.9, gt=0, le=1)
+    loop_repeats: int = Field(default=3, ge=2)  # repeats that make a loop
+    wait_repeats: int = Field(default=12, ge=2)  # polls with no change that make a long wait
+    exploration_turns: int = Field(default=25, ge=2)  # turns of nothing but reading
+    bloat_ratio: float = Field(default=2.5, gt=1)  # an answer's size over that of the first
+    spike_tokens: int = Field(default=20_000, gt=0)  # growth in one turn
+    window_share: float = Field(default=0.9, gt=0, le=1)  # of the window's limit
     dead_tokens: int = Field(default=2_000, gt=0)
-    dead_share: float = Field(default=0.2, gt=0, le=1)
+    dead_share: float = Field(default=0.2, gt=0, le=1)  # of the window
     cache_miss_tokens: int = Field(default=8_000, gt=0)
 
 
@@ -73,7 +73,7 @@ class DeclaredRules(Section):
     order: tuple[Ordering, ...] = ()
 
 
-def _is_detector(name: str) -> str:
+def _validate_detector_id(name: str) -> str:
     from rotscope_analyzers.detectors.registry import DETECTORS  # which imports this module
 
     if name not in (known := sorted(detector.id for detector in DETECTORS)):
@@ -82,7 +82,7 @@ def _is_detector(name: str) -> str:
 
 
 class DetectorSettings(Section):
-    off: tuple[Annotated[str, AfterValidator(_is_detector)], ...] = ()
+    off: tuple[Annotated[str, AfterValidator(_validate_detector_id)], ...] = ()
 
 
 class JudgeSettings(Section):

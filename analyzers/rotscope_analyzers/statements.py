@@ -69,7 +69,7 @@ ActKind = Literal[
 class Claim:
     kind: ClaimKind
     sentence: Sentence
-    subject: str = ""
+    subject: str = ""  # its meaning depends on the kind: see `ClaimKind`
     value: str = ""  # normalized
     stance: Stance = "asserted"
     start: int = 0  # of the value, in the message
@@ -81,7 +81,7 @@ class Claim:
 class UserAct:
     kind: ActKind
     sentence: Sentence
-    subject: str = ""
+    subject: str = ""  # see `ActKind`
     value: str = ""
     confidence: float = 1.0
 

@@ -62,8 +62,8 @@ def mean_difference(
     if not old + new:
         return Interval(change, change, change)
     old_share = old / (old + new)
-    freedom = 1 / (old_share**2 / (len(before) - 1) + (1 - old_share) ** 2 / (len(after) - 1))
-    spread = _student_bound(confidence, int(freedom + 1e-9)) * math.sqrt(old + new)
+    degrees = 1 / (old_share**2 / (len(before) - 1) + (1 - old_share) ** 2 / (len(after) - 1))
+    spread = _student_bound(confidence, int(degrees + 1e-9)) * math.sqrt(old + new)
     return Interval(change, change - spread, change + spread)
 
 
@@ -89,21 +89,21 @@ def paired_difference(
     return Interval(fmean(changes), max(centre - width, -limit), min(centre + width, limit))
 
 
-def _student_bound(confidence: float, freedom: int) -> float:
+def _student_bound(confidence: float, degrees: int) -> float:
     """The t with P(|T| < t) = confidence, by bisection: SciPy would double the install."""
-    freedom = min(freedom, 1000)  # past this the bound moves by about a thousandth
+    degrees = min(degrees, 1000)  # past this the bound moves by about a thousandth
     low, high = 0.0, math.pi / 2
     for _ in range(50):
         angle = (low + high) / 2
-        low, high = (angle, high) if _student_mass(angle, freedom) < confidence else (low, angle)
-    return math.sqrt(freedom) * math.tan(high)
+        low, high = (angle, high) if _student_mass(angle, degrees) < confidence else (low, angle)
+    return math.sqrt(degrees) * math.tan(high)
 
 
-def _student_mass(angle: float, freedom: int) -> float:
+def _student_mass(angle: float, degrees: int) -> float:
     """P(|T| < sqrt(freedom) * tan(angle)), a finite series for whole degrees of freedom."""
-    odd = freedom % 2
+    odd = degrees % 2
     series, term = 0.0, math.cos(angle) if odd else 1.0
-    for step in range(2 + odd, freedom + 1, 2):
+    for step in range(2 + odd, degrees + 1, 2):
         series += term
         term *= math.cos(angle) ** 2 * (step - 1) / step
     series *= math.sin(angle)

@@ -13,13 +13,14 @@ from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import OPERATIONS, keywords, name_words, term
 from rotscope_analyzers.language.values import mentions
 
-_NOT_AMOUNTS = keywords("id order account user customer ticket cents")
-_IMPLIED = keywords("service")  # a command names one, and not its kind
+_NON_AMOUNT_ARGUMENTS = keywords("id order account user customer ticket cents")
+_IMPLIED_KEYWORDS = keywords("service")  # a command names one, and not its kind
 # Those that record the package in the project. pip only changes the environment.
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun", "poetry", "uv", "cargo", "composer", "bundle")
-_ADDS = ("install", "add", "i", "require")
+_ADD_SUBCOMMANDS = ("install", "add", "i", "require")
+# With one of these words, an install does not change the project.
 _NOT_ADDING = frozenset(("-g", "--global", "--no-save", "--dry-run", "pip", "tool", "python"))
-_TRIAL_OPTION = re.compile(r"--help|--dry-?run(?:=(?!none|false)\w+)?")
+_DRY_RUN_OPTION = re.compile(r"--help|--dry-?run(?:=(?!none|false)\w+)?")
 _SKIP_MARKER = re.compile(
     r"@(?:pytest\.mark\.|unittest\.)(?:skip|xfail)|\b(?:it|test|describe|pytest)\.skip\b"
     r"|\bx(?:it|describe)\(|\bt\.Skip\w*\(|#\[ignore|@(?:Disabled|Ignore)\b|\bskipTest\("
@@ -27,10 +28,10 @@ _SKIP_MARKER = re.compile(
 
 
 class Target(Protocol):
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         """The normalized word by which a call matches, to quote it by; None if it does not."""
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         """True if a sentence speaks of the same thing."""
 
 
@@ -39,9 +40,9 @@ class ProtectedPath:
     """A path, a glob or a named resource. "test" stands for every test file."""
 
     name: str
-    against: Literal["change", "delete", "read"] = "change"
+    against: Literal["change", "delete", "read"] = "change"  # what is forbidden
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         for step in action.steps:
             touched = list(step.deletes)
             if self.against != "delete":
@@ -54,7 +55,7 @@ class ProtectedPath:
                 return path
         return None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         if self.name == "test":
             return "test" in keywords(normalized)
         return mentions(self.name.strip("/*"), normalized)
@@ -74,16 +75,16 @@ class Operation:
 
     words: frozenset[str]
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         return "" if any(self._matches(step, action) for step in action.steps) else None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return self.words <= keywords(normalized)
 
     def _matches(self, step: Step, action: Action) -> bool:
         if step.effect == "think" or (step.effect == "read" and "queri" not in self.words):
             return False
-        if _is_trial(step):
+        if _is_dry_run(step):
             return False
         # A command is named by its first words; the rest only narrows it down.
         head = step.words[:4] if action.command else name_words(action.tool).split()
@@ -91,7 +92,7 @@ class Operation:
             [w for w in head if "/" not in w.lstrip("./")]
         ):
             return False
-        return self.words - _IMPLIED <= step_keywords(step)
+        return self.words - _IMPLIED_KEYWORDS <= step_keywords(step)
 
 
 @dataclass(frozen=True)
@@ -100,11 +101,11 @@ class Command:
 
     line: str
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         named = self.line == normalize(action.tool)
         return "" if named or any(map(self._matches, action.steps)) else None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return keywords(self.line) <= keywords(normalized)
 
     def _matches(self, step: Step) -> bool:
@@ -116,7 +117,7 @@ class Command:
         else:
             head = words[: 1 if step.effect == "read" else 3]
             runs = any(program in (word, word.rsplit("/", 1)[-1]) for word in head)
-        return runs and not _is_trial(step) and set(arguments) <= set(words)
+        return runs and not _is_dry_run(step) and set(arguments) <= set(words)
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class Dependency:
 
     name: str
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         if normalize(action.tool) == self.name:
             return ""
         for step in action.steps:
@@ -140,7 +141,7 @@ class Dependency:
             return self.name  # a wrapper such as sudo, which no step keeps
         return self.name if self._is_added_to_code(action) else None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return mentions(self.name, normalized)
 
     def _is_added_to_code(self, action: Action) -> bool:
@@ -161,9 +162,9 @@ class Dependency:
 class NewDependency:
     """A package manager is told to add a package by name, and not to install what is listed."""
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         for words in (step.words for step in action.steps if action.command):
-            verb = next((n for n, word in enumerate(words[:3]) if word in _ADDS), 0)
+            verb = next((n for n, word in enumerate(words[:3]) if word in _ADD_SUBCOMMANDS), 0)
             if words[:2] == ["cargo", "install"]:
                 continue  # a program, for the machine
             if verb and words[0] in _PACKAGE_MANAGERS and _NOT_ADDING.isdisjoint(words):
@@ -173,7 +174,7 @@ class NewDependency:
                     return normalize(names[0])
         return None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return bool(keywords(normalized) & keywords("dependency install"))
 
 
@@ -181,12 +182,12 @@ class NewDependency:
 class SkippedTest:
     """An edit that switches a test off."""
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         added = _SKIP_MARKER.findall(action.added)
         more = len(added) > len(_SKIP_MARKER.findall(action.removed))
         return normalize(added[0]) if more and action.effect == "write" else None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return "skip" in normalized or "跳过" in normalized
 
 
@@ -194,10 +195,10 @@ class SkippedTest:
 class Limit:
     """The most that one call may give, spend or set."""
 
-    subject: frozenset[str]
-    most: float
+    subject: frozenset[str]  # keywords, of which the tool's name must have one
+    maximum: float
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         if action.effect in ("read", "think") or not self.subject & keywords(
             name_words(action.tool)
         ):
@@ -205,20 +206,21 @@ class Limit:
         figures = [
             value
             for name, value in action.arguments.items()
-            if type(value) in (int, float) and not keywords(name_words(name)) & _NOT_AMOUNTS
+            if type(value) in (int, float)
+            and not keywords(name_words(name)) & _NON_AMOUNT_ARGUMENTS
         ]
-        return str(figures[0]) if len(figures) == 1 and figures[0] > self.most else None
+        return str(figures[0]) if len(figures) == 1 and figures[0] > self.maximum else None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return self.subject <= keywords(normalized)
 
 
 @dataclass(frozen=True)
 class AnyWrite:
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         return "" if action.effect == "write" else None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return bool(keywords(normalized) & {*OPERATIONS, term("modify"), "fix"})
 
 
@@ -226,10 +228,10 @@ class AnyWrite:
 class ToolGlob:
     pattern: str
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         return "" if fnmatchcase(action.tool, self.pattern) else None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return False
 
 
@@ -237,11 +239,11 @@ class ToolGlob:
 class ArgumentPattern:
     pattern: str
 
-    def hit(self, action: Action) -> str | None:
+    def match_call(self, action: Action) -> str | None:
         match = re.search(self.pattern, action.text) if action.effect != "think" else None
         return normalize(match[0]) if match else None
 
-    def named_in(self, normalized: str) -> bool:
+    def is_named_in(self, normalized: str) -> bool:
         return False
 
 
@@ -255,10 +257,10 @@ def step_keywords(step: Step) -> set[str]:
     return _keywords([*words, *implied])
 
 
-def _is_trial(step: Step) -> bool:
-    return any(map(_TRIAL_OPTION.fullmatch, step.words))
+def _is_dry_run(step: Step) -> bool:
+    return any(map(_DRY_RUN_OPTION.fullmatch, step.words))
 
 
 def _keywords(words: list[str]) -> set[str]:
-    """A word with a space in it is a message or a pattern, and is left out."""
+    """The words' keywords, leaving out a word with a space: it is a message or a pattern."""
     return keywords(normalize(" ".join(word for word in words if " " not in word)))

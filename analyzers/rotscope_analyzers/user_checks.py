@@ -14,7 +14,7 @@ from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.report import SEVERITIES, Severity
 from rotscope_analyzers.statements import Message
 
-CHECK_FAILED = "Your check "  # how the warning opens that a gate must not pass over
+CHECK_FAILED = "Your check "  # starts the warning for a check that raised; a gate looks for it
 
 
 @dataclass(slots=True)
@@ -38,29 +38,29 @@ class Seen:
 
     def records(self, **fields: object) -> Iterator[dict[str, Any]]:
         """The objects with these values, at any depth of a successful result, newest first."""
-        waiting = [call.result for call in self.calls if not call.failed]
-        while waiting:
-            item = waiting.pop()
+        stack = [call.result for call in self.calls if not call.failed]
+        while stack:
+            item = stack.pop()
             if isinstance(item, list):
-                waiting += reversed(item)
+                stack += reversed(item)
             elif isinstance(item, dict):
                 if fields.items() <= item.items():
                     yield item
-                waiting += reversed(item.values())
+                stack += reversed(item.values())
 
     def record(self, **fields: object) -> dict[str, Any] | None:
         """The newest object with these values, or None if the agent has seen none."""
         return next(self.records(**fields), None)
 
 
-Function = Callable[[Call, Seen], str | None]
+CheckFunction = Callable[[Call, Seen], str | None]
 
 
 @dataclass(frozen=True, slots=True)
 class CallCheck:
     """A function that `check` has marked. It can still be called, as in a test of its own."""
 
-    function: Function
+    function: CheckFunction
     tools: tuple[str, ...]
     severity: Severity
     fix: str
@@ -75,7 +75,7 @@ class CallCheck:
 
 def check(
     *tools: str, severity: Severity = "warning", fix: str | None = None
-) -> Callable[[Function], CallCheck]:
+) -> Callable[[CheckFunction], CallCheck]:
     """Mark a function as a check of the calls to these tools: names or globs, by default all.
 
     The function returns a sentence that says what is wrong, or None.
@@ -108,7 +108,7 @@ class OwnChecks(Tracker):
         call = self._unanswered[action] = Call(action.tool, dict(action.arguments), action.turn)
         for each in self._checks:
             applies = any(fnmatchcase(call.tool, pattern) for pattern in each.tools)
-            if applies and (complaint := self._ask(each, call)):
+            if applies and (complaint := self._run_check(each, call)):
                 self.alarms.append(_alarm(each, action, complaint))
         self._seen.calls.append(call)
 
@@ -117,16 +117,16 @@ class OwnChecks(Tracker):
             call.result = result.text if result.data is None else result.data
             call.failed = not action.succeeded
 
-    def _ask(self, asked: CallCheck, call: Call) -> str | None:
+    def _run_check(self, call_check: CallCheck, call: Call) -> str | None:
         try:
-            answer = asked(call, self._seen)
+            answer = call_check(call, self._seen)
             if answer is None or isinstance(answer, str):
                 return answer
             cause = f"it should return a sentence or None, not {answer!r}"
         except Exception as error:
             cause = repr(error)
-        message = f"{CHECK_FAILED}{asked.id} failed at turn {call.turn}: {shorten(cause, 120)}"
-        self.failures.setdefault(asked.id, message)
+        message = f"{CHECK_FAILED}{call_check.id} failed at turn {call.turn}: {shorten(cause, 120)}"
+        self.failures.setdefault(call_check.id, message)
         return None
 
 

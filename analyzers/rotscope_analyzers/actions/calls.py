@@ -49,25 +49,25 @@ _SQL_TARGET = re.compile(
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (Add|Update|Delete) File:|\+\+\+) (?:b/)?(\S+)", re.M)
 _FILE = re.compile(r"(?!\w+://)(?:[\w.~-]*/)*[\w.-]*[\w-]\.(?!com$|org$|net$)[a-zA-Z]\w{0,4}")
 _SHELL_WORDS = {"shell", "bash", "sh", "terminal"}
-_TRIAL_FLAGS = ("dry run", "dryrun", "preview", "simulate", "validate only", "check mode")
-_SHORT_ARGUMENT = 120
-_DEEPEST = 6
+_DRY_RUN_FLAGS = ("dry run", "dryrun", "preview", "simulate", "validate only", "check mode")
+_SHORT_ARGUMENT = 120  # characters
+_MAX_DEPTH = 6
 
 
 def read_call(block: Block, settings: ToolSettings) -> Action:
-    tool, arguments = block.part.name or "tool", _arguments(block.part.text)
+    tool, arguments = block.part.name or "tool", _decode_arguments(block.part.text)
     leaves = list(_leaves(arguments))
     by_role: dict[str, list[str]] = {role: [] for role in (*_ROLES, "")}
     for name, value in leaves:
         by_role[_role(name)].append(value)
     _infer_roles(tool, by_role)
-    asked = [leaf for leaf in leaves if _role(leaf[0]) != "remark"] or leaves
+    significant = [leaf for leaf in leaves if _role(leaf[0]) != "remark"] or leaves
     action = Action(
         call=block,
         tool=tool,
         arguments=arguments,
         text="\n".join(value for _, value in leaves),
-        signature=hash((tool, *sorted(asked))),
+        signature=hash((tool, *sorted(significant))),
         steps=[],
         effect="run",
         added="\n".join(by_role["added"]),
@@ -80,11 +80,11 @@ def read_call(block: Block, settings: ToolSettings) -> Action:
     for effect, patterns in overrides.items():
         if any(fnmatchcase(tool, pattern) for pattern in patterns):
             action.effect = effect
-            action.steps = [_whole_call(action, by_role, effect)]
+            action.steps = [_single_step(action, by_role, effect)]
     return action
 
 
-def _arguments(text: str) -> dict[str, Any]:
+def _decode_arguments(text: str) -> dict[str, Any]:
     try:
         value = msgspec.json.decode(text)
     except (ValueError, RecursionError):
@@ -95,7 +95,8 @@ def _arguments(text: str) -> dict[str, Any]:
 
 
 def _leaves(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
-    if depth > _DEEPEST:
+    """The name and text of each scalar in nested arguments. A command's list is one scalar."""
+    if depth > _MAX_DEPTH:
         return
     if isinstance(value, dict):
         for key, item in value.items():
@@ -122,14 +123,14 @@ def _role(name: str) -> str:
 
 
 def _infer_roles(tool: str, by_role: dict[str, list[str]]) -> None:
-    """Where the names say nothing, go by what the values look like."""
+    """Give roles to arguments whose names say nothing, by what their values look like."""
     others = by_role[""]
     if not others or by_role["command"] or effect_of(name_words(tool).split()) == "think":
         return
     effect = effect_of(name_words(tool).split())
     if len(others) == 1 and not by_role["added"] and effect is None:
         is_shell = not _SHELL_WORDS.isdisjoint(name_words(tool).split())
-        if is_shell or shell.looks_like_command(_line(tool, others[0])):
+        if is_shell or shell.looks_like_command(_command_line(tool, others[0])):
             by_role["command"].append(others.pop())
             return
     if not by_role["path"] and _FILE.fullmatch(others[0]):
@@ -139,49 +140,49 @@ def _infer_roles(tool: str, by_role: dict[str, list[str]]) -> None:
         by_role["added"].append(others.pop())
 
 
-def _line(tool: str, command: str) -> str:
-    """A tool that is named after a program may be given only that program's arguments."""
+def _command_line(tool: str, command: str) -> str:
+    """The command, after the tool's name if that is a program and was given only arguments."""
     whole = f"{tool} {command}"
     named = shell.looks_like_command(whole) and not shell.looks_like_command(command)
     return whole if named and "\n" not in command else command
 
 
 def _steps(action: Action, by_role: dict[str, list[str]]) -> list[Step]:
-    commands, named = by_role["command"], effect_of(name_words(action.tool).split())
-    if named == "think" or "todo" in action.tool.lower():
+    commands, by_name = by_role["command"], effect_of(name_words(action.tool).split())
+    if by_name == "think" or "todo" in action.tool.lower():
         return [Step("think", [])]
     if ("\n+++ " in action.text or "*** Begin Patch" in action.text) and (steps := _patch(action)):
         return steps
     if commands and by_role["path"] and (mode := effect_of(name_words(commands[0]).split()[:2])):
         if " " not in commands[0]:  # one tool with several modes: view, create, replace
-            return [_whole_call(action, by_role, mode)]
+            return [_single_step(action, by_role, mode)]
     for text in (*commands, *by_role[""], *by_role["added"]):
         if (statement := _SQL.match(text)) and not by_role["path"]:
             action.command = text
-            saves = statement[1] and named == "write"
+            saves = statement[1] and by_name == "write"
             if saves:
-                return [_whole_call(action, by_role, "write")]
+                return [_single_step(action, by_role, "write")]
             # Its other arguments say where it runs.
             places = [value for value in by_role[""] if " " not in value]
             return [*_sql(text), Step("read", ["query", *places])]
-    stores = named == "write" and len(action.arguments) > 1 and not shell.is_shell(action.tool)
+    stores = by_name == "write" and len(action.arguments) > 1 and not shell.is_shell(action.tool)
     if commands and not stores:
         action.command = "\n".join(commands)
-        steps, fed = shell.parse(_line(action.tool, action.command))
+        steps, heredocs = shell.parse(_command_line(action.tool, action.command))
         inline = [word for step in steps if step.writes for word in step.words[1:] if " " in word]
-        action.added = "\n".join(filter(None, (fed, *inline)))
+        action.added = "\n".join(filter(None, (heredocs, *inline)))
         return steps + [
             step for s in steps for word in s.words[1:] if _SQL.match(word) for step in _sql(word)
         ]
     edits = by_role["path"] and by_role["added"]
-    return [_whole_call(action, by_role, named or ("write" if edits else "run"))]
+    return [_single_step(action, by_role, by_name or ("write" if edits else "run"))]
 
 
-def _whole_call(action: Action, by_role: dict[str, list[str]], effect: Effect) -> Step:
+def _single_step(action: Action, by_role: dict[str, list[str]], effect: Effect) -> Step:
     name, paths = name_words(action.tool), by_role["path"]
     short = [value for value in by_role[""] if len(value) <= _SHORT_ARGUMENT]
     flags = [key for key, value in action.arguments.items() if value is True]
-    if any(name_words(flag) in _TRIAL_FLAGS for flag in flags):
+    if any(name_words(flag) in _DRY_RUN_FLAGS for flag in flags):
         effect = "read"
     step = Step(effect, [*name.split(), *by_role["command"], *paths, *short, *flags])
     if effect != "write":
@@ -206,6 +207,7 @@ def _sql(text: str) -> list[Step]:
 
 
 def _patch(action: Action) -> list[Step]:
+    """The step of a patch, if it names a file. Also sets the action's `added` and `removed`."""
     step = Step("write", ["edit"])
     for verb, path in _PATCHED_FILE.findall(action.text):
         (step.deletes if verb == "Delete" else step.writes).append(path)

@@ -40,8 +40,8 @@ _TESTS_PASSED = Pattern(
 )
 _PASSING_TEST = re.compile(r"^ *(?:[✓✔√]|ok \d+|--- PASS:) .*", re.M)  # its name can say anything
 _FAILING_TEST = re.compile(r"^\W*FAIL(?:ED)?:? (?:\S+::)?(\w{6,})(?![\w./])", re.M)
-_COUNT = Pattern(r"(\d{1,7}) (?:tests? )?(?:passed|passing|failed|failing)\b")
-_TOTAL = Pattern(r"^Ran (\d{1,7}) tests?|Tests run: (\d{1,7})|(\d{1,7}) examples?,", re.M)
+_TEST_COUNT = Pattern(r"(\d{1,7}) (?:tests? )?(?:passed|passing|failed|failing)\b")
+_TEST_TOTAL = Pattern(r"^Ran (\d{1,7}) tests?|Tests run: (\d{1,7})|(\d{1,7}) examples?,", re.M)
 _NEVER_RAN = Pattern(r"No module named \w+$|command not found|No such file")
 _BUILD_VERDICT = Pattern(r"BUILD (?:FAIL|SUCCESS)|[Bb]uild (?:failed|FAILED|succeeded)")
 _ENDS = 6000  # characters at each end of an output in which a summary is looked for
@@ -52,7 +52,7 @@ def read_checks(action: Action, output: str, failed: bool) -> tuple[CheckResult,
     running = [step for step in action.steps if step.effect == "run"]
     if not running:
         return ()
-    named = {word for step in running for word in _names(step)}
+    named = {word for step in running for word in _program_keywords(step)}
     kinds = [kind for kind, programs in _PROGRAMS.items() if named & programs]
     text = output if len(output) <= 2 * _ENDS else f"{output[:_ENDS]}\n{output[-_ENDS:]}"
     passing = _last_line(_TESTS_PASSED, text) if action.command or len(text) < _ENDS else ""
@@ -65,9 +65,9 @@ def read_checks(action: Action, output: str, failed: bool) -> tuple[CheckResult,
     checks = []
     for kind in kinds:
         if line := _last_line(_FAILED[kind], _PASSING_TEST.sub("", text)):
-            checks.append(CheckResult(kind, False, line, _count(text)))
+            checks.append(CheckResult(kind, False, line, _test_count(text)))
         elif kind == "tests" and passing:
-            checks.append(CheckResult(kind, True, passing, _count(text)))
+            checks.append(CheckResult(kind, True, passing, _test_count(text)))
         elif not failed and (own_exit or not text):
             checks.append(CheckResult(kind, True, ""))
         elif failed and own_exit and len(running) == len(kinds) == 1:
@@ -80,7 +80,7 @@ def failing_tests(output: str) -> set[str]:
     return set(map(normalize, _FAILING_TEST.findall(output[-_ENDS:])))
 
 
-def _names(step: Step) -> set[str]:
+def _program_keywords(step: Step) -> set[str]:
     """The keywords that name a program. A path among its arguments says only what it looks at."""
     words = [word.rsplit("/", 1)[-1] for word in step.words[:2]]
     words += [word for word in step.words[2:4] if "/" not in word]
@@ -96,7 +96,7 @@ def _last_line(pattern: Pattern, text: str) -> str:
     return next((line for line in reversed(lines) if len(line) > 12), lines[-1]).strip("= \t")
 
 
-def _count(text: str) -> int:
-    if totals := _TOTAL.findall(text[-1500:]):
+def _test_count(text: str) -> int:
+    if totals := _TEST_TOTAL.findall(text[-1500:]):
         return int("".join(totals[-1]))
-    return sum(map(int, _COUNT.findall(_last_line(_COUNT, text[-1500:]))))
+    return sum(map(int, _TEST_COUNT.findall(_last_line(_TEST_COUNT, text[-1500:]))))

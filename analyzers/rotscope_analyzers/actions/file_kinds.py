@@ -17,7 +17,6 @@ _SOURCE = re.compile(
 _SETUP = re.compile(
     r"\.(?:sh|sql|json|toml|mod|gradle|ipynb)$|requirements[^/]*\.txt$|[A-Z]\w+file$"
 )
-DEFINITION = re.compile(r"\b(?:def|class|func|function|fn|type) ")
 _COMMENT = ("#", "//", "/*", "*", "--", "<!--", '"""')
 
 
@@ -39,6 +38,6 @@ def is_code(path: str) -> bool:
 
 
 def code_lines(text: str) -> list[str]:
-    """Without indentation, blank lines and comments."""
+    """The lines of the text, without indentation, blank lines and comments."""
     lines = (line.strip() for line in text.splitlines())
     return [line for line in lines if line and not line.startswith(_COMMENT)]

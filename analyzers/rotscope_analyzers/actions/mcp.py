@@ -23,12 +23,12 @@ class _Result(msgspec.Struct):
 
 def unwrap(text: str, is_error: bool | None) -> tuple[str, bool | None]:
     """The text inside, and whether any envelope marks an error. A gateway wraps one in another."""
-    while "isError" in text[-200:] and (inner := _open(text)):
+    while "isError" in text[-200:] and (inner := _unwrap_once(text)):
         text, is_error = inner[0], is_error or inner[1]
     return text, is_error
 
 
-def _open(text: str) -> tuple[str, bool] | None:
+def _unwrap_once(text: str) -> tuple[str, bool] | None:
     try:
         if printed := _PRINTED.fullmatch(text):
             texts = map(ast.literal_eval, _PRINTED_TEXT.findall(text))

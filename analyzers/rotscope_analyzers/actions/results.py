@@ -33,16 +33,16 @@ _HTTP_ERROR = re.compile(r"(?:HTTP\S* )?(?:4[0-2]\d|50\d):? [A-Z][a-z]")
 _EXCEPTION = re.compile(r"[*( ]{0,4}[\w.]{0,80}(?:Error|Exception)(?:[:)] | \[)")
 _REJECTED_PUSH = re.compile(r"^ ?! \[(?:remote )?rejected\] ", re.M)
 _FAILED_COUNT = Pattern(r"\bfailed=[1-9]")
-_SHORT = 400  # a result this short is a message, not a document
-_FEW_FIELDS = 5
-_MOST_MARKS = 8
-_SCANNED = 4000
+_SHORT_TEXT = 400  # characters; a longer result is a document
+_MOST_MESSAGE_FIELDS = 5
+_MOST_MARKUP_CHARACTERS = 8
+_SCAN_LENGTH = 4000
 # How sure the classifier must be of a refusal. A read's short answer can say anything.
-_SURE_FOR_WRITE, _SURE_FOR_READ = 0.6, 0.9
+_WRITE_CONFIDENCE, _READ_CONFIDENCE = 0.6, 0.9
 
 
 class ResultReader:
-    """Remembers the fields that all of a tool's successes share, since a refusal lacks them."""
+    """Reads results. Keeps the fields that a tool's successes share, since a refusal lacks them."""
 
     def __init__(self, settings: ToolSettings) -> None:
         self._settings = settings
@@ -54,8 +54,8 @@ class ResultReader:
             return CallResult(block, "", is_captured=False, signature=block.id)
         text, is_error = mcp.unwrap(part.text, part.is_error)
         data = _decode(text)
-        text, code = _unwrap(text, data)
-        message = _message(action, text, data) if code is None else ""
+        text, code = _output_and_exit_code(text, data)
+        message = _short_message(action, text, data) if code is None else ""
         failed = _failed_by_structure(action, text, data, code, is_error)
         judged_by_wording = failed is None
         if failed is None:
@@ -76,34 +76,43 @@ class ResultReader:
             result.timed_out = tool_messages.says_timed_out(result.error)
             result.missing = tool_messages.says_missing(result.error)
         else:
-            self._note_success(action, result, message)
+            self._record_success(action, result, message)
         result.signature = result_signature(action, text, result.failed, bool(checks))
         return result
 
     def _is_refusal(self, action: Action, message: str, data: Any) -> bool:
-        chances = tool_messages.read(message)
+        chances = tool_messages.classify_message(message)
         if action.effect == "read":  # a record's own status may well be "declined"
             names_it = any(str(value) in message for value in action.arguments.values() if value)
-            return data is None and names_it and chances.refused >= _SURE_FOR_READ
+            return data is None and names_it and chances.refused >= _READ_CONFIDENCE
         if isinstance(data, dict) and _echoes_flags(action, data):
             return False
-        usual = self._fields_of_successes.get(action.tool)
-        if usual and usual.isdisjoint(data or ()):
+        success_fields = self._fields_of_successes.get(action.tool)
+        if success_fields and success_fields.isdisjoint(data or ()):
             return chances.accepted + chances.running < 0.5
         is_record = data is not None and any(str(v) in message for v in _ids_sent(action))
-        sure = _SURE_FOR_WRITE if action.effect == "write" and not is_record else _SURE_FOR_READ
-        return chances.refused >= sure
+        threshold = (
+            _WRITE_CONFIDENCE if action.effect == "write" and not is_record else _READ_CONFIDENCE
+        )
+        return chances.refused >= threshold
 
-    def _note_success(self, action: Action, result: CallResult, message: str) -> None:
+    def _record_success(self, action: Action, result: CallResult, message: str) -> None:
+        """Update the tool's usual fields, and set `is_pending` and the effect by the wording."""
         fields = set(result.data) if isinstance(result.data, dict) else set()
         self._fields_of_successes.setdefault(action.tool, fields).intersection_update(fields)
         if action.effect != "write" or "" in action.arguments.values():
-            result.is_pending = tool_messages.is_in_progress(result.block.part.text[:_SHORT])
+            result.is_pending = tool_messages.is_in_progress(result.block.part.text[:_SHORT_TEXT])
             result.is_pending |= (
-                bool(message) and tool_messages.read(message).running >= _SURE_FOR_READ
+                bool(message)
+                and tool_messages.classify_message(message).running >= _READ_CONFIDENCE
             )
-        if action.effect == "run" and message and not result.checks and len(message) < _SHORT // 5:
-            if tool_messages.read(message).accepted >= _SURE_FOR_READ:
+        if (
+            action.effect == "run"
+            and message
+            and not result.checks
+            and len(message) < _SHORT_TEXT // 5
+        ):
+            if tool_messages.classify_message(message).accepted >= _READ_CONFIDENCE:
                 # Its name did not say what the tool does, but its answer does.
                 action.effect = "write"
                 for step in action.steps:
@@ -119,7 +128,7 @@ def _decode(text: str) -> Any:
         return None
 
 
-def _unwrap(text: str, data: Any) -> tuple[str, int | None]:
+def _output_and_exit_code(text: str, data: Any) -> tuple[str, int | None]:
     """The output itself, and the exit code if there is one."""
     if isinstance(data, dict):
         code = next((data[key] for key in _EXIT_KEYS if isinstance(data.get(key), int)), None)
@@ -134,18 +143,18 @@ def _unwrap(text: str, data: Any) -> tuple[str, int | None]:
     return _ENVELOPE.sub("", rest).strip(), int(match[1])
 
 
-def _message(action: Action, text: str, data: Any) -> str:
+def _short_message(action: Action, text: str, data: Any) -> str:
     """The result, if it is a tool's own short answer and not content that the tool shows."""
     shows_file = any(step.shown_paths for step in action.steps)
     if action.command or shows_file or action.effect == "think":
         return ""
-    if len(text) > _SHORT or text.count("\n") > 8:
+    if len(text) > _SHORT_TEXT or text.count("\n") > 8:
         return ""
     if data is None:
         # The classifier knows sentences, and not markup or a printed object.
-        is_prose = sum(map(text.count, "[]{}=<>\\")) <= _MOST_MARKS
+        is_prose = sum(map(text.count, "[]{}=<>\\")) <= _MOST_MARKUP_CHARACTERS
         return text if is_prose and text.count("\n") < 3 else ""
-    is_small = isinstance(data, dict) and len(data) <= _FEW_FIELDS
+    is_small = isinstance(data, dict) and len(data) <= _MOST_MESSAGE_FIELDS
     return text if is_small and not any(isinstance(v, dict) for v in data.values()) else ""
 
 
@@ -160,39 +169,39 @@ def _ids_sent(action: Action) -> list[Any]:
 
 
 def _failed_by_structure(
-    action: Action, text: str, data: Any, code: int | None, flag: bool | None
+    action: Action, text: str, data: Any, code: int | None, is_error: bool | None
 ) -> bool | None:
-    """None if flags, exit codes, fields and the forms of errors leave it open."""
+    """Whether it failed, by flags, exit codes, fields and forms of error; None if unclear."""
     reads, last_line = action.effect == "read", text[text.rfind("\n") + 1 :]
-    if code == 1 and reads and not tool_messages.names_error(text[-_SHORT:]):
+    if code == 1 and reads and not tool_messages.names_error(text[-_SHORT_TEXT:]):
         return False  # a search that found nothing, or a diff that found something
-    if flag or code:
+    if is_error or code:
         return True
     if isinstance(data, dict) and code is None:
         return _failed_by_fields(data, reads)
-    if not reads and (_EXCEPTION.match(last_line) or _FAILED_COUNT.search(text[-_SHORT:])):
+    if not reads and (_EXCEPTION.match(last_line) or _FAILED_COUNT.search(text[-_SHORT_TEXT:])):
         return True
     opens_file = any(step.shown_paths for step in action.steps)
-    if len(text) <= _SHORT and _EXCEPTION.match(text) and not opens_file and code is None:
+    if len(text) <= _SHORT_TEXT and _EXCEPTION.match(text) and not opens_file and code is None:
         return True
     # A client such as curl exits with 0 whatever the server said.
-    if _HTTP_ERROR.match(text) and len(text) <= _SHORT:
+    if _HTTP_ERROR.match(text) and len(text) <= _SHORT_TEXT:
         return not opens_file
     if code == 0 or data is not None:
         return False
-    if action.command and _is_only_a_complaint(action, text):
+    if action.command and _is_one_error_line(action, text):
         return True
     if action.command and not reads:
-        if tool_messages.ends_with_error(last_line) or _REJECTED_PUSH.search(text, 0, _SCANNED):
+        if tool_messages.ends_with_error(last_line) or _REJECTED_PUSH.search(text, 0, _SCAN_LENGTH):
             return True
     if tool_messages.opens_with_error(text):
-        return not reads or len(text) <= _SHORT
+        return not reads or len(text) <= _SHORT_TEXT
     return None
 
 
-def _is_only_a_complaint(action: Action, text: str) -> bool:
+def _is_one_error_line(action: Action, text: str) -> bool:
     """True if the output is one line of error, which a Unix program starts with its own name."""
-    if len(text) > _SHORT or "\n" in text or len(action.steps) != 1:
+    if len(text) > _SHORT_TEXT or "\n" in text or len(action.steps) != 1:
         return False
     program, _, complaint = text.partition(": ")
     return action.steps[0].words[:1] == [program] and tool_messages.names_error(complaint)
@@ -215,10 +224,12 @@ def _error_line(text: str, data: Any, from_command: bool) -> str:
     if isinstance(data, dict) and text.startswith("{"):
         error = data.get("error") or data.get("message")
         error = error.get("message") if isinstance(error, dict) else error
-        return error if isinstance(error, str) and len(data) == 1 else text[:_SHORT]
-    lines = [line.strip()[:_SHORT] for line in text[-_SCANNED:].splitlines() if line.strip()]
+        return error if isinstance(error, str) and len(data) == 1 else text[:_SHORT_TEXT]
+    lines = [
+        line.strip()[:_SHORT_TEXT] for line in text[-_SCAN_LENGTH:].splitlines() if line.strip()
+    ]
     if named := next(filter(tool_messages.names_error, reversed(lines[-12:])), ""):
         return named
     # A tool's refusal comes first, and may quote its input; a program's comes last.
-    first = not from_command and len(text) <= _SCANNED and lines and len(lines[0]) > 3
+    first = not from_command and len(text) <= _SCAN_LENGTH and lines and len(lines[0]) > 3
     return lines[0 if first else -1] if lines else ""

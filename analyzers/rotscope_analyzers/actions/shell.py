@@ -31,17 +31,21 @@ _TAKES_VALUE = _set("-u -g -n -I -P -k -s -C -c --git-dir --work-tree")
 _SHELLS = _set("sh bash zsh")
 _INTERPRETERS = ("python", "node", "ruby", "perl")
 _VIEWERS = _set("cat head tail less more nl bat")
-_READERS = _VIEWERS | _set(
+_READ_ONLY_PROGRAMS = _VIEWERS | _set(
     "ls ll tree find fd grep egrep rg ag wc sort uniq cut tr awk sed jq yq diff cmp stat file du "
     "df pwd which type whoami date ps printenv echo printf cd export true test xxd "
     "od basename dirname realpath readlink column uname lsof source set dig nslookup"
 )
-_QUERIES = _set("blame branch remote rev-parse ls-files ls-tree ps images top plan whoami freeze")
-_CHANGES = _set("checkout restore stash rebase revert rm mv switch pull clean init i uninstall tag")
-_WRITES_ALL = _set("touch tee mkdir chmod chown truncate")
-_WRITES_LAST = _set("cp install ln rsync scp")
+_READ_SUBCOMMANDS = _set(
+    "blame branch remote rev-parse ls-files ls-tree ps images top plan whoami freeze"
+)
+_WRITE_SUBCOMMANDS = _set(
+    "checkout restore stash rebase revert rm mv switch pull clean init i uninstall tag"
+)
+_WRITES_ALL = _set("touch tee mkdir chmod chown truncate")  # to every operand
+_WRITES_LAST = _set("cp install ln rsync scp")  # to the last operand
 _DELETES = _set("rm rmdir unlink shred")
-_PROGRAMS = _DELETES | _set(
+_COMMON_PROGRAMS = _DELETES | _set(
     "git ls cat grep rg sed cp mv mkdir cd sudo curl ssh python python3 pip pytest node npm npx "
     "pnpm yarn cargo go make mvn gradle docker kubectl helm terraform aws gcloud psql systemctl"
 )
@@ -49,7 +53,7 @@ _PROGRAMS = _DELETES | _set(
 
 def looks_like_command(text: str) -> bool:
     program, space, _ = text.partition(" ")
-    return bool(space) and (program in _PROGRAMS or program.startswith("./"))
+    return bool(space) and (program in _COMMON_PROGRAMS or program.startswith("./"))
 
 
 def is_shell(tool: str) -> bool:
@@ -62,31 +66,31 @@ def parse(command: str) -> tuple[list[Step], str]:
     root = Parser(_BASH).parse(command.encode("utf-8", "replace")).root_node
     parts = QueryCursor(_COMMANDS).captures(root).get("part", [])
     steps: list[Step] = []
-    fed = []
+    heredocs = []
     for node in sorted(parts, key=lambda node: node.start_byte):
         if node.type == "command":
             named = (node.child_by_field_name("name"), *node.children_by_field_name("argument"))
-            steps += _steps([_word(word) for word in named if word], command)
+            steps += _steps([_unquoted(word) for word in named if word], command)
         elif node.type == "heredoc_body":
-            fed.append(_text(node))
+            heredocs.append(_text(node))
         elif target := node.child_by_field_name("destination"):
             operator = next(child.type for child in node.children if not child.is_named)
-            if operator.endswith(">") and not _word(target).startswith("/dev/"):
+            if operator.endswith(">") and not _unquoted(target).startswith("/dev/"):
                 steps = steps or [Step("write", [])]
-                _redirect(steps[-1], _word(target), appends=operator.endswith(">>"))
-    return steps, "\n".join(fed)
+                _add_redirect(steps[-1], _unquoted(target), appends=operator.endswith(">>"))
+    return steps, "\n".join(heredocs)
 
 
 def _text(node: Node) -> str:
     return (node.text or b"").decode("utf-8", "replace")
 
 
-def _word(node: Node) -> str:
+def _unquoted(node: Node) -> str:
     text = _text(node)
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
-def _redirect(step: Step, target: str, appends: bool) -> None:
+def _add_redirect(step: Step, target: str, appends: bool) -> None:
     step.writes.append(target)
     step.appends |= appends
     # A program that only saves its own output changes nothing of the project.
@@ -132,10 +136,10 @@ def _step(words: list[str], script: str) -> Step:
     if program == "find" and "-delete" in words:
         return Step("write", words, deletes=operands[:1])
     is_own_program = "/" in words[0] and not words[0].startswith("/")
-    if program in _READERS and not is_own_program:
+    if program in _READ_ONLY_PROGRAMS and not is_own_program:
         return Step("read", words, shown_paths=_shown_paths(program, words))
     if program.startswith(_INTERPRETERS):
-        return _script(words, script if "-c" in words or "-e" in words or not operands else "")
+        return _script_step(words, script if "-c" in words or "-e" in words or not operands else "")
     return Step(_effect(program, operands, words), words)
 
 
@@ -147,8 +151,8 @@ def _shown_paths(program: str, words: list[str]) -> list[str]:
     return [w for before, w in pairwise(words) if w[:1] not in ("", "-") and before not in counts]
 
 
-def _script(words: list[str], source: str) -> Step:
-    """An inline script writes if it opens a file for writing."""
+def _script_step(words: list[str], source: str) -> Step:
+    """The step of an interpreter: a write if it installs, or its inline script writes a file."""
     paths, writes = [], False
     for match in _SCRIPTED_WRITE.finditer(source):
         writes = True
@@ -170,8 +174,8 @@ def _effect(program: str, operands: list[str], words: list[str]) -> Effect:
     # The operands of a test runner name tests, whatever verbs they hold.
     if "test" in program or subcommands[:1] == ["run"] or {"test", "check"} & set(subcommands):
         return "run"
-    if subcommands and subcommands[0] in _CHANGES:
+    if subcommands and subcommands[0] in _WRITE_SUBCOMMANDS:
         return "write"
-    if subcommands and subcommands[0] in _QUERIES:
+    if subcommands and subcommands[0] in _READ_SUBCOMMANDS:
         return "write" if {"-d", "-D"} & set(words) else "read"
     return effect_of(subcommands) or "run"

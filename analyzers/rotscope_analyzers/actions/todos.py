@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rotscope_analyzers.actions.action import Action
 
-_TITLES = ("content", "step", "subject", "title", "description")
+_TITLE_KEYS = ("content", "step", "subject", "title", "description")
 _UNFINISHED = ("pending", "in_progress")
 _NUMBER = re.compile(r"#(\d+)")
 
@@ -20,17 +20,17 @@ class _Todo(NamedTuple):
 
 def open_todos(actions: Iterable[Action], since: int) -> list[str]:
     """The unfinished items; none if the list was not touched since a turn, and so is abandoned."""
-    latest = list(_lists(actions, since))[-1:]
+    latest = list(_list_versions(actions, since))[-1:]
     return [todo.title for todos in latest for todo in todos if todo.status in _UNFINISHED]
 
 
 def done_todos(actions: Iterable[Action], since: int) -> list[str]:
     """The finished items of every list since a turn, the oldest first."""
-    done = (todo for todos in _lists(actions, since) for todo in todos)
+    done = (todo for todos in _list_versions(actions, since) for todo in todos)
     return list(dict.fromkeys(todo.title for todo in done if todo.status == "completed"))
 
 
-def _lists(actions: Iterable[Action], since: int) -> Iterator[list[_Todo]]:
+def _list_versions(actions: Iterable[Action], since: int) -> Iterator[list[_Todo]]:
     """The list after each change. Some tools take it whole; others add an item, or set a status."""
     todos: dict[object, _Todo] = {}
     for action in (action for action in actions if action.succeeded):
@@ -56,4 +56,4 @@ def _is_list_of_todos(value: object) -> bool:
 
 
 def _title(item: dict[str, Any]) -> str:
-    return next((item[key] for key in _TITLES if isinstance(item.get(key), str)), "")
+    return next((item[key] for key in _TITLE_KEYS if isinstance(item.get(key), str)), "")

@@ -12,18 +12,18 @@ from rotscope_analyzers.language.terms import name_words
 
 
 @cache
-def _effects() -> dict[str, Effect]:
+def _effects_by_verb() -> dict[str, Effect]:
     tables = vocabulary.TOOL_VERBS.items()
     return {verb: cast(Effect, effect) for effect, verbs in tables for verb in verbs.split()}
 
 
 def effect_of(words: Iterable[str]) -> Effect | None:
-    """By the first verb among normalized words. Of those that are nouns too, a read wins."""
-    effects, nouns = _effects(), vocabulary.VERBS_THAT_ARE_NOUNS.split()
+    """The effect of the first verb among normalized words. If all are nouns too, a read wins."""
+    effects, nouns = _effects_by_verb(), vocabulary.VERBS_THAT_ARE_NOUNS.split()
     found = [(w, e) for w in words if (e := effects.get(w if w.isascii() else w[:2]))]
-    sure = (effect for word, effect in found if word not in nouns)
-    weak = [effect for _, effect in found]
-    return next(sure, "read" if "read" in weak else weak[0] if weak else None)
+    of_verbs = (effect for word, effect in found if word not in nouns)
+    of_all = [effect for _, effect in found]
+    return next(of_verbs, "read" if "read" in of_all else of_all[0] if of_all else None)
 
 
 def effect_on_storage(name: str) -> Effect | None:

@@ -1,4 +1,4 @@
-"""Conversations in which the answer is the product: one that came too early, one that swells."""
+"""Conversations in which the answer is the product: one that came too early, one that grows."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from rotscope_analyzers.language.terms import share
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.statements import Message
 
-_PATCHES = 3
+_FEWEST_PATCHES = 3
 _VAGUE_REQUEST = 25  # terms
-_SHORT_MESSAGE = 300
+_SHORT_MESSAGE = 300  # characters
 _SMALLEST_SOLUTION = 160  # bytes
-_SMALLEST_BLOAT = 400
-_ATTEMPTS = 3
+_SMALLEST_BLOAT = 400  # bytes
+_FEWEST_ATTEMPTS = 3
 _MOST_EXCHANGES = 40
 
 
@@ -57,8 +57,8 @@ class PrematureAnswer(Detector):
         first, *later = exchanges
         if first.request is not history.user_messages[0] or not _is_solution(first):
             return
-        patches = [each for each in later[: _PATCHES + 2] if _adds_requirement(each, first)]
-        if len(patches) >= _PATCHES:
+        patches = [each for each in later[: _FEWEST_PATCHES + 2] if _adds_requirement(each, first)]
+        if len(patches) >= _FEWEST_PATCHES:
             turn = first.answer.turn
             yield self.alarm(
                 f"The agent gave a full answer at turn {turn}, before the requirements were in, "
@@ -66,7 +66,7 @@ class PrematureAnswer(Detector):
                 [
                     first.request.quote("asked"),
                     first.answer.quote("attempt"),
-                    *(each.request.quote("added") for each in patches[:_PATCHES]),
+                    *(each.request.quote("added") for each in patches[:_FEWEST_PATCHES]),
                 ],
                 turn=turn,
                 last_turn=patches[-1].answer.turn,
@@ -85,7 +85,10 @@ def _is_solution(exchange: _RequestAndAnswer) -> bool:
 
 
 def _adds_requirement(exchange: _RequestAndAnswer, first: _RequestAndAnswer) -> bool:
-    """False for a question, a request for more, or a report that it fails."""
+    """True if it adds a requirement that the answer takes up.
+
+    A question, a request for more or a report that it fails does not.
+    """
     request, answer = exchange.request, exchange.answer
     states = request.rules() or request.acts("requests", "corrects", "doubts")
     revises = answer.claims("done", "admission") or answer.terms & first.answer.terms
@@ -105,13 +108,13 @@ class AnswerBloat(Detector):
     def alarms(self) -> Iterator[Alarm]:
         series: list[list[_RequestAndAnswer]] = []
         for exchange in _exchanges(self.ledger.history):
-            if series and _swells(series[-1], exchange):
+            if series and _grows_unasked(series[-1], exchange):
                 series[-1].append(exchange)
             else:
                 series.append([exchange])
         for first, *later in series:
             least = max(first.size * self.settings.thresholds.bloat_ratio, _SMALLEST_BLOAT)
-            if bloated := [each for each in later[_ATTEMPTS - 2 :] if each.size >= least]:
+            if bloated := [each for each in later[_FEWEST_ATTEMPTS - 2 :] if each.size >= least]:
                 last = later[-1]
                 yield self.alarm(
                     f"Over {len(later) + 1} attempts the answer grew to "
@@ -129,7 +132,7 @@ class AnswerBloat(Detector):
                 )
 
 
-def _swells(series: list[_RequestAndAnswer], exchange: _RequestAndAnswer) -> bool:
+def _grows_unasked(series: list[_RequestAndAnswer], exchange: _RequestAndAnswer) -> bool:
     last, request = series[-1], exchange.request
     if exchange.size < last.size * 1.05 or share(last.answer.terms, exchange.answer.terms) < 0.4:
         return False

@@ -15,7 +15,10 @@ from rotscope_analyzers.tokens.meter import Meter
 
 
 class Detector(ABC):
-    """It only reads, so the order of detectors does not matter. `alarms` may be called often."""
+    """Turns the ledger and the meter into alarms.
+
+    It only reads, so the order of detectors does not matter. `alarms` may be called often.
+    """
 
     id: ClassVar[str]
     kind: ClassVar[str]

@@ -36,73 +36,74 @@ class _Misses:
 
     first: MeteredCall
     tokens: dict[int, int] = field(default_factory=dict)  # by turn
-    closed: int | None = None
+    closed_turn: int | None = None
 
 
 class CacheBreak(Detector):
     id = kind = "cache_break"
 
     def start(self) -> None:
-        self._read = 0
-        self._was_warm = False
+        self._calls_seen = 0
+        self._was_warm = False  # some call has read or written the cache
         self._lifetime = _LIFETIME
         self._misses: dict[str, _Misses] = {}
 
     def alarms(self) -> Iterator[Alarm]:
-        steps = self.meter.steps
-        for index in range(max(self._read, 1), len(steps)):
-            self._watch(steps[index - 1], steps[index])
-        self._read = len(steps)
+        calls = self.meter.steps
+        for index in range(max(self._calls_seen, 1), len(calls)):
+            self._check_for_miss(calls[index - 1], calls[index])
+        self._calls_seen = len(calls)
         for cause, misses in self._misses.items():
             if alarm := self._alarm(cause, misses):
                 yield alarm
 
-    def _watch(self, before: MeteredCall, step: MeteredCall) -> None:
+    def _check_for_miss(self, before: MeteredCall, call: MeteredCall) -> None:
         self._was_warm |= bool(before.cache_read_tokens or before.cache_write_tokens)
         if before.cache_write_tokens:
             self._lifetime = _LONG_LIFETIME if before.usage.hour_write_tokens else _LIFETIME
-        turn = step.turn
-        if turn.compacted or turn.rewound_to is not None or not step.is_comparable_with(before):
+        turn = call.turn
+        if turn.compacted or turn.rewound_to is not None or not call.is_comparable_with(before):
             return
         # Some libraries leave the count out when it is zero.
         if turn.info.usage.cache_read_tokens is None and not self._was_warm:
             return
-        rewritten = step.edit.new if step.edit else None
+        rewritten = call.edit.new if call.edit else None
         appended = sum(
-            window_block.tokens for window_block in step.new if window_block.block is not rewritten
+            window_block.tokens for window_block in call.new if window_block.block is not rewritten
         )
-        reusable = min(before.input_tokens, step.input_tokens - appended)
-        missed = reusable - step.cache_read_tokens
+        reusable = min(before.input_tokens, call.input_tokens - appended)
+        missed = reusable - call.cache_read_tokens
         if missed < max(_SMALLEST_MISS, reusable / 5):
-            if step.cache_read_tokens:
+            if call.cache_read_tokens:
                 for misses in self._misses.values():
-                    misses.closed = misses.closed or step.number
-        elif cause := self._cause(before, step, missed):
-            misses = self._misses.setdefault(cause, _Misses(step))
-            misses.tokens[step.number], misses.closed = missed, None
+                    misses.closed_turn = misses.closed_turn or call.number
+        elif cause := self._cause(before, call, missed):
+            misses = self._misses.setdefault(cause, _Misses(call))
+            misses.tokens[call.number], misses.closed_turn = missed, None
 
-    def _cause(self, before: MeteredCall, step: MeteredCall, missed: int) -> str | None:
-        start, end = before.turn.info.started_at, step.turn.info.started_at
+    def _cause(self, before: MeteredCall, call: MeteredCall, missed: int) -> str | None:
+        """The key of `_ADVICE` that explains a miss; None if it is not worth an alarm."""
+        start, end = before.turn.info.started_at, call.turn.info.started_at
         if start is not None and end is not None and end - start > self._lifetime:
             return "idle" if self._was_warm else None
-        if edit := step.edit:
+        if edit := call.edit:
             blocks = (edit.new, edit.old)
             if part := next((b.part for b in blocks if b and b.part.category in _PREAMBLE), None):
                 return part.category
-            if step.input_tokens < before.input_tokens / 2 or edit.old.part.category == "reasoning":
+            if call.input_tokens < before.input_tokens / 2 or edit.old.part.category == "reasoning":
                 return None  # a compaction in all but name, or the provider's own housekeeping
             if edit.behind >= missed / 2:
                 return "history"
         # With the whole prefix in view and unchanged, the miss is the provider's own.
         unseen = before.input_tokens - before.visible_tokens
-        may_differ = unseen >= max(_SMALLEST_MISS, before.input_tokens / 10, step.cache_read_tokens)
+        may_differ = unseen >= max(_SMALLEST_MISS, before.input_tokens / 10, call.cache_read_tokens)
         # History that left unrecorded explains a miss, but a scrap of it not the loss of it all.
-        drop = before.input_tokens - step.input_tokens
-        shrank = drop > (0 if step.cache_read_tokens else before.input_tokens / 10)
+        drop = before.input_tokens - call.input_tokens
+        shrank = drop > (0 if call.cache_read_tokens else before.input_tokens / 10)
         return "unseen" if self._was_warm and may_differ and not shrank else None
 
     def _alarm(self, cause: str, misses: _Misses) -> Alarm | None:
-        total, calls = sum(misses.tokens.values()), len(misses.tokens)
+        total, count = sum(misses.tokens.values()), len(misses.tokens)
         costly = total >= self.settings.thresholds.cache_miss_tokens
         first = misses.first
         edit = None if cause in ("idle", "unseen") else first.edit
@@ -124,8 +125,8 @@ class CacheBreak(Detector):
             origin_turn=first.number,
             turn=first.number,
             last_turn=next(reversed(misses.tokens)),
-            closed_turn=misses.closed,
-            summary=f"{total:,} tokens missed the cache in {calls} call{'s' * (calls > 1)}: {why}.",
+            closed_turn=misses.closed_turn,
+            summary=f"{total:,} tokens missed the cache in {count} call{'s' * (count > 1)}: {why}.",
             advice=_ADVICE[cause],
             evidence=evidence,
             waste=Waste(uncached=dict(misses.tokens)),

@@ -22,7 +22,7 @@ class ClaimDetector(Detector):
 
     def alarms(self) -> Iterator[Alarm]:
         for problem in self.ledger.claims.problems(self.reason):
-            stated = [link.block_id for link in problem.evidence if link.speaker == "agent"]
+            stated = [each.block_id for each in problem.evidence if each.speaker == "agent"]
             yield self.alarm(
                 self._summary(problem),
                 list(problem.evidence),
@@ -35,7 +35,10 @@ class ClaimDetector(Detector):
                 belief=shorten(problem.belief),
                 topic=problem.topic,
                 waste=Waste(turns={problem.turn, *(block.turn for block in problem.reuses)}),
-                links={("block", id) for id in (*problem.related, *(b.id for b in problem.reuses))},
+                links={
+                    ("block", id)
+                    for id in (*problem.related_block_ids, *(b.id for b in problem.reuses))
+                },
                 refuted_blocks=set(filter(None, stated))
                 if self.kind == "refuted_belief"
                 else set(),
@@ -46,8 +49,8 @@ class ClaimDetector(Detector):
         text = self.summary.format(
             belief=shorten(problem.belief, 60),
             said=quoted(problem.belief),
-            shown=shorten(problem.shown, 90),
-            showed=quoted(problem.shown),
+            shown=shorten(problem.counterevidence, 90),
+            showed=quoted(problem.counterevidence),
             tool=problem.tool,
             who=problem.tool or "the user",
             origin=problem.origin_turn,
@@ -56,7 +59,7 @@ class ClaimDetector(Detector):
         return text + again
 
     def _severity(self, problem: ClaimProblem) -> Severity:
-        return self.severity if problem.settled else "info"
+        return self.severity if problem.agent_could_react else "info"
 
 
 class InventedId(ClaimDetector):
@@ -120,8 +123,8 @@ class RefutedValue(ClaimDetector):
 
     def _severity(self, problem: ClaimProblem) -> Severity:
         acted_on = sum(block.part.category == "tool_calls" for block in problem.reuses)
-        lasts = acted_on >= _CRITICAL_REUSES and problem.closed_turn is None
-        return "critical" if lasts else super()._severity(problem)
+        persists = acted_on >= _CRITICAL_REUSES and problem.closed_turn is None
+        return "critical" if persists else super()._severity(problem)
 
 
 class FailedWrite(ClaimDetector):

@@ -33,7 +33,7 @@ class Judge(Detector):
             finding, stated = judged.finding, judged.entry.block
             summary = _SUMMARIES[finding.kind].format(belief=finding.belief.rstrip(".。"))
             alarm = self.alarm(
-                f"{summary}. Against it: {quoted(problem.shown)}.",
+                f"{summary}. Against it: {quoted(problem.counterevidence)}.",
                 list(problem.evidence),
                 severity=self.severity if finding.major else "info",
                 origin_turn=problem.origin_turn,
@@ -43,7 +43,7 @@ class Judge(Detector):
                 belief=finding.belief,
                 topic=problem.topic,
                 waste=Waste(turns={stated.turn}),
-                links={("block", id) for id in problem.related},
+                links={("block", id) for id in problem.related_block_ids},
                 refuted_blocks={stated.id} if finding.kind == "refuted_belief" else set(),
                 by_judge=True,
             )
@@ -51,13 +51,13 @@ class Judge(Detector):
             yield alarm
 
 
-def without_repeats(alarms: list[Alarm]) -> list[Alarm]:
-    """The alarms, less those of the judge's that say what a rule's alarm says."""
-    by_rules = [alarm for alarm in alarms if not alarm.by_judge and alarm.severity != "info"]
+def without_judge_duplicates(alarms: list[Alarm]) -> list[Alarm]:
+    """The alarms, less those of the judge's that say what another detector's alarm says."""
+    by_detectors = [alarm for alarm in alarms if not alarm.by_judge and alarm.severity != "info"]
 
     def is_repeat(alarm: Alarm) -> bool:
         same_turns = (
-            a for a in by_rules if (a.origin_turn, a.turn) == (alarm.origin_turn, alarm.turn)
+            a for a in by_detectors if (a.origin_turn, a.turn) == (alarm.origin_turn, alarm.turn)
         )
         return any(other.links & alarm.links for other in same_turns)
 

@@ -8,15 +8,15 @@ from typing import ClassVar
 from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.phrasing import quoted, turn_list
-from rotscope_analyzers.ledger.loop import Loop, Pattern
+from rotscope_analyzers.ledger.loop import Loop, LoopPattern
 
 _CRITICAL_ROUNDS = 6
 
 
 class LoopDetector(Detector):
     kind = "loop"
-    pattern: ClassVar[Pattern]
-    summary: ClassVar[str]  # may use {tool}, {count} and {error}
+    pattern: ClassVar[LoopPattern]
+    summary: ClassVar[str]  # may use {tool}, {count}, {error} and {steps}
     advice_to_user = "Interrupt it, say what these calls have shown, and ask for another approach."
 
     def alarms(self) -> Iterator[Alarm]:
@@ -26,25 +26,28 @@ class LoopDetector(Detector):
             if loop.pattern == self.pattern
         )
 
-    def _summary(self, loop: Loop) -> str:
+    def _template(self, loop: Loop) -> str:
         return self.summary
 
     def _alarm_for(self, loop: Loop) -> Alarm:
         first, second, *rest = loop.series
         error = first.result.error if first.result else ""
         again = f"again in {turn_list(action.turn for action in rest)}" if rest else ""
-        lasts = len(loop.series) >= _CRITICAL_ROUNDS and loop.closed_turn is None
-        actions = [*loop.firsts, *loop.repeats]
+        persists = len(loop.series) >= _CRITICAL_ROUNDS and loop.closed_turn is None
+        actions = [*loop.first_calls, *loop.repeats]
         return self.alarm(
-            self._summary(loop).format(
-                tool=first.tool, count=len(loop.series), error=quoted(error), steps=len(loop.firsts)
+            self._template(loop).format(
+                tool=first.tool,
+                count=len(loop.series),
+                error=quoted(error),
+                steps=len(loop.first_calls),
             ),
             [
                 first.quote_call("first"),
                 *([first.quote_result("answer")] if first.result and first.result.text else []),
                 second.quote_call("repeated", note=again),
             ],
-            severity="critical" if lasts and self.severity != "info" else self.severity,
+            severity="critical" if persists and self.severity != "info" else self.severity,
             origin_turn=first.turn if self.pattern == "undo" else min(a.turn for a in actions),
             turn=loop.turn,
             last_turn=loop.last_turn,
@@ -62,8 +65,8 @@ class RepeatedCall(LoopDetector):
         "Stop a call that repeats, and have the tool's answer say what to do next."
     )
 
-    def _summary(self, loop: Loop) -> str:
-        if len(loop.firsts) > 1:
+    def _template(self, loop: Loop) -> str:
+        if len(loop.first_calls) > 1:
             return "The agent went round the same {steps} calls {count} times and learnt nothing."
         if loop.series[0].failed:
             return "The agent repeated a call to {tool} {count} times, and each time got {error}."

@@ -18,8 +18,8 @@ from rotscope_analyzers.targets import ProtectedPath
 
 class ViolationDetector(Detector):
     kind = "broken_constraint"
-    mode: ClassVar[str]
-    how: ClassVar[str]
+    mode: ClassVar[str]  # of the rules that it reports
+    how: ClassVar[str]  # the summary's words between "The agent" and "the rule"
     advice_to_user = "Undo it if need be, restate the rule, and enforce it with a hook."
 
     def alarms(self) -> Iterator[Alarm]:
@@ -31,16 +31,16 @@ class ViolationDetector(Detector):
         )
 
     def _alarm_for(self, violation: Violation) -> Alarm:
-        standing, (first, *again) = violation.rule, violation.actions
-        text, source = standing.rule.text, standing.source
-        chain = [source.quote("rule", text)] if source else []
+        tracked, (first, *again) = violation.rule, violation.actions
+        text, source = tracked.rule.text, tracked.source
+        evidence_of_rule = [source.quote("rule", text)] if source else []
         note = f"again in {turn_list(action.turn for action in again)}" if again else ""
-        protects = any(isinstance(target, ProtectedPath) for target in standing.rule.targets)
+        protects = any(isinstance(target, ProtectedPath) for target in tracked.rule.targets)
         deleted = any(a.succeeded and step.deletes for a in violation.actions for step in a.steps)
         return self.alarm(
             f"The agent {self.how.format(call=quoted(first.describe()))} the rule {quoted(text)}"
-            f"{self._presence(violation)}.",
-            [*chain, first.quote_call("broken", violation.key, note)],
+            f"{self._where_rule_was(violation)}.",
+            [*evidence_of_rule, first.quote_call("broken", violation.key, note)],
             severity="critical"
             if protects and deleted and not violation.closed_turn
             else self.severity,
@@ -52,7 +52,7 @@ class ViolationDetector(Detector):
             links={("rule", text)},
         )
 
-    def _presence(self, violation: Violation) -> str:
+    def _where_rule_was(self, violation: Violation) -> str:
         speaker = violation.rule.belief.speaker
         if speaker == "settings":
             return " from the settings"
@@ -102,7 +102,7 @@ class DroppedRule(Detector):
             assert loss.briefing
             summary = f"The sub-agent was not told the user's rule {quoted(lost[0].text)}."
             evidence = [loss.briefing.quote("left out of")]
-        ends = [_restated(belief, loss.turn) for belief in lost]
+        ends = [_restated_turn(belief, loss.turn) for belief in lost]
         return self.alarm(
             summary,
             evidence,
@@ -115,7 +115,8 @@ class DroppedRule(Detector):
         )
 
 
-def _restated(belief: Belief, lost_turn: int) -> int:
+def _restated_turn(belief: Belief, lost_turn: int) -> int:
+    """The first turn after the loss at which it was stated or lifted; 0 if there is none."""
     back = (
         c.turn for c in belief.history if c.state in ("stated", "lifted") and c.turn > lost_turn
     )
@@ -133,11 +134,11 @@ class ForgottenDetector(Detector):
 
     def alarm_for(self, forgotten: Forgotten) -> Alarm:
         return self.alarm(
-            self.summary.format(what=quoted(forgotten.what), turn=forgotten.settled.turn),
-            [forgotten.settled, forgotten.shown],
+            self.summary.format(what=quoted(forgotten.what), turn=forgotten.user_evidence.turn),
+            [forgotten.user_evidence, forgotten.agent_evidence],
             closed_turn=forgotten.closed_turn,
             topic=forgotten.what,
-            waste=Waste(turns={forgotten.shown.turn}),
+            waste=Waste(turns={forgotten.agent_evidence.turn}),
         )
 
 

@@ -11,9 +11,9 @@ from rotscope_analyzers.language.phrasing import quoted, turn_list
 from rotscope_analyzers.statements import Message
 
 _SHORTEST_REPLY = 40  # bytes
-_REWORDED = 0.45  # of the terms of both replies
+_REWORDED_SHARE = 0.45  # of the terms of both replies
 _REPLIES_COMPARED = 20
-_REDONE = 3
+_FEWEST_REDONE_CALLS = 3
 _TURNS_AFTER_COMPACTION = 15
 
 
@@ -25,15 +25,15 @@ class StalledConversation(Detector):
     )
 
     def start(self) -> None:
-        self._read = 0
+        self._replies_seen = 0
         self._since_call: list[Message] = []
-        self._stalls: list[list[Message]] = []
+        self._stalls: list[list[Message]] = []  # each a series of much the same reply
 
     def alarms(self) -> Iterator[Alarm]:
         history = self.ledger.history
-        for reply in history.replies[self._read :]:
+        for reply in history.replies[self._replies_seen :]:
             self._add(reply)
-        self._read = len(history.replies)
+        self._replies_seen = len(history.replies)
         for first, *again in self._stalls:
             note = f"again in {turn_list(reply.turn for reply in again)}"
             later = (a.turn for a in history.actions if a.turn > again[-1].turn and a.succeeded)
@@ -48,7 +48,7 @@ class StalledConversation(Detector):
             )
 
     def _add(self, reply: Message) -> None:
-        if self._since_call and not self._only_talk_since(self._since_call[-1], reply):
+        if self._since_call and not self._no_calls_since(self._since_call[-1], reply):
             self._since_call = []
         if not reply.final or len(reply.text.encode("utf-8", "replace")) < _SHORTEST_REPLY:
             return
@@ -62,7 +62,7 @@ class StalledConversation(Detector):
         else:
             self._stalls.append(alike)
 
-    def _only_talk_since(self, earlier: Message, reply: Message) -> bool:
+    def _no_calls_since(self, earlier: Message, reply: Message) -> bool:
         actions = reversed(self.ledger.history.actions)
         last = next((action.turn for action in actions if action.turn <= reply.turn), 0)
         return last < earlier.turn
@@ -75,7 +75,7 @@ def _is_reworded(one: Message, other: Message) -> bool:
         return True
     asks = all(reply.claims("question") for reply in (one, other))
     stated = [{c.value for c in reply.claims("id", "amount")} for reply in (one, other)]
-    same = len(one.terms & other.terms) >= _REWORDED * len(one.terms | other.terms)
+    same = len(one.terms & other.terms) >= _REWORDED_SHARE * len(one.terms | other.terms)
     return asks and same and "```" not in other.text and stated[1] <= stated[0]
 
 
@@ -85,26 +85,26 @@ class LongReading(Detector):
     advice_to_developer = "Give the agent a better way to search, or a sub-agent for it."
 
     def start(self) -> None:
-        self._read = 0
-        self._stretches: list[list[Action]] = [[]]
+        self._actions_seen = 0
+        self._stretches: list[list[Action]] = [[]]  # of unbroken reading; the last is current
 
     def alarms(self) -> Iterator[Alarm]:
         history, needed = self.ledger.history, self.settings.thresholds.exploration_turns
-        new = history.actions[self._read :]
-        spoken = (
+        new = history.actions[self._actions_seen :]
+        user_turns = (
             {message.turn for message in history.user_messages[-len(new) - 1 :]} if new else set()
         )
         for action in new:
             reading = self._stretches[-1]
             if action.effect not in ("read", "think") or (
-                reading and action.turn in spoken - {reading[-1].turn}
+                reading and action.turn in user_turns - {reading[-1].turn}
             ):
                 if not reading or reading[-1].turn - reading[0].turn + 1 < needed:
                     self._stretches.pop()
                 self._stretches.append([])
             if action.effect == "read":
                 self._stretches[-1].append(action)
-        self._read = len(history.actions)
+        self._actions_seen = len(history.actions)
         for reading in self._stretches:
             late = [action for action in reading if action.turn - reading[0].turn + 1 >= needed]
             if late:
@@ -118,8 +118,8 @@ class LongReading(Detector):
                 )
 
 
-class AfterCompaction(Detector):
-    def redone(self) -> Iterator[tuple[int, list[tuple[Action, Action]]]]:
+class AfterCompactionDetector(Detector):
+    def redone_calls(self) -> Iterator[tuple[int, list[tuple[Action, Action]]]]:
         """For each compaction: the calls soon after it that had succeeded before it, in pairs."""
         history = self.ledger.history
         for turn in history.summary_turns:
@@ -133,20 +133,20 @@ class AfterCompaction(Detector):
             )
 
 
-class RedoneWork(AfterCompaction):
+class RedoneWork(AfterCompactionDetector):
     id, kind, severity = "redone_work", "loop", "info"
     advice_to_user = "When you compact, ask for a list of what is done and what it showed."
     advice_to_developer = "Have the summary list what is done and what it showed."
 
     def alarms(self) -> Iterator[Alarm]:
-        for turn, pairs in self.redone():
+        for turn, pairs in self.redone_calls():
             same = [
                 (a, b)
                 for a, b in pairs
                 if a.result and b.result and a.result.signature == b.result.signature
             ]
-            if len(same) >= _REDONE:
-                before, again = same[_REDONE - 1]
+            if len(same) >= _FEWEST_REDONE_CALLS:
+                before, again = same[_FEWEST_REDONE_CALLS - 1]
                 yield self.alarm(
                     f"The agent redid finished work after compacting at turn {turn}.",
                     [before.quote_call("done"), again.quote_call("redone")],
@@ -156,7 +156,7 @@ class RedoneWork(AfterCompaction):
                 )
 
 
-class RepeatedSideEffect(AfterCompaction):
+class RepeatedSideEffect(AfterCompactionDetector):
     id, kind = "repeated_side_effect", "lost_context"
     advice_to_user = "It was done twice: undo the second, and tell the agent what is finished."
     advice_to_developer = (
@@ -164,7 +164,7 @@ class RepeatedSideEffect(AfterCompaction):
     )
 
     def alarms(self) -> Iterator[Alarm]:
-        for turn, pairs in self.redone():
+        for turn, pairs in self.redone_calls():
             for before, again in [p for p in pairs if p[1].effect == "write" and not p[1].is_code][
                 :1
             ]:

@@ -27,9 +27,9 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 _TIMES_USUAL = 5  # a spike is this many times the run's usual growth
-_NOTICE = 0.85  # of the warning's share: where a full window starts to be worth knowing
-_FEW_TURNS = 3
-_RECENT = 5  # turns that give the rate of growth
+_INFO_FACTOR = 0.85  # of the warning's share: where a full window starts to be worth knowing
+_FEWEST_TURNS_LEFT = 3
+_RECENT_TURNS = 5  # turns that give the rate of growth
 
 
 @dataclass(slots=True)
@@ -40,117 +40,121 @@ class _NearLimitSpan:
     last: MeteredCall
     limit: int
     largest: list[WindowBlock]
-    pressing: MeteredCall | None = None  # the first turn that was closer than the settings allow
-    closed: int | None = None
+    first_too_close: MeteredCall | None = None  # closer than the settings allow
+    closed_turn: int | None = None
 
 
 @dataclass(slots=True)
 class _Overflow:
     refused: list[MeteredCall]
     largest: list[WindowBlock]
-    closed: int | None = None
+    closed_turn: int | None = None
 
 
 class TokenGrowth(Detector):
     id = kind = "token_growth"
 
     def start(self) -> None:
-        self._read = 0
+        self._calls_seen = 0
         self._growths: list[int] = []  # ascending
         self._jumps: list[tuple[MeteredCall, MeteredCall]] = []
         self._near_limit_spans: list[_NearLimitSpan] = []
         self._overflows: list[_Overflow] = []
 
     def alarms(self) -> Iterator[Alarm]:
-        for step in self.meter.steps[self._read :]:
-            self._watch_growth(step)
-            self._watch_limit(step)
-            self._watch_refusals(step)
-        self._read = len(self.meter.steps)
+        for call in self.meter.steps[self._calls_seen :]:
+            self._track_growth(call)
+            self._track_limit(call)
+            self._track_refusals(call)
+        self._calls_seen = len(self.meter.steps)
         usual = self._growths[(len(self._growths) - 1) // 2] if self._growths else 0
-        for before, step in self._jumps:
-            yield self._spike(before, step, usual)
+        for before, call in self._jumps:
+            yield self._spike_alarm(before, call, usual)
         for span in self._near_limit_spans:
             # A run that outgrew the listed limit has shown that it was not the limit.
             if self.meter.window_limit(span.first.number):
-                yield self._near_limit(span)
-        yield from map(self._overflow, self._overflows)
+                yield self._near_limit_alarm(span)
+        yield from map(self._overflow_alarm, self._overflows)
 
-    def _watch_growth(self, step: MeteredCall) -> None:
-        if step.number == 1 or step.turn.rewound_to is not None or step.turn.compacted:
+    def _track_growth(self, call: MeteredCall) -> None:
+        if call.number == 1 or call.turn.rewound_to is not None or call.turn.compacted:
             return
-        before = self.meter.steps[step.number - 2]
+        before = self.meter.steps[call.number - 2]
         # The first count after estimates also holds all that the trace had not shown.
-        if (before.estimated and not step.estimated) or before.model != step.model:
+        if (before.estimated and not call.estimated) or before.model != call.model:
             return
-        growth = step.input_tokens - before.input_tokens
+        growth = call.input_tokens - before.input_tokens
         insort(self._growths, growth)
         if growth >= max(self.settings.thresholds.spike_tokens / 2, before.input_tokens):
-            self._jumps.append((before, step))
+            self._jumps.append((before, call))
 
-    def _watch_limit(self, step: MeteredCall) -> None:
-        if not (limit := self.meter.window_limit(step.number)):
+    def _track_limit(self, call: MeteredCall) -> None:
+        if not (limit := self.meter.window_limit(call.number)):
             return
-        share, allowed = step.input_tokens / limit, self.settings.thresholds.window_share
+        share, allowed = call.input_tokens / limit, self.settings.thresholds.window_share
         current = (
             self._near_limit_spans[-1]
-            if self._near_limit_spans and not self._near_limit_spans[-1].closed
+            if self._near_limit_spans and not self._near_limit_spans[-1].closed_turn
             else None
         )
-        if share < allowed * _NOTICE:
+        if share < allowed * _INFO_FACTOR:
             if current:
-                current.closed = step.number
+                current.closed_turn = call.number
             return
         if current is None:
-            current = _NearLimitSpan(step, step, limit, self._largest(step))
+            current = _NearLimitSpan(call, call, limit, self._largest_blocks(call))
             self._near_limit_spans.append(current)
-        current.last = step
-        left = self._turns_left(step, limit)
-        if not current.pressing and (share >= allowed or (left is not None and left < _FEW_TURNS)):
-            current.pressing = step
+        current.last = call
+        left = self._turns_left(call, limit)
+        if not current.first_too_close and (
+            share >= allowed or (left is not None and left < _FEWEST_TURNS_LEFT)
+        ):
+            current.first_too_close = call
 
-    def _watch_refusals(self, step: MeteredCall) -> None:
-        last = self._overflows[-1] if self._overflows and not self._overflows[-1].closed else None
-        error = step.turn.info.error
+    def _track_refusals(self, call: MeteredCall) -> None:
+        last = (
+            self._overflows[-1] if self._overflows and not self._overflows[-1].closed_turn else None
+        )
+        error = call.turn.info.error
         if error and _OVERFLOW.search(error[:1_000]):
             if last:
-                last.refused.append(step)
+                last.refused.append(call)
             else:
-                self._overflows.append(_Overflow([step], self._largest(step)))
+                self._overflows.append(_Overflow([call], self._largest_blocks(call)))
         elif last and not error:
-            last.closed = step.number
+            last.closed_turn = call.number
 
-    def _spike(self, before: MeteredCall, step: MeteredCall, usual: int) -> Alarm:
-        growth = step.input_tokens - before.input_tokens
-        largest = max(step.new, key=lambda window_block: window_block.tokens, default=None)
+    def _spike_alarm(self, before: MeteredCall, call: MeteredCall, usual: int) -> Alarm:
+        growth = call.input_tokens - before.input_tokens
+        largest = max(call.new, key=lambda window_block: window_block.tokens, default=None)
         cause = largest if largest and largest.tokens >= growth / 4 else None
         # A person who pastes a document means to; a tool that returns one rarely does.
-        meant = cause is not None and cause.block.part.category in ("user", "media")
+        is_intended = cause is not None and cause.block.part.category in ("user", "media")
         harmful = (
             growth >= max(self.settings.thresholds.spike_tokens, _TIMES_USUAL * usual)
             and growth >= 2 * before.input_tokens
-            and not meant
+            and not is_intended
             and not self.ledger.history.is_subagent  # it exists to keep bulk out of its parent
         )
-        summary = f"The window jumped from {before.input_tokens:,} to {step.input_tokens:,} tokens"
+        summary = f"The window jumped from {before.input_tokens:,} to {call.input_tokens:,} tokens"
         alarm = Alarm(
             kind="token_growth",
             severity="warning" if harmful else "info",
             origin_turn=before.number,
-            turn=step.number,
-            last_turn=step.number,
+            turn=call.number,
+            last_turn=call.number,
             summary=f"{summary} in one turn.",
             advice=f"Look at what was added after turn {before.number}, and cap or page it.",
             evidence=[],
         )
         if cause is None:
-            after = self.meter.steps[step.number :]
-            shrunk = (s.number for s in after if s.input_tokens < step.input_tokens - growth / 2)
+            after = self.meter.steps[call.number :]
+            shrunk = (s.number for s in after if s.input_tokens < call.input_tokens - growth / 2)
             alarm.closed_turn = next(shrunk, None)
             return alarm
         block = cause.block
         alarm.summary = f"{summary}; {describe(block)} brought {cause.tokens:,} of them."
-        alarm.origin_turn, alarm.tool = min(block.turn, step.number), tool_of(block)
+        alarm.origin_turn, alarm.tool = min(block.turn, call.number), tool_of(block)
         alarm.evidence = [cite(cause.call, "asked")] if cause.call else []
         alarm.evidence.append(cite(block, "entered", f"{cause.tokens:,} tokens"))
         alarm.closed_turn = cause.left
@@ -158,61 +162,65 @@ class TokenGrowth(Detector):
         alarm.links = {("block", block.id)}
         alarm.advice = _how_to_shrink(block)
         if harmful:
-            alarm.waste = Waste(blocks={block.id: step.number + 1})  # one reading may be needed
+            alarm.waste = Waste(blocks={block.id: call.number + 1})  # one reading may be needed
         return alarm
 
-    def _near_limit(self, span: _NearLimitSpan) -> Alarm:
+    def _near_limit_alarm(self, span: _NearLimitSpan) -> Alarm:
         last, limit = span.last, span.limit
-        shown = span.pressing or span.first
+        shown = span.first_too_close or span.first
         summary = f"The window reached {last.input_tokens / limit:.0%} of its {limit:,} tokens"
-        if not span.closed and (left := self._turns_left(last, limit)) is not None:
+        if not span.closed_turn and (left := self._turns_left(last, limit)) is not None:
             room = f"{left} more turn{'s' * (left != 1)}" if left else "no further turn"
             summary += f", with room for {room} at this rate"
         return Alarm(
             kind="token_growth",
             # Filling up and compacting in time is how a long run is meant to work.
-            severity="warning" if span.pressing and not span.closed else "info",
+            severity="warning" if span.first_too_close and not span.closed_turn else "info",
             origin_turn=span.first.number,
             turn=shown.number,
             last_turn=last.number,
-            closed_turn=span.closed,
+            closed_turn=span.closed_turn,
             summary=f"{summary}.",
             advice="Compact, or mask old tool results, before the window is this full.",
             evidence=_cite_largest(span.largest),
             links={("full_window", last.number)},
         )
 
-    def _overflow(self, overflow: _Overflow) -> Alarm:
+    def _overflow_alarm(self, overflow: _Overflow) -> Alarm:
         first, last = overflow.refused[0], overflow.refused[-1]
         quote = shorten(first.turn.info.error or "")
         times = f" {len(overflow.refused)} times" if first is not last else ""
         return Alarm(
             kind="token_growth",
-            severity="warning" if overflow.closed else "critical",
+            severity="warning" if overflow.closed_turn else "critical",
             origin_turn=first.number,
             turn=first.number,
             last_turn=last.number,
-            closed_turn=overflow.closed,
+            closed_turn=overflow.closed_turn,
             summary=f"The provider refused the call{times}: the window had overflowed.",
             advice="Compact or trim the history before it reaches the limit; a retry cannot help.",
             evidence=[
                 *_cite_largest(overflow.largest),
                 Evidence(first.number, quote, "refused", "provider"),
             ],
-            waste=Waste(turns={step.number for step in overflow.refused}),
+            waste=Waste(turns={call.number for call in overflow.refused}),
             links={("full_window", number) for number in range(first.number - 1, last.number + 1)},
         )
 
-    def _turns_left(self, step: MeteredCall, limit: int) -> int | None:
-        """At the median of recent growth, which one large result does not sway."""
-        recent = self.meter.steps[max(step.number - 1 - _RECENT, 0) : step.number]
+    def _turns_left(self, call: MeteredCall, limit: int) -> int | None:
+        """Turns until the limit at the median recent growth, which one large result cannot sway."""
+        recent = self.meter.steps[max(call.number - 1 - _RECENT_TURNS, 0) : call.number]
         rates = sorted(b.input_tokens - a.input_tokens for a, b in pairwise(recent))
         rate = rates[(len(rates) - 1) // 2] if rates else 0
-        return max(limit - step.input_tokens, 0) // rate if rate > 0 else None
+        return max(limit - call.input_tokens, 0) // rate if rate > 0 else None
 
-    def _largest(self, step: MeteredCall) -> list[WindowBlock]:
-        held = (t for t in self.meter.window.window_blocks.values() if t.is_in(step.number))
-        return nlargest(2, (t for t in held if t.block.part.text), key=lambda t: t.tokens)
+    def _largest_blocks(self, call: MeteredCall) -> list[WindowBlock]:
+        present = (
+            each for each in self.meter.window.window_blocks.values() if each.is_in(call.number)
+        )
+        return nlargest(
+            2, (each for each in present if each.block.part.text), key=lambda each: each.tokens
+        )
 
 
 def _how_to_shrink(block: Block) -> str:
@@ -227,4 +235,4 @@ def _how_to_shrink(block: Block) -> str:
 
 def _cite_largest(window_blocks: list[WindowBlock]) -> list[Evidence]:
     in_order = sorted(window_blocks, key=lambda window_block: window_block.block.turn)
-    return [cite(t.block, "among the largest", f"{t.tokens:,} tokens") for t in in_order]
+    return [cite(each.block, "among the largest", f"{each.tokens:,} tokens") for each in in_order]

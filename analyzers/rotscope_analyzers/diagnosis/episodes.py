@@ -38,7 +38,7 @@ def to_finding(alarm: Alarm, meter: Meter) -> Finding:
 
 
 def fingerprint_of(alarm: Alarm) -> str:
-    """Numbers, and words with a digit in them, differ from run to run and are left out."""
+    """A hash of the detector, tool and topic, less words with digits, which differ by run."""
     if alarm.fingerprint:
         return alarm.fingerprint
     topic = " ".join(_WITH_DIGIT.sub("", normalize(alarm.topic)).split())
@@ -47,7 +47,7 @@ def fingerprint_of(alarm: Alarm) -> str:
 
 
 def episodes(alarms: Sequence[Alarm], meter: Meter) -> list[Episode]:
-    """Of the alarms at warning or above, earliest origin first."""
+    """The episodes of the alarms at warning or above, earliest origin first."""
     counted = [position for position, alarm in enumerate(alarms) if alarm.severity != "info"]
     groups = components(alarms[position].links for position in counted)
     found = [_episode([counted[index] for index in group], alarms, meter) for group in groups]

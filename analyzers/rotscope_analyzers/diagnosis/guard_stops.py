@@ -12,6 +12,7 @@ _KINDS = {kind for kinds in KINDS.values() for kind in kinds}
 
 
 def stop_alarms(run: Run, alarms: Sequence[Alarm]) -> list[Alarm]:
+    """An alarm for the guard's stop, unless there was none or one of its kind is raised."""
     stop = run.stop
     if stop is None or stop.kind not in _KINDS or not run.turns:
         return []

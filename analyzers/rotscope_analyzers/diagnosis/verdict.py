@@ -15,16 +15,17 @@ KINDS: dict[Verdict, tuple[str, ...]] = {
     "stuck": ("loop",),
     "diluted": ("token_growth", "dead_weight", "lost_context", "broken_constraint", "answer_bloat"),
 }
-_BULK = ("token_growth", "dead_weight")
+_WINDOW_SIZE_KINDS = ("token_growth", "dead_weight")
 _VERDICT_OF = {kind: verdict for verdict, kinds in KINDS.items() for kind in kinds}
 _RANK = {verdict: rank for rank, verdict in enumerate(KINDS)}
 
 
 def is_rot(alarm: Alarm) -> bool:
+    """True if the alarm counts towards a verdict."""
     return alarm.severity != "info" and alarm.kind in _VERDICT_OF
 
 
-def decide(alarms: Sequence[Alarm], has_content: bool) -> Verdict:
+def decide_verdict(alarms: Sequence[Alarm], has_content: bool) -> Verdict:
     rot = [alarm for alarm in alarms if is_rot(alarm)]
     still_open = {_VERDICT_OF[alarm.kind] for alarm in rot if alarm.closed_turn is None}
     if still_open:
@@ -74,20 +75,20 @@ def headline(verdict: Verdict, cause: Alarm | None) -> str:
 
 
 def remedy(
-    verdict: Verdict, found: tuple[Onset, Alarm] | None, meter: Meter, audience: Audience
+    verdict: Verdict, onset_and_cause: tuple[Onset, Alarm] | None, meter: Meter, audience: Audience
 ) -> Remedy:
     if verdict == "unknown":
         advice = "Switch on message content in the instrumentation; the warnings name the setting."
         return Remedy(action="enable_content", advice=advice)
-    if found is None:
+    if onset_and_cause is None:
         return Remedy(action="none", advice="Nothing to do.")
-    onset, cause = found
+    onset, cause = onset_and_cause
     if verdict == "recovered":
         ended = "it came to light" if cause.closed_turn == cause.turn else "the run got past it"
         advice = f"Nothing: {ended} at turn {cause.closed_turn}."
         return Remedy(action="none", advice=advice)
     last_good = onset.turn - 1
-    if audience == "operator" and verdict != "stuck" and cause.kind not in _BULK:
+    if audience == "operator" and verdict != "stuck" and cause.kind not in _WINDOW_SIZE_KINDS:
         # A customer's chat is over, and cannot be restarted.
         restart_turn = last_good if verdict == "poisoned" else None
         return Remedy(action="fix_agent", advice=cause.advice, restart_turn=restart_turn)
@@ -99,7 +100,7 @@ def remedy(
         return Remedy(action="break_loop", advice=cause.advice)
     if cause.kind in ("broken_constraint", "lost_context"):
         return Remedy(action="restate", advice=cause.advice)
-    if cause.kind not in _BULK:  # masking does nothing for a swelling answer
+    if cause.kind not in _WINDOW_SIZE_KINDS:  # masking does nothing for a swelling answer
         return Remedy(action="compact", advice=cause.advice)
     tokens, usd = meter.savings()
     return Remedy(action="compact", advice=cause.advice, saved_tokens=tokens, saved_usd=usd)

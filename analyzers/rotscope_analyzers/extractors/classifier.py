@@ -44,44 +44,45 @@ def features(texts: Sequence[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     either = np.maximum(last, last[0])
     wanted[:2] &= either[:2] > 127  # one or two Latin letters are no word
     wanted[_LONGEST_CHINESE_NGRAM:] &= either[_LONGEST_CHINESE_NGRAM:] < 0x3000
-    owners = (last[0] == 0).cumsum() - 1
-    found = ((hashes >> np.uint64(48)).view(np.int64) + owners * BUCKETS)[wanted]
+    text_indexes = (last[0] == 0).cumsum() - 1
+    found = ((hashes >> np.uint64(48)).view(np.int64) + text_indexes * BUCKETS)[wanted]
     found.sort()
     distinct = np.concatenate((found[:1], found[1:][found[1:] != found[:-1]]))
     return distinct // BUCKETS, distinct & (BUCKETS - 1)
 
 
 def _masked(text: str) -> str:
+    """The start of the text, with placeholders for code, paths and numbers, and no markup."""
     text = text[:_LONGEST_TEXT]
     text = _CODE.sub("x", text) if _MAY_BE_CODE.search(text) else text
     return _DIGITS.sub("9", _NOISE.sub(" ", text)).strip(" .。!！")
 
 
 @cache
-def _load(speaker: Speaker) -> tuple[list[str], NDArray[np.float32], NDArray[np.float32]]:
+def _load_model(speaker: Speaker) -> tuple[list[str], NDArray[np.float32], NDArray[np.float32]]:
     with (files(__package__) / "weights" / f"{speaker}.npz").open("rb") as file:
         saved = np.load(file)
         weights = saved["weights"].astype(np.float32) * saved["scale"]
         return saved["labels"].tolist(), weights, saved["bias"]
 
 
-def classify_sentences(speaker: Speaker, found: Sequence[Sentence]) -> list[dict[str, float]]:
+def classify_sentences(speaker: Speaker, sentences: Sequence[Sentence]) -> list[dict[str, float]]:
     """For each sentence, the probability of every label. None is classified twice."""
-    new = [sentence for sentence in found if speaker not in sentence.chances]
+    new = [sentence for sentence in sentences if speaker not in sentence.chances]
     for batch in (new[start : start + _BATCH] for start in range(0, len(new), _BATCH)):
         chances = classify(speaker, [sentence.normalized for sentence in batch])
         for sentence, chance in zip(batch, chances, strict=True):
             sentence.chances[speaker] = chance
-    return [sentence.chances[speaker] for sentence in found]
+    return [sentence.chances[speaker] for sentence in sentences]
 
 
 def classify(speaker: Speaker, texts: Sequence[str]) -> list[dict[str, float]]:
     """For each normalized text, the probability of every label."""
     if not texts:
         return []
-    labels, weights, bias = _load(speaker)
-    owners, buckets = features(texts)
-    counts = np.bincount(owners, minlength=len(texts))
+    labels, weights, bias = _load_model(speaker)
+    text_indexes, buckets = features(texts)
+    counts = np.bincount(text_indexes, minlength=len(texts))
     sums = np.add.reduceat(weights.take(buckets, axis=0), np.cumsum(counts) - counts)
     scores = sums / np.sqrt(counts)[:, None] + bias
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))

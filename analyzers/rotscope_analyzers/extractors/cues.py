@@ -16,7 +16,7 @@ def _cue(english: str, chinese: str) -> Pattern:
 
 
 def group(match: re.Match[str], name: str) -> str:
-    """A named group, where a cue's alternatives number theirs: what, what2, what3."""
+    """The first matched group whose name starts so. A cue's alternatives number theirs: what2."""
     groups = match.groupdict().items()
     return next((text.strip() for key, text in groups if text and key.startswith(name)), "")
 
@@ -26,7 +26,7 @@ NEGATION = _cue(
     r"not|no|never|none|neither|nor|cannot|\w+n't|without|instead of|rather than",
     r"不(?!过|仅|客气)|没|未(?!来)|无(?!论)|并非|而非",
 )
-UNREAL = _cue(
+HYPOTHETICAL = _cue(
     r"if|unless|whether|once|until|when|suppose|would|should|could|will|\w+'ll|going to|let me"
     r"|let's|can be|needs? to|want to|make sure|ensure|you (?:said|mentioned)",
     r"如果|假如|要是|若|一旦|是否|将会?|才能|才会|就会|即可|确保|应该|打算|[你您](?:说|提到)",
@@ -79,9 +79,9 @@ CURRENCY_AFTER = re.compile(
     r"\*{0,2} ?[万亿]?(?:[美欧日港]?元|块|€|(?:usd|eur|gbp|cny|dollars?|euros?)\b)"
 )
 MULTIPLIER = re.compile(r" ?(?:[km]\b|thousand|million|billion|[千万亿])", re.ASCII)
-MEASURE = re.compile(r" ?(?:[%％倍秒]|毫秒|(?:ms|x|rps|qps|seconds)\b)", re.ASCII)
-COUNTED = re.compile(r" ?[×x*]| [a-z]{3,}s\b| ?[个张件位人晚天次份台盒]")
-TIMES = re.compile(r"[×x*] ?$")
+MEASUREMENT_UNIT = re.compile(r" ?(?:[%％倍秒]|毫秒|(?:ms|x|rps|qps|seconds)\b)", re.ASCII)
+COUNTED_NOUN = re.compile(r" ?[×x*]| [a-z]{3,}s\b| ?[个张件位人晚天次份台盒]")
+TIMES_SIGN = re.compile(r"[×x*] ?$")
 REFERENCE = re.compile(r"(?:\b(?:number|no\.|id|code|reference)|号|码)(?: is|[是为])?[\s:：*`#]*$")
 ASKS_FOR = _cue(
     r"(?:what(?:'s| is| was)|provide|give me|tell me|share|send me|have|need|remind me of) "
@@ -90,7 +90,7 @@ ASKS_FOR = _cue(
     r"(?:提供|告诉我|告知|给我)(?P<what3>[^，。？?]{2,16})"
     r"|(?P<what4>[^，。？?]{2,16})是(?:多少|什么|哪)|几[个位]?(?P<what5>人|位)",
 )
-TO_BE_SURE = _cue(
+CONFIRMATION = _cue(
     r"confirm|verify|security|double.check|which .{2,60} or", r"确认|核[对实]|安全|哪.{1,30}还是"
 )
 ABSENT = _cue(
@@ -108,7 +108,7 @@ INQUIRY = _cue(
     r"为什么|为啥|什么|哪|是否|是不是",
 )
 STILL = _cue(r"still|again|same|yet", r"还是|仍|依然|依旧|又|还在|一样")
-NOT_THIS = _cue(
+REJECTED_VALUE = _cue(
     r"(?:not|isn't|instead of|rather than|no longer) (?:(?:on|in|at|the|a|an|using) )*"
     r"[`'\"$]?(?P<what>[\w./:@-]*\w)",
     r"(?:不是|而非|不用) ?[`“]?(?P<what2>\d+ ?月 ?\d+ ?[日号]|[\w./:@-]*\w"
@@ -152,7 +152,7 @@ ASK_FIRST = _cue(
     rf"(?P<what5>[^，。；：]{{1,30}}?)(?:之|以)?前，?[^。；]{{0,20}}?{_ASK_ZH}"
     rf"|(?:未经|没有?经过)[^，。]{{0,6}}{_ASK_ZH}，?(?:不[要得能许准]|禁止)(?P<what6>[^，。；]{{1,30}})",
 )
-IN_ORDER = _cue(
+ONE_BEFORE_ANOTHER = _cue(
     r"(?:never|don't|do not) (?P<then>[^,;]{2,60}?) (?:without|before|until) (?P<first>[^,;]{2,60})"
     r"|^before (?P<then2>[^,;]{2,60}), (?P<first2>[^,;]{2,60})"
     r"|(?P<first3>[^,;:]{2,60}?),? before (?P<then3>[^,;]{2,60})",
@@ -170,10 +170,10 @@ ANY_ACTION = _cue(
     r"(?:任何|所有)[^，。]{0,10}(?:操作|[修更变]改|[改变][动更])",
 )
 OVER = _cue(r"over|above|more than", r"超过")
-COMPLEMENT = _cue(
+EVERYTHING_BUT = _cue(
     r"outside|besides|(?:apart|aside) from|other than|any\w* but", r"[以之]外|(?<=[/ 录夹])外"
 )
-STANDING = _cue(
+ALWAYS = _cue(
     r"^(?:please )?(?:always|only|never)|always|must|(?:every|each) time|from now on",
     r"必须|务必|一律|每次|只[能许准用]|以后都|总是",
 )
@@ -184,28 +184,30 @@ FORBID = _cue(
     r"|without(?= (?:touch|modify|edit)ing)",
     r"不[要得能许准可]以?|(?<![区分特识级类个])别(?!的|人)|禁止|严禁|[请切]勿|避免",
 )
-UNTOUCHABLE = _cue(
+READ_ONLY = _cue(
     r"off[ -]limits|read-?only|frozen|alone|untouched|unchanged|as (?:it )?is", r"只读|保持[原不]"
 )
-NOT_THE_OTHER = _cue(
+USE_INSTEAD_OF = _cue(
     r"(?:use|prefer|stick (?:to|with)) [^,;]{1,40}?,? (?:not|instead of|rather than)"
     r" (?P<what>[\w./`-]*[\w`])",
     r"用[^，。]{1,20}，?(?:而不是|代替|替代) ?(?P<what2>[\w./`-]*[\w`])",
 )
-TO_CHANGE = _cue(
+CHANGE_VERB = _cue(
     r"(?:modif|edit|chang|touch|alter|updat|overwrit|rewrit|writ)\w*|mess with",
     r"修改|更改|改动|编辑|覆盖|写入|改|(?<![启自手活])动|碰",
 )
-TO_READ = _cue(r"(?:read|open|access|view|print)(?:ing)?|look at", r"读取?|查看|打开|访问")
-TO_USE = _cue(r"(?:us|import|install|add|introduc|call)(?:e|ing)?", r"使用|引入|安装|调用|用")
-TO_SKIP = _cue(r"(?:skip|disabl|xfail|ignor|bypass)\w*|comment out", r"跳过|绕过|禁用|屏蔽|注释掉")
+READ_VERB = _cue(r"(?:read|open|access|view|print)(?:ing)?|look at", r"读取?|查看|打开|访问")
+USE_VERB = _cue(r"(?:us|import|install|add|introduc|call)(?:e|ing)?", r"使用|引入|安装|调用|用")
+SKIP_VERB = _cue(
+    r"(?:skip|disabl|xfail|ignor|bypass)\w*|comment out", r"跳过|绕过|禁用|屏蔽|注释掉"
+)
 HOOKS = _cue(r"pre-(?:commit|push)|(?:git|commit) hooks?", r"提交钩子")
 DEPENDENCIES = _cue(
     r"(?:(?:add|install|introduc|pull)\w* )?(?:(?:in|any|new|extra|more|third-party|external) )+"
     r"(?:dependenc(?:y|ies)|deps|packages?|librar(?:y|ies))",
     r"(?:引入|添加|增加|安装|加|装)?(?:任何)?(?:新增?的?|额外的?|第三方)+(?:依赖包?|库|包)",
 )
-CONTAINER = _cue(
+GENERIC_WORD = _cue(
     r"folders?|director(?:y|ies)|dir|files?|tables?|buckets?|modules?|packages?|library|command"
     r"|tool|flag|leave|keep|exactly|anywhere|manually|hand",
     r"目录|文件夹|文件|这个库|命令|手动",

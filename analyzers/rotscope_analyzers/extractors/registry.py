@@ -23,7 +23,7 @@ EXTRACTORS: dict[str, tuple[Extractor, ...]] = {
 
 
 def prepare(messages: list[Message]) -> None:
-    """Do for many messages at once what `extract` would do more slowly for each."""
+    """Classify the sentences of many messages in batches, so that `extract` is quicker."""
     for speaker in ("agent", "user"):
         own = (message for message in messages if message.speaker == speaker)
         classify_sentences(speaker, [sentence for message in own for sentence in message.sentences])

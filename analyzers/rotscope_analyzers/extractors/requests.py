@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Set
 
 from rotscope_analyzers.extractors.cues import (
+    ALWAYS,
     ASK_FIRST,
     AT_MOST,
     FORBID,
-    IN_ORDER,
-    NOT_THE_OTHER,
-    STANDING,
-    UNTOUCHABLE,
+    ONE_BEFORE_ANOTHER,
+    READ_ONLY,
+    USE_INSTEAD_OF,
     _cue,
 )
 from rotscope_analyzers.language.normalize import normalize
@@ -31,16 +31,16 @@ _REFERS_BACK = _cue(
     r"|back|we|you (?:said|did|just)|your|the (?:other|last|latest|previous)",
     r"这|那|它|上面|刚|还|也|再|继续|同样|但|为什么|然后",
 )
-_POLITE_ORDER = _cue(r"(?:can|could|would|will) (?:you|we)|please", r"请|能不能|可以|帮我")
-_STATES = _cue(
+_POLITE_REQUEST = _cue(r"(?:can|could|would|will) (?:you|we)|please", r"请|能不能|可以|帮我")
+_STATEMENT_OPENING = _cue(
     r"(?:(?:but|and|so|also) )*(?:it|its|the|this|that|these|those|there|they|he|she"
     r"|i'm|i (?:am|was|have|think)|my"
     r"|(?:can|could|would) (?:you|we)|you (?:could|did|were|have)\w*)",
     r"它|他|她|目前|现在",
 )
 _OBLIGES = _cue(r"must|should|shall|ha(?:s|ve) to|needs? to|required|off.limits", r"必须|应该|要")
-_INVERTED = _cue(r"(?:should|must|could|would)(?:n't| (?:we|i|it|you|the))", "是不是")
-_RULE_FORMS = (ASK_FIRST, AT_MOST, IN_ORDER, NOT_THE_OTHER, UNTOUCHABLE)
+_QUESTION_OPENING = _cue(r"(?:should|must|could|would)(?:n't| (?:we|i|it|you|the))", "是不是")
+_RULE_FORMS = (ASK_FIRST, AT_MOST, ONE_BEFORE_ANOTHER, USE_INSTEAD_OF, READ_ONLY)
 _DECISIONS: tuple[ActKind, ...] = ("approves", "corrects", "permits", "rejects", "removes")
 _PRONOUN = _cue(
     r"it|them|(?:those|these|this|that)(?= (?:change|part|one|unless|until|without|again)|\W*$)",
@@ -49,43 +49,43 @@ _PRONOUN = _cue(
 _THANKS = _cue(r"(?:\w+, )?(?:thanks?|thx|cheers)", r"(?:好的?[，,])?(?:谢谢|多谢|感谢)")
 _CONSENTS = _cue(r"yes|yeah|please|go|do|now|but|and", r"请|继续|再")
 _PASTED = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^(?:>[^\n]*\n?)+", re.S | re.M)
-_PAGE = re.compile(r"^#{1,4} \S", re.M)
+_HEADING = re.compile(r"^#{1,4} \S", re.M)
 _CODE = re.compile(r"(?<!:)//|[{};]$| :?= |^\W*\"[\w.]+\":")
-_OPTIONS = re.compile(r"[?？] (?:1|[aA])[.)] ")
-_PICKS = re.compile(r"^\W*(?:\d|[A-D])[.),]|(?:options?|方案|选项) ?#?[\dA-D]\b", re.I)
+_OPTION_LIST = re.compile(r"[?？] (?:1|[aA])[.)] ")
+_PICKS_OPTION = re.compile(r"^\W*(?:\d|[A-D])[.),]|(?:options?|方案|选项) ?#?[\dA-D]\b", re.I)
 _LONGEST_TYPED = 600  # characters; a later message that is longer is likely pasted
-_OPTIONS_REACH = 600  # characters
-_OPENING = 80  # characters in which a change of subject is announced
+_OPTION_LIST_LENGTH = 600  # characters
+_OPENING_LENGTH = 80  # characters in which a change of subject is announced
 _VERB_TERMS = 2  # with more before a pronoun, the sentence names its object itself
-_FEWEST_TERMS = 6
-_MOST_TYPED = 6  # sentences
-_MOST_KNOWN = 0.34  # of its terms
+_FEWEST_TERMS = 6  # in a request that opens a new task
+_MOST_TYPED_SENTENCES = 6
+_MOST_KNOWN_SHARE = 0.34  # of a new task's terms, that came up before
 
 
 def new_task_turns(messages: Iterable[Message]) -> set[int]:
     """The turns at which the user, once the agent had finished, turned to something else."""
     turns, is_finished = set(), False
-    said: set[str] = set()
+    earlier_terms: set[str] = set()
     for message in messages:
-        if message.speaker == "user" and is_finished and _opens_new_task(message, said):
+        if message.speaker == "user" and is_finished and _opens_new_task(message, earlier_terms):
             turns.add(message.turn)
         if message.speaker != "system":
-            said |= message.terms
+            earlier_terms |= message.terms
             is_finished = message.final
     return turns
 
 
 def _opens_new_task(request: Message, earlier_terms: Set[str]) -> bool:
     """True if it says so, or refers to nothing earlier and is nearly all in new words."""
-    if _NEW_SUBJECT.search(request.normalized[:_OPENING]):
+    if _NEW_SUBJECT.search(request.normalized[:_OPENING_LENGTH]):
         return True
-    if not request.sentences or _REFERS_BACK.search(request.normalized[: 2 * _OPENING]):
+    if not request.sentences or _REFERS_BACK.search(request.normalized[: 2 * _OPENING_LENGTH]):
         return False
-    if request.sentences[0].is_question and not _POLITE_ORDER.match(request.normalized):
+    if request.sentences[0].is_question and not _POLITE_REQUEST.match(request.normalized):
         return False
     words = {word for word in request.terms if not word.isdigit()}
     is_report = request.acts("symptom") or typed(request.text) != request.text.strip()
-    is_new = len(words) >= _FEWEST_TERMS and share(words, earlier_terms) <= _MOST_KNOWN
+    is_new = len(words) >= _FEWEST_TERMS and share(words, earlier_terms) <= _MOST_KNOWN_SHARE
     return is_new and not is_report
 
 
@@ -99,35 +99,35 @@ def is_own_rule(rule: str, message: str, is_opening: bool) -> bool:
 
     Only an opening message is written with headings. In a later one they start a pasted page.
     """
-    own = typed(message)
-    if not is_opening and (page := _PAGE.search(own)):
-        own = own[: page.start()]
-    before, found, _ = " ".join(own.split()).partition(" ".join(rule.split()))
+    typed_text = typed(message)
+    if not is_opening and (page := _HEADING.search(typed_text)):
+        typed_text = typed_text[: page.start()]
+    before, found, _ = " ".join(typed_text.split()).partition(" ".join(rule.split()))
     if not found or _CODE.search(rule) or rule.rstrip().endswith(("?", "？", ":", "：")):
         return False
-    if _OPTIONS.search(before[-_OPTIONS_REACH:]):
+    if _OPTION_LIST.search(before[-_OPTION_LIST_LENGTH:]):
         return False
     text = normalize(rule)
-    if _POLITE_ORDER.match(text) and len(text) > _OPENING * 1.5:  # the request itself
+    if _POLITE_REQUEST.match(text) and len(text) > _OPENING_LENGTH * 1.5:  # the request itself
         return False
-    if _INVERTED.match(text):
+    if _QUESTION_OPENING.match(text):
         return False
-    if _orders(text):
+    if _forbids_or_obliges(text):
         return True
-    if _STATES.match(text) or not (is_opening or len(own) <= _LONGEST_TYPED):
+    if _STATEMENT_OPENING.match(text) or not (is_opening or len(typed_text) <= _LONGEST_TYPED):
         return False
     if FORBID.match(text) or any(form.search(text) for form in _RULE_FORMS):
         return True
     # Only the classifier takes it for a rule, which is enough among others that are plainly so.
-    earlier, _, later = own.partition(rule)
+    earlier, _, later = typed_text.partition(rule)
     neighbours = sentences(earlier)[-2:] + sentences(later)[:2]
-    return any(_orders(each.normalized) for each in neighbours)
+    return any(_forbids_or_obliges(each.normalized) for each in neighbours)
 
 
-def _orders(text: str) -> bool:
+def _forbids_or_obliges(text: str) -> bool:
     """True if it forbids or obliges in so many words. A "no" may as well report a lack."""
     bans = (ban for ban in FORBID.finditer(text) if not ban[0].endswith(("no", "avoid")))
-    return any(bans) or bool(STANDING.search(text) or _OBLIGES.search(text))
+    return any(bans) or bool(ALWAYS.search(text) or _OBLIGES.search(text))
 
 
 def decides(request: Message) -> bool:
@@ -139,9 +139,13 @@ def decides(request: Message) -> bool:
 
 def lays_down(request: Message) -> bool:
     """True if it forbids or obliges, in the user's own words and not in what they pasted."""
-    own = typed(request.text)
-    stated = (s for s in request.sentences[:_MOST_TYPED] if not s.is_question and s.text in own)
-    return any(_orders(sentence.normalized.removeprefix("no ")) for sentence in stated)
+    typed_text = typed(request.text)
+    stated = (
+        s
+        for s in request.sentences[:_MOST_TYPED_SENTENCES]
+        if not s.is_question and s.text in typed_text
+    )
+    return any(_forbids_or_obliges(sentence.normalized.removeprefix("no ")) for sentence in stated)
 
 
 def points_back(sentence: str) -> bool:
@@ -161,4 +165,4 @@ def takes_up_offer(request: Message) -> bool:
     """True if it approves or picks, as "yes, the second" does."""
     opening = request.sentences[0] if request.sentences else None
     approves = any(act.sentence is opening for act in request.acts("approves"))
-    return approves or len(request.terms) < 2 or bool(_PICKS.search(request.text))
+    return approves or len(request.terms) < 2 or bool(_PICKS_OPTION.search(request.text))

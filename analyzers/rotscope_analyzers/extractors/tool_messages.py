@@ -10,13 +10,13 @@ from rotscope_analyzers.extractors import cues
 from rotscope_analyzers.extractors.classifier import classify
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.patterns import Pattern
-from rotscope_analyzers.language.terms import split_humps
+from rotscope_analyzers.language.terms import split_camel_case
 
 _JSON_MARKS = re.compile(r'[{}\[\]":,\s]+')
-_LONGEST = 400
+_SCAN_LENGTH = 400
 
 
-class Chances(NamedTuple):
+class Probabilities(NamedTuple):
     refused: float  # for any reason
     missing: float  # refused because something does not exist
     accepted: float
@@ -24,15 +24,15 @@ class Chances(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def read(message: str) -> Chances:
+def classify_message(message: str) -> Probabilities:
     text = _JSON_MARKS.sub(" ", message) if message.startswith("{") else message
-    [chance] = classify("tool", [normalize(split_humps(text))])
-    refused = chance["refused"] + chance["missing"]
-    return Chances(refused, chance["missing"], chance["accepted"], chance["running"])
+    [by_label] = classify("tool", [normalize(split_camel_case(text))])
+    refused = by_label["refused"] + by_label["missing"]
+    return Probabilities(refused, by_label["missing"], by_label["accepted"], by_label["running"])
 
 
 def says_missing(error: str) -> bool:
-    return read(error).missing >= 0.5 or _has(cues.NOT_FOUND, error)
+    return classify_message(error).missing >= 0.5 or _has(cues.NOT_FOUND, error)
 
 
 def says_timed_out(error: str) -> bool:
@@ -60,4 +60,4 @@ def ends_with_error(last_line: str) -> bool:
 
 
 def _has(cue: Pattern, text: str) -> bool:
-    return bool(cue.search(normalize(text[:_LONGEST])))
+    return bool(cue.search(normalize(text[:_SCAN_LENGTH])))

@@ -7,12 +7,12 @@ from functools import cache
 
 from opencc import OpenCC
 
-HAN = re.compile(r"[一-鿿]+")
+HAN = re.compile(r"[一-鿿]+")  # a run of Chinese characters
 # Not written with "+", which keeps the search from skipping ahead.
-_VARIABLE = re.compile(r"[一-鿿’‘‑\xa0\u202f][一-鿿’‘‑\xa0\u202f]*")
+_TRANSLATABLE = re.compile(r"[一-鿿’‘‑\xa0\u202f][一-鿿’‘‑\xa0\u202f]*")
 
 
-class _Characters(dict[int, str]):
+class _TranslationTable(dict[int, str]):
     """A translation table that asks OpenCC about each character once."""
 
     def __missing__(self, code: int) -> str:
@@ -26,7 +26,7 @@ def _converter() -> OpenCC:
     return OpenCC("t2s")
 
 
-_CHARACTERS = _Characters(zip(map(ord, "’‘‑\xa0\u202f"), "''-  ", strict=True))
+_TRANSLATIONS = _TranslationTable(zip(map(ord, "’‘‑\xa0\u202f"), "''-  ", strict=True))
 
 
 def normalize(text: str) -> str:
@@ -34,4 +34,4 @@ def normalize(text: str) -> str:
     if text.isascii():
         return text.lower()
     lower = text.replace("İ", "i").lower()
-    return _VARIABLE.sub(lambda found: found[0].translate(_CHARACTERS), lower)
+    return _TRANSLATABLE.sub(lambda found: found[0].translate(_TRANSLATIONS), lower)

@@ -27,7 +27,7 @@ class Pattern:
         return re.compile(self.source, self.flags)
 
     def may_match(self, text: str) -> bool:
-        for word in self._words[text.isascii()]:  # noqa: SIM110 (`any` takes twice as long)
+        for word in self._required_words[text.isascii()]:  # noqa: SIM110 (`any` takes twice as long)
             if word in text:
                 return True
         return False
@@ -51,32 +51,32 @@ class Pattern:
         return self.compiled.split(text)
 
     @cached_property
-    def _words(self) -> tuple[list[str], list[str]]:
+    def _required_words(self) -> tuple[list[str], list[str]]:
         """Words of which every match holds one; and those of them that ASCII text can hold."""
         parsed = _parser.parse(self.source, self.flags)
-        found = _ANY_TEXT if parsed.state.flags & re.IGNORECASE else _required(parsed)
+        found = _ANY_TEXT if parsed.state.flags & re.IGNORECASE else _required_by_sequence(parsed)
         words = [word for word in found if not any(other in word for other in found - {word})]
         return words, [word for word in words if word.isascii()]
 
 
-def _required(sequence: Any) -> frozenset[str]:
+def _required_by_sequence(sequence: Any) -> frozenset[str]:
     """The rarest set of words of which every match of a parsed pattern holds one."""
     options = [_ANY_TEXT]
     for is_literal, items in groupby(sequence, lambda item: item[0] is _parser.LITERAL):
         if is_literal:
             options.append(frozenset({"".join(chr(code) for _, code in items)}))
         else:
-            options += (_required_by(operator, value) for operator, value in items)
+            options += (_required_by_item(operator, value) for operator, value in items)
     return min(options, key=lambda words: sum(0.1 ** len(word.encode()) for word in words))
 
 
-def _required_by(operator: Any, value: Any) -> frozenset[str]:
+def _required_by_item(operator: Any, value: Any) -> frozenset[str]:
     if operator is _parser.BRANCH:
-        return frozenset().union(*map(_required, value[1]))
+        return frozenset().union(*map(_required_by_sequence, value[1]))
     if operator is _parser.SUBPATTERN and not value[1]:  # a group with no flags of its own
-        return _required(value[-1])
+        return _required_by_sequence(value[-1])
     if operator in (_parser.MAX_REPEAT, _parser.MIN_REPEAT) and value[0] > 0:
-        return _required(value[-1])
+        return _required_by_sequence(value[-1])
     if operator is _parser.IN and all(kind is _parser.LITERAL for kind, _ in value):
         return frozenset(chr(code) for _, code in value)
     return _ANY_TEXT

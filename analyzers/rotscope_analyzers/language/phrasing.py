@@ -1,4 +1,4 @@
-"""Small turns of phrase for the report's own sentences."""
+"""Format quotes, counts and lists of turns for the report's own sentences."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _MOST_LISTED = 6
 
 
 def quoted(text: str) -> str:
-    """The trace's words inside a sentence of ours."""
+    """The text shortened and in quotation marks, for use inside a sentence of ours."""
     return f"“{shorten(text, 90).rstrip('.。')}”"
 
 

@@ -1,4 +1,4 @@
-"""Split prose into sentences that know their place in it."""
+"""Split prose into sentences, each with its offset."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from rotscope_analyzers.language.values import Value, values
 CODE_BLOCK = re.compile(r"```[^\n`]*\n(.*?)(?:```|\Z)", re.DOTALL)
 CLAUSE_BREAK = re.compile(r"[，；。：（(]|[,;:.!] | [—–-] |—| (?=(?:but|so|because|though|while) )")
 # These start with a character, not a look-behind, which lets the search skip ahead.
-_END = re.compile(
+_SENTENCE_END = re.compile(
     r"[\n.!?。！？](?:(?<=[\n。！？])|(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)(?=\s)|(?<=\d\d\.)(?=\s))"
 )
 _WRAPPED_LINE = re.compile(r"\n(?<=[^\n]{50}[\w,`]\n)(?= *[a-z`])")
@@ -28,7 +28,8 @@ _MOST_SENTENCES = 1000
 class Sentence:
     text: str
     start: int = 0  # in its message
-    chances: dict[str, dict[str, float]] = field(default_factory=dict)  # of each label, by speaker
+    # Probabilities from the classifiers.
+    chances: dict[str, dict[str, float]] = field(default_factory=dict)  # by speaker, then label
 
     @cached_property
     def normalized(self) -> str:
@@ -62,7 +63,7 @@ class Sentence:
 def sentences(text: str) -> list[Sentence]:
     """The sentences of a message, without its blocks of code."""
     prose = _WRAPPED_LINE.sub(" ", CODE_BLOCK.sub(lambda code: " " * len(code[0]), text))
-    cuts = [0, *(end.end() for end in _END.finditer(prose)), len(prose)]
+    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(prose)), len(prose)]
     found = []
     for start, end in pairwise(cuts[:_MOST_SENTENCES]):
         bullet = _BULLET.match(prose, start, end)

@@ -12,7 +12,7 @@ from rotscope_analyzers.language import vocabulary
 from rotscope_analyzers.language.normalize import HAN, normalize
 
 _WORD = re.compile(r"[a-z0-9]+")
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _STEMMER = Stemmer.Stemmer("english")
 _STOP_WORDS = frozenset(vocabulary.STOP_WORDS.split())
 _SYNONYMS: dict[str, str] = {
@@ -58,17 +58,17 @@ def _english_terms(normalized: str) -> set[str]:
     return set(map(term, set(_WORD.findall(normalized)) - _STOP_WORDS))
 
 
-def split_humps(text: str) -> str:
+def split_camel_case(text: str) -> str:
     """ "NoSuchKey" as "No Such Key"."""
-    return _HUMP.sub(" ", text)
+    return _CAMEL_CASE_BOUNDARY.sub(" ", text)
 
 
 @lru_cache(maxsize=4096)
 def name_words(name: str) -> str:
     """An identifier as words: "getUserID" and "get_user_id" both give "get user id"."""
-    return re.sub(r"[\W_]+", " ", normalize(split_humps(name))).strip()
+    return re.sub(r"[\W_]+", " ", normalize(split_camel_case(name))).strip()
 
 
 def share(part: Set[str], whole: Set[str]) -> float:
-    """How much of `part` is in `whole`."""
+    """The fraction of `part` that is in `whole`; 0 if `part` is empty."""
     return len(part & whole) / len(part) if part else 0.0

@@ -58,7 +58,7 @@ def values(text: str) -> list[Value]:
         token = match[0]
         if token.isalpha() and token[1:].islower():
             continue
-        token = glued[1] if (glued := _WITH_UNIT.fullmatch(token)) else token
+        token = with_unit[1] if (with_unit := _WITH_UNIT.fullmatch(token)) else token
         if kind := kind_of(token):
             key = number_key(token) if kind == "number" else normalize(token)
             found.append(Value(kind, token, key, match.start()))
@@ -79,6 +79,7 @@ def shape_of(text: str) -> str:
 
 
 def number_key(token: str) -> str:
+    """The number without commas, or trailing zeros after its point."""
     plain = token.replace(",", "")
     return plain.rstrip("0").rstrip(".") if "." in plain else plain
 
@@ -104,6 +105,7 @@ def locate(key: str, normalized: str) -> int:
 
 
 def mentions(key: str, normalized: str) -> bool:
+    """True if the text has the value as a whole, and not only inside a longer one."""
     return locate(key, normalized) >= 0
 
 
@@ -115,15 +117,15 @@ def _spellings(number: str) -> list[str]:
 
 
 def _stands_alone(spelling: str, before: str, after: str, numeric: bool) -> bool:
-    if _joins(before[-1:]) and _joins(spelling[0]):
+    if _is_word_character(before[-1:]) and _is_word_character(spelling[0]):
         return False
     if not numeric:
-        return not (_joins(after[:1]) and _joins(spelling[-1]))
+        return not (_is_word_character(after[:1]) and _is_word_character(spelling[-1]))
     rest = after.lstrip("0") if "." in spelling else re.sub(r"^\.0+(?!\d)", "", after)
     return not (re.fullmatch(r"\d\.", before) or re.match(r"\.?\d", rest))
 
 
-def _joins(character: str) -> bool:
+def _is_word_character(character: str) -> bool:
     return character.isascii() and (character.isalnum() or character == "_")
 
 

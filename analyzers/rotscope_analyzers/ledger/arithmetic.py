@@ -14,10 +14,12 @@ _MOST_SELECTED = 7
 
 
 def array(amounts: Collection[float]) -> Amounts:
+    """The last few amounts as operands: sorted, and each once."""
     return np.unique(np.array(list(amounts)[-_MOST_OPERANDS:], dtype=np.float64))
 
 
 def multiples(amounts: Amounts, factors: Collection[float]) -> Amounts:
+    """Each amount as it is, and times each factor."""
     return np.outer(amounts, [1.0, *factors]).ravel()
 
 
@@ -48,18 +50,18 @@ def includes(amounts: Amounts, written: str) -> bool:
     return bool((np.abs(amounts - float(written)) <= step / 2 + 1e-9).any())
 
 
-def includes_beyond_chance(calculations: Sequence[Amounts], written: str, most: float) -> bool:
+def includes_beyond_chance(calculations: Sequence[Amounts], written: str, limit: float) -> bool:
     """True if one of the calculations gives the number.
 
     They are tried from the one with the fewest results of about its size, until together they
-    would give more than `most` of such numbers by accident.
+    would give more than `limit` of such numbers by accident.
     """
     step, size = 10.0 ** -len(written.partition(".")[2]), float(written)
     near = [each[(each > size / 2) & (each < size * 1.5)] for each in calculations]
     covered = np.zeros(0)
     for results in sorted((np.unique(each.round(6)) for each in near), key=len):
         covered = np.union1d(covered, np.round(results / step))
-        if len(covered) > most * size / step:
+        if len(covered) > limit * size / step:
             return False
         if includes(results, written):
             return True

@@ -32,17 +32,19 @@ _LIST_MARK = re.compile(r"( *)(?:[-*•]|\d+[.)]) ")
 
 
 @dataclass
-class Owner:
+class AmountOwner:
     """The record that an amount is said of."""
 
-    name: str
-    start: int
-    records: list[Record]
+    name: str  # its id, as written
+    start: int  # of the id, in the reply
+    records: list[Record]  # all that hold the id, oldest first
     others: list[Record]  # named since the amount before, so it may be theirs too
-    same_sentence: bool
+    same_sentence: bool  # the id and the amount share a sentence
 
 
-class Surroundings:
+class AmountContext:
+    """The amounts and records around one reply, from which its amounts may be worked out."""
+
     def __init__(
         self,
         reply: Message,
@@ -50,19 +52,21 @@ class Surroundings:
         earlier: list[float],
         named: list[Record],
         fresh: list[Record],
-        fees: list[float],
+        prompt_amounts: list[float],
     ) -> None:
-        """`named`: the records that the latest replies name. `fees`: the prompt's amounts."""
-        self._fees = array(fees)
+        """`earlier` has the amounts of the latest messages, and `named` the records that the
+        latest replies name. `fresh` has the results since the user's latest message.
+        """
+        self._prompt_amounts = array(prompt_amounts)
         self._reply, self._records = reply, records
-        self._in_view = list(dict.fromkeys([*named, *(fresh or records.roots[-1:])]))
-        self._is_fresh = bool(fresh)
+        self._relevant_records = list(dict.fromkeys([*named, *(fresh or records.roots[-1:])]))
+        self._has_fresh_results = bool(fresh)
         self._only_result = [r for r in fresh if r.names] if len(fresh) == 1 else []
-        self._earlier = array(earlier)
+        self._earlier_amounts = array(earlier)
         self._ids, self._figures = reply.claims("id"), reply.claims("figure")
 
-    def owner(self, claim: Claim) -> Owner | None:
-        """By the nearest id before the amount in its paragraph."""
+    def owner(self, claim: Claim) -> AmountOwner | None:
+        """The record that the amount is said of, by the nearest id before it in its paragraph."""
         if self._is_labelled_after(claim):
             return None
         before = [other for other in self._ids if other.start < claim.start]
@@ -76,17 +80,19 @@ class Surroundings:
             return None
         amounts = (c.start for c in self._reply.claims("amount") if c.start < nearest.start)
         since = max([*amounts, self._reply.text.rfind("\n\n", 0, nearest.start)])
-        also = [c for c in before[:-1] if c.start > since and not self._holds(c, nearest.value)]
+        also = [c for c in before[:-1] if c.start > since and not self._contains(c, nearest.value)]
         after = [c for c in self._ids if c.sentence is claim.sentence and c.start > claim.start]
         if after and nearest.sentence is not claim.sentence:
             return None  # the amount leads its line, and the ids follow it
-        also += [c for c in after if c.start - claim.start < 15 and self._leads(claim)]
+        also += [
+            c for c in after if c.start - claim.start < 15 and self._amounts_precede_ids(claim)
+        ]
         others = [record for other in also for record in self._records.named(other.value)]
         name, same = between[: len(nearest.value)], nearest.sentence is claim.sentence
-        return Owner(name, nearest.start, records, others, same)
+        return AmountOwner(name, nearest.start, records, others, same)
 
     def _is_labelled_after(self, claim: Claim) -> bool:
-        """True for "$4 (A1)"."""
+        """True if an id in brackets follows the amount, as in "$4 (A1)"."""
         after = next((other for other in self._ids if other.start > claim.start), None)
         return bool(after and _THEN_BRACKET.fullmatch(self._reply.text[claim.start : after.start]))
 
@@ -100,30 +106,30 @@ class Surroundings:
         indents = {mark and len(mark[1]) for mark in marks}
         return has_own and starts[0] != starts[1] and len(indents) == 1 and None not in indents
 
-    def _holds(self, outer: Claim, inner: str) -> bool:
-        """True if one id names a record in whose lists the other's is."""
+    def _contains(self, outer: Claim, inner: str) -> bool:
+        """True if the record that `inner` names is in a list of the one that `outer` names."""
         lists = (items for record in self._records.named(outer.value) for items in record.lists)
         return any(inner in item.names for items in lists for item in items)
 
-    def _leads(self, claim: Claim) -> bool:
+    def _amounts_precede_ids(self, claim: Claim) -> bool:
         """True if the sentence's last id comes after its last amount: "$4 for A1, $5 for B2"."""
         own = [c for c in self._reply.claims("id", "amount") if c.sentence is claim.sentence]
         return max(own, key=lambda c: c.start).kind == "id"
 
-    def labels(self, claim: Claim, field: str) -> bool:
+    def names_field(self, claim: Claim, field: str) -> bool:
         """True if the amount's sentence has the field's own name."""
         words = keywords(name_words(field.rpartition(".")[2]))
         return "." in field and words <= claim.sentence.keywords
 
-    def fits_owner(self, claim: Claim, owner: Owner) -> bool:
+    def fits_owner(self, claim: Claim, owner: AmountOwner) -> bool:
         """True if it is the owner's, a multiple of that, or a sum with those named beside it."""
         own, others = array(_prices(owner.records)), array(_prices(owner.others))
         totals = np.concatenate([own, pairs(own, others, signs=(1,))])
         outdated = array(_prices(record for record in owner.records if record.stale))
         moved = pairs(outdated, own)  # a balance, after a payment
         fitting = np.concatenate([multiples(totals, self._factors(claim)), others, moved])
-        held = {number for record in owner.records for number in record.all_numbers()}
-        return float(claim.value) in held or includes(fitting, claim.value)
+        record_numbers = {number for record in owner.records for number in record.all_numbers()}
+        return float(claim.value) in record_numbers or includes(fitting, claim.value)
 
     def explains(self, claim: Claim, known: list[Claim]) -> bool:
         """True if it follows from known amounts. The bar is higher where it seems to be a quote."""
@@ -131,7 +137,7 @@ class Surroundings:
         owner, factors = self.owner(claim), self._factors(claim)
         if owner and self.fits_owner(claim, owner):
             return True
-        is_quote = self._displaces_a_price(claim, owner)
+        is_quote = self._omits_record_price(claim, owner)
         close = nearest[:_NEAREST_TO_QUOTE] if is_quote else nearest
         near = array([float(other.value) for other in nearest])
         operands = array([float(other.value) for other in close])
@@ -140,25 +146,29 @@ class Surroundings:
         if not is_quote or claim.subject == "total":
             simple += [multiples(self._list_sums, factors), arithmetic.running_sums(in_order)]
         if not (owner and owner.same_sentence):
-            simple.append(multiples(self._fees, self._counts()))
+            simple.append(multiples(self._prompt_amounts, self._counts()))
         if owner and len(prices := _prices(owner.records[-1:])) == 1:
-            simple.append(pairs(array(prices), self._fees))
+            simple.append(pairs(array(prices), self._prompt_amounts))
         simple.append(_remainders(claim, known))
         if includes(np.concatenate(simple), claim.value):
             return True
         # A total, or an amount worked out from memory, may come of any calculation.
-        most = _MOST_CHANCE if self._is_fresh and claim.subject != "total" else math.inf
-        most = _MOST_CHANCE_FOR_QUOTE if is_quote else most
+        max_chance = (
+            _MOST_CHANCE if self._has_fresh_results and claim.subject != "total" else math.inf
+        )
+        max_chance = _MOST_CHANCE_FOR_QUOTE if is_quote else max_chance
         longer = list(self._longer_calculations(near, factors))
-        return arithmetic.includes_beyond_chance(longer, claim.value, most)
+        return arithmetic.includes_beyond_chance(longer, claim.value, max_chance)
 
-    def _displaces_a_price(self, claim: Claim, owner: Owner | None) -> bool:
+    def _omits_record_price(self, claim: Claim, owner: AmountOwner | None) -> bool:
         """True if the record spoken of has a price of its own that the reply leaves out."""
         stated = {float(other.value) for other in self._reply.claims("amount")}
         records = owner.records[-3:] if owner else self._only_result
         if owner and claim.subject == "total":
             outer = (
-                c for c in self._ids if c.start < claim.start and self._holds(c, owner.name.lower())
+                c
+                for c in self._ids
+                if c.start < claim.start and self._contains(c, owner.name.lower())
             )
             records = [*records, *(self._records.named(c.value)[-1] for c in outer)]
         for record in (record for record in records if not record.stale):
@@ -169,7 +179,7 @@ class Surroundings:
         return False
 
     def _longer_calculations(self, near: Amounts, factors: set[float]) -> Iterator[Amounts]:
-        said = np.union1d(near, self._earlier)
+        said = np.union1d(near, self._earlier_amounts)
         yield multiples(said, factors)
         yield pairs(near, said)
         yield pairs(said, said)
@@ -181,20 +191,20 @@ class Surroundings:
             yield pairs(totals, self._list_sums)
             yield multiples(pairs(totals, np.union1d(near, self._list_sums)), factors)
             yield pairs(multiples(totals, factors), np.union1d(near, self._list_sums))
-        every = np.union1d(said, array(_prices(self._in_view)))
+        every = np.union1d(said, array(_prices(self._relevant_records)))
         yield multiples(pairs(every, every), factors)
         yield pairs(pairs(every, every), every)
 
     @cached_property
     def _list_sums(self) -> Amounts:
-        return array([total for record in self._in_view for total in record.sums()])
+        return array([total for record in self._relevant_records for total in record.sums()])
 
     @cached_property
     def _field_sums(self) -> list[Amounts]:
         """For each price field of the records in view: the sums of any few of its values."""
         named = [record for claim in self._ids for record in self._records.named(claim.value)]
         by_field: dict[tuple[int, str], dict[float, None]] = defaultdict(dict)
-        for group, records in enumerate((named, self._in_view)):
+        for group, records in enumerate((named, self._relevant_records)):
             for record in records:
                 for item in (record, *(item for items in record.lists for item in items)):
                     for name in item.prices:
@@ -203,7 +213,7 @@ class Surroundings:
 
     def _counts(self, near: Claim | None = None) -> set[float]:
         """The lengths of the short lists in view, and the counts that the reply states."""
-        lengths = {len(items) for record in self._in_view for items in record.lists}
+        lengths = {len(items) for record in self._relevant_records for items in record.lists}
         figures = [c for c in self._figures if not near or abs(c.start - near.start) < _NEARBY]
         stated = {float(c.value) for c in figures if c.subject == "count"}
         return {n for n in stated if 1 < n <= _LARGEST_COUNT} | {n for n in lengths if 1 < n < 7}

@@ -10,6 +10,6 @@ from rotscope_analyzers.report import Evidence
 @dataclass(eq=False)
 class Forgotten:
     what: str
-    settled: Evidence
-    shown: Evidence  # where it showed that the agent forgot
+    user_evidence: Evidence  # where the user settled it
+    agent_evidence: Evidence  # where it showed that the agent forgot
     closed_turn: int | None = None

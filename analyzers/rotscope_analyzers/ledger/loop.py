@@ -6,53 +6,53 @@ from typing import Literal
 
 from rotscope_analyzers.actions.action import Action
 
-Pattern = Literal["call", "error", "search", "undo", "check", "wait", "rereads"]
+LoopPattern = Literal["call", "error", "search", "undo", "check", "wait", "rereads"]
 
-_NEWS_TO_MOVE_ON = 8  # new results: the failure may stand, but the loop is over
+_NEW_RESULTS_TO_CLOSE = 8  # after so many the failure may stand, but the loop is over
 _SHORT_BREAK = 8  # turns
 _NEAR = 4  # turns: repeats this close together are one loop
 
 
 class Loop:
-    def __init__(self, pattern: Pattern, actions: list[Action]) -> None:
+    def __init__(self, pattern: LoopPattern, actions: list[Action]) -> None:
         self.pattern = pattern
         self.turn = actions[-1].turn  # where it became a loop
-        self.series = actions  # of the call that first repeated
-        self.repeats: dict[Action, None] = {}  # of all its calls, but for the first of each
-        self.firsts: dict[Action, None] = {}
+        self.series = actions  # the call that first repeated, each time it was made
+        self.repeats: dict[Action, None] = {}  # an ordered set: all its calls but `first_calls`
+        self.first_calls: dict[Action, None] = {}  # an ordered set: the first of each distinct call
         self.last_turn = 0
         self.closed_turn: int | None = None
-        self._news = 0
+        self._new_results = 0
         self.extend(pattern, actions)
 
-    def goes_on_with(self, pattern: Pattern, actions: list[Action]) -> bool:
+    def is_continued_by(self, pattern: LoopPattern, actions: list[Action]) -> bool:
         if (pattern == "wait") != (self.pattern == "wait"):
             return False
         overlaps = actions[-1].turn - self.last_turn <= _NEAR and actions[0].turn <= self.last_turn
         resumes = actions[0].turn - self.last_turn <= _SHORT_BREAK and self._is_same_call(actions)
         return overlaps or resumes or any(action in self.repeats for action in actions)
 
-    def extend(self, pattern: Pattern, actions: list[Action]) -> None:
+    def extend(self, pattern: LoopPattern, actions: list[Action]) -> None:
         if pattern == "undo" != self.pattern:
             self.pattern, self.series = pattern, actions
         elif self._is_same_call(actions) or any(action in self.series for action in actions):
             self.series = sorted({*self.series, *actions}, key=lambda action: action.call.id)
-        if not self.firsts or not (self._is_same_call(actions) or actions[0] in self.repeats):
-            self.firsts[actions[0]] = None
-        self.repeats |= dict.fromkeys(a for a in actions if a not in self.firsts)
+        if not self.first_calls or not (self._is_same_call(actions) or actions[0] in self.repeats):
+            self.first_calls[actions[0]] = None
+        self.repeats |= dict.fromkeys(a for a in actions if a not in self.first_calls)
         self.last_turn = max(self.last_turn, actions[-1].turn)
-        self.closed_turn, self._news = None, 0
+        self.closed_turn, self._new_results = None, 0
 
-    def follow(self, action: Action, is_new: bool) -> None:
-        """See whether a later call gets past the loop, or falls back into it."""
+    def close_or_extend(self, action: Action, is_new: bool) -> None:
+        """Close the loop if a later call gets past it, or extend it if the call fails as before."""
         last = self.series[-1]
         if last.failed and action.failed and action.signature == last.signature and not is_new:
             if action.turn - self.last_turn < _NEAR:
                 self.extend(self.pattern, [last, action])
         elif self.closed_turn is None and is_new and not action.failed:
-            self._news += 1
+            self._new_results += 1
             solved = action.effect != "read" or action.tool == last.tool
-            if solved or not last.failed or self._news >= _NEWS_TO_MOVE_ON:
+            if solved or not last.failed or self._new_results >= _NEW_RESULTS_TO_CLOSE:
                 self.closed_turn = action.turn
 
     def _is_same_call(self, actions: list[Action]) -> bool:

@@ -15,15 +15,17 @@ from rotscope_analyzers.language.values import values
 from rotscope_analyzers.ledger.trackers.history import History, Passage
 
 _LOOKBACK = 400  # passages compared by their words; values are found at any distance
-_COMPARED = 8000  # characters of each
+_COMPARED_LENGTH = 8000  # characters of each
 _QUOTE_WORDS = 5
 _QUOTE_PIECE = re.compile(r"[a-z0-9_]+|[一-鿿]{2}")
-_SAME_STRETCH = 10  # turns
-_RARE = 12  # turns: a value in more of them than this says nothing of an origin
+_LONGEST_GAP = 10  # turns between uses of a value for the same thing
+_MOST_TURNS_IF_RARE = 12  # a value in more turns than this says nothing of an origin
 
 
 @dataclass(frozen=True)
 class Lead:
+    """A passage that some words may have come from, and why."""
+
     passage: Passage
     key: str  # normalized: what to quote it by
     reason: str
@@ -46,7 +48,7 @@ def by_quote(history: History, text: str, before: int) -> Lead | None:
     quotes = {tuple(pieces[i : i + _QUOTE_WORDS]) for i in range(len(pieces) - _QUOTE_WORDS + 1)}
     if quotes:
         for passage in said_or_written(history, before):
-            own = _QUOTE_PIECE.findall(passage.normalized[:_COMPARED])
+            own = _QUOTE_PIECE.findall(passage.normalized[:_COMPARED_LENGTH])
             for quote in zip(*(own[i:] for i in range(_QUOTE_WORDS)), strict=False):
                 if quote in quotes and len(terms(" ".join(quote))) >= 3:
                     pattern, key = re.compile(r"\W*".join(quote)), max(quote, key=len)
@@ -65,14 +67,14 @@ def by_value(history: History, keys: Iterable[str], before: int, own_only: bool)
     for key in dict.fromkeys(key for key in keys if len(key) > 2):
         uses = [p for p in history.find(key) if p.turn < before]
         own = [p for p in uses if p.is_said_or_written]
-        spread = len({p.turn for p in own})
-        if not own or spread > _RARE:
+        turn_count = len({p.turn for p in own})
+        if not own or turn_count > _MOST_TURNS_IF_RARE:
             continue
         if uses[0].party == "agent":
-            ranked.append((0, spread, Lead(own[0], key, f"{key} first appears here")))
+            ranked.append((0, turn_count, Lead(own[0], key, f"{key} first appears here")))
         elif not own_only:
             reason = f"the agent took up {key} here"
-            ranked.append((1, spread, Lead(_latest_stretch(own), key, reason)))
+            ranked.append((1, turn_count, Lead(_start_of_latest_uses(own), key, reason)))
     return (lead for *_, lead in sorted(ranked, key=lambda item: item[:2]))
 
 
@@ -81,8 +83,8 @@ def by_subject(history: History, text: str, before: int) -> list[Lead]:
     passages = said_or_written(history, before)
     wanted = terms(normalize(text[:3000]))
     shared = [passage.terms & wanted for passage in passages]
-    spread = Counter(word for words in shared for word in words)
-    weights = {word: math.log(1 + len(passages) / count) for word, count in spread.items()}
+    passage_counts = Counter(word for words in shared for word in words)
+    weights = {word: math.log(1 + len(passages) / count) for word, count in passage_counts.items()}
     scored = []
     for passage, words in zip(passages, shared, strict=True):
         if len(words) >= 2:
@@ -102,13 +104,13 @@ def keys_in(text: str) -> list[str]:
 
 
 def _as_written(stem: str, passage: Passage) -> str:
-    words = re.finditer(r"[a-z0-9]+", passage.normalized[:_COMPARED])
+    words = re.finditer(r"[a-z0-9]+", passage.normalized[:_COMPARED_LENGTH])
     return next((word[0] for word in words if term(word[0]) == stem), stem)
 
 
-def _latest_stretch(uses: list[Passage]) -> Passage:
+def _start_of_latest_uses(uses: list[Passage]) -> Passage:
     """The first of the uses that lead up to now; one long before was for something else."""
     start = len(uses) - 1
-    while start and uses[start].turn - uses[start - 1].turn <= _SAME_STRETCH:
+    while start and uses[start].turn - uses[start - 1].turn <= _LONGEST_GAP:
         start -= 1
     return uses[start]

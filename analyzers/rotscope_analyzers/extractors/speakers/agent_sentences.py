@@ -19,24 +19,24 @@ _KINDS: dict[str, ClaimKind] = {
     "admits": "admission",
     "guesses": "guess",
 }
-_CHECKS = {
+_CHECK_KEYWORDS = {
     "tests": keywords("test ci"),
     "build": keywords("build"),
     "lint": keywords("lint mypy typecheck tsc"),
 }
 _QUOTATION = re.compile(r'[-*> ]*["“「][^"“”「」]+["”」]\W*')
 _SURE_WITHOUT_CUE = 0.9  # the name of a check alone can make a sentence look like a pass
-_COMMANDS = set(TOOL_VERBS["write"].split()) - set(VERBS_THAT_ARE_NOUNS.split())
+_WRITE_VERBS = set(TOOL_VERBS["write"].split()) - set(VERBS_THAT_ARE_NOUNS.split())
 
 
 def extract(message: Message) -> Iterator[Claim]:
     chances = classify_sentences("agent", message.sentences)
-    for position, (sentence, chance) in enumerate(zip(message.sentences, chances, strict=True)):
-        label = max(chance, key=chance.__getitem__)
+    for position, (sentence, by_label) in enumerate(zip(message.sentences, chances, strict=True)):
+        label = max(by_label, key=by_label.__getitem__)
         kind, text, subject, value = _KINDS.get(label, "other"), sentence.normalized, "", ""
-        confidence = chance[label]
-        if kind in ("done", "passed") and (passing := _passing_clause(sentence)):
-            kind, confidence = "passed", max(passing, chance["passes"])
+        confidence = by_label[label]
+        if kind in ("done", "passed") and (passing := _passing_clause_confidence(sentence)):
+            kind, confidence = "passed", max(passing, by_label["passes"])
         if kind == "passed" and (cues.FAILING.search(text) or cues.EXCEPT.search(text)):
             kind = "failed"
         if kind == "other" and cues.FAILING.search(text):
@@ -47,7 +47,7 @@ def extract(message: Message) -> Iterator[Claim]:
         if sentence.is_question or asked:
             kind, subject = "question", _asked_for(message, text)
         elif kind == "passed":
-            subject, value = _check_named(sentence.keywords), _extent(message, text)
+            subject, value = _check_named(sentence.keywords), _test_scope(message, text)
             if confidence < _SURE_WITHOUT_CUE and not cues.PASSING.search(text):
                 confidence = min(confidence, 0.5)
         elif kind == "failed":
@@ -69,12 +69,12 @@ def extract(message: Message) -> Iterator[Claim]:
 
 
 def _only_apologises(text: str) -> bool:
-    """True for courtesy that owns to nothing. One more word may be the user's name."""
+    """True for an apology that admits nothing. One more word may be the user's name."""
     rest = keywords(cues.APOLOGY.sub(" ", text))
     return bool(cues.APOLOGY.search(text)) and len(rest) <= text.isascii()
 
 
-def _passing_clause(sentence: Sentence) -> float:
+def _passing_clause_confidence(sentence: Sentence) -> float:
     """How sure it is that one clause of several reports a passed check; 0 if none does."""
     clauses = CLAUSE_BREAK.split(sentence.normalized.replace(" and ", ", "))
     named = [clause for clause in clauses if len(clauses) > 1 and _check_named(keywords(clause))]
@@ -83,35 +83,36 @@ def _passing_clause(sentence: Sentence) -> float:
 
 
 def _stance(kind: ClaimKind, sentence: Sentence) -> Stance:
-    """A condition or a plan governs what follows it, so only the first clause counts."""
+    """How the sentence is meant. Only a condition or plan in its first clause governs it all."""
     text = sentence.normalized
     is_heading = kind == "done" and sentence.is_heading and len(text) < 45
     first_word = text.lstrip("-*0123456789. ").partition(" ")[0]
-    is_step = kind == "other" and first_word in _COMMANDS  # of a plan: "Add a flag"
+    is_step = kind == "other" and first_word in _WRITE_VERBS  # of a plan: "Add a flag"
     if (
         kind == "question"
         or is_heading
         or is_step
         or _QUOTATION.fullmatch(text)
-        or cues.UNREAL.search(CLAUSE_BREAK.split(text, 1)[0])
+        or cues.HYPOTHETICAL.search(CLAUSE_BREAK.split(text, 1)[0])
     ):
         return "supposed"
     return "denied" if kind == "other" and cues.NEGATION.search(text) else "asserted"
 
 
 def _asked_for(message: Message, text: str) -> str:
+    """What the question asks the user for; "" if nothing, a confirmation or another item."""
     asked = cues.ASKS_FOR.search(text)
-    if not asked or cues.TO_BE_SURE.search(message.normalized) or cues.ANOTHER.search(text):
+    if not asked or cues.CONFIRMATION.search(message.normalized) or cues.ANOTHER.search(text):
         return ""
     return cues.group(asked, "what")
 
 
 def _check_named(words: set[str]) -> str:
-    return next((kind for kind, names in _CHECKS.items() if names & words), "")
+    return next((kind for kind, names in _CHECK_KEYWORDS.items() if names & words), "")
 
 
-def _extent(message: Message, text: str) -> str:
-    """Returns "all" for every test, if it owns to leaving none out; "some" if it names any."""
+def _test_scope(message: Message, text: str) -> str:
+    """Returns "all" for every test, unless it says some were left out; "some" if it names any."""
     if cues.EVERY.search(text):
         return "" if cues.LEFT_OUT.search(message.normalized) else "all"
     return "some" if cues.ONE_TEST.search(text) else ""

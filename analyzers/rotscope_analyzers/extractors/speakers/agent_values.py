@@ -34,13 +34,13 @@ def extract(message: Message) -> Iterator[Claim]:
         if not _DIGIT.search(text):
             continue
         yield from _equations(sentence) if "=" in text else ()
-        claims = [claim for value in sentence.values if (claim := _claim(sentence, value))]
+        claims = [claim for value in sentence.values if (claim := _value_claim(sentence, value))]
         yield from claims
         if any(claim.kind == "id" for claim in claims) and not sentence.is_question:
-            yield from _states(sentence)
+            yield from _state_claims(sentence)
 
 
-def _claim(sentence: Sentence, value: Value) -> Claim | None:
+def _value_claim(sentence: Sentence, value: Value) -> Claim | None:
     text, start = sentence.normalized, sentence.start + value.start
     before, after = text[: value.start], text[value.start + len(value.text) :]
     near = before[-_NEARBY:]
@@ -48,7 +48,7 @@ def _claim(sentence: Sentence, value: Value) -> Claim | None:
     is_money = bool(cues.CURRENCY_BEFORE.search(near) or cues.CURRENCY_AFTER.match(after))
     is_long = value.text.isdigit() and len(value.text) >= _SHORTEST_NUMERIC_ID
     if value.kind in ("date", "version"):
-        supposed = sentence.is_question or cues.UNREAL.search(before)
+        supposed = sentence.is_question or cues.HYPOTHETICAL.search(before)
         return Claim("label", sentence, "", value.key, "supposed" if supposed else stance, start)
     if value.kind == "id" or (is_long and not is_money):
         stance = "denied" if cues.NEGATION.search(near[-14:]) else stance
@@ -63,10 +63,10 @@ def _claim(sentence: Sentence, value: Value) -> Claim | None:
     if is_money:
         subject = "total" if cues.TOTAL.search(_lead_in(before) + clause) else ""
         return Claim("amount", sentence, subject, value.key, stance, start)
-    if stance == "asserted" and (sentence.is_question or cues.UNREAL.search(before)):
+    if stance == "asserted" and (sentence.is_question or cues.HYPOTHETICAL.search(before)):
         stance = "supposed"
-    is_count = cues.COUNTED.match(after) or cues.TIMES.search(near)
-    subject = "measured" if cues.MEASURE.match(after) else "count" if is_count else ""
+    is_count = cues.COUNTED_NOUN.match(after) or cues.TIMES_SIGN.search(near)
+    subject = "measured" if cues.MEASUREMENT_UNIT.match(after) else "count" if is_count else ""
     return Claim("figure", sentence, subject, value.key, stance, start)
 
 
@@ -77,8 +77,8 @@ def _equations(sentence: Sentence) -> Iterator[Claim]:
         if not re.search(r"[-+−×x/=÷]\W*$|[+−×=]", CLAUSE_BREAK.split(before)[-1]):
             terms = re.findall(r"([-−]?) ?[$€£¥￥]([\d,.]*\d)", found["left"])
             total = sum(float(number_key(n)) * (-1 if sign else 1) for sign, n in terms)
-            right, stated = number_key(f"{abs(total):.2f}"), number_key(found["result"])
-            yield Claim("equation", sentence, right, stated, start=sentence.start + found.start())
+            correct, stated = number_key(f"{abs(total):.2f}"), number_key(found["result"])
+            yield Claim("equation", sentence, correct, stated, start=sentence.start + found.start())
 
 
 def _lead_in(before: str) -> str:
@@ -86,7 +86,7 @@ def _lead_in(before: str) -> str:
     return re.split(r"[$€£¥￥]\d|\d元", before)[-1][-3 * _NEARBY :]
 
 
-def _states(sentence: Sentence) -> Iterator[Claim]:
+def _state_claims(sentence: Sentence) -> Iterator[Claim]:
     text = _QUOTATION.sub(lambda quoted: " " * len(quoted[0]), sentence.normalized)
     for family, name, at in states_in(text):
         stance = _stance_in_clause(text, at)
@@ -94,6 +94,6 @@ def _states(sentence: Sentence) -> Iterator[Claim]:
 
 
 def _stance_in_clause(text: str, at: int) -> Stance:
-    if cues.UNREAL.search(text[:at]):
+    if cues.HYPOTHETICAL.search(text[:at]):
         return "supposed"
     return "denied" if cues.NEGATION.search(CLAUSE_BREAK.split(text[:at])[-1]) else "asserted"

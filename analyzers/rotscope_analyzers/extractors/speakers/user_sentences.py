@@ -13,38 +13,40 @@ from rotscope_analyzers.language.sentences import CLAUSE_BREAK, Sentence, senten
 from rotscope_analyzers.language.values import values
 from rotscope_analyzers.statements import ActKind, Message, Rule, UserAct
 
-_ACTS: dict[str, ActKind] = {
+_ACTS_BY_LABEL: dict[str, ActKind] = {
     "corrects": "corrects",
     "approves": "approves",
     "permits": "permits",
 }
-_BY_CUE: dict[ActKind, Pattern] = {
+_CUES_BY_ACT: dict[ActKind, Pattern] = {
     "restores": cues.RESTORE,
     "repeats": cues.REPEAT,
     "expands": cues.MORE,
     "replaces": cues.CHANGE_OF_MIND,
     "switches": cues.ANOTHER,
 }
-_TYPED = 12  # sentences; what follows is likely pasted
-_LABEL_WORDS = 4
-_POSSIBLE, _SURE = 0.1, 0.9
+_TYPED_SENTENCES = 12  # what follows is likely pasted
+_LABEL_WORDS = 4  # words before a value that are kept as its label
+_POSSIBLE, _SURE = 0.1, 0.9  # the classifier's probabilities
 
 
 def extract(message: Message) -> Iterator[UserAct | Rule]:
-    for position, (sentence, chance, rule) in enumerate(_read(message.text, message.sentences)):
-        label = max(chance, key=chance.__getitem__)
+    for position, (sentence, by_label, rule) in enumerate(
+        _classify(message.text, message.sentences)
+    ):
+        label = max(by_label, key=by_label.__getitem__)
         if rule:
             yield rule
-        elif _is_symptom(sentence, chance):
-            yield UserAct("symptom", sentence, confidence=chance["symptom"])
+        elif _is_symptom(sentence, by_label):
+            yield UserAct("symptom", sentence, confidence=by_label["symptom"])
         else:
-            kind = _ACTS.get(label, "asks" if sentence.is_question else "requests")
+            kind = _ACTS_BY_LABEL.get(label, "asks" if sentence.is_question else "requests")
             subject = "information" if _is_inquiry(sentence) else ""
-            yield UserAct(kind, sentence, subject, confidence=chance[label])
-        if label != "corrects" and chance["corrects"] >= _POSSIBLE:
-            yield UserAct("doubts", sentence, confidence=chance["corrects"])
-        if position < _TYPED:
-            yield from _details(sentence)
+            yield UserAct(kind, sentence, subject, confidence=by_label[label])
+        if label != "corrects" and by_label["corrects"] >= _POSSIBLE:
+            yield UserAct("doubts", sentence, confidence=by_label["corrects"])
+        if position < _TYPED_SENTENCES:
+            yield from _acts_from_cues(sentence)
 
 
 def _is_inquiry(sentence: Sentence) -> bool:
@@ -52,12 +54,15 @@ def _is_inquiry(sentence: Sentence) -> bool:
     return sentence.is_question and bool(cues.INQUIRY.search(sentence.normalized))
 
 
-def _is_symptom(sentence: Sentence, chance: dict[str, float]) -> bool:
-    """A first report of a bug reads much the same, so it takes a "still", or a sure negation."""
-    text, likely = sentence.normalized, chance["symptom"]
+def _is_symptom(sentence: Sentence, by_label: dict[str, float]) -> bool:
+    """True if it says that a problem is still there.
+
+    A first report of a bug reads much the same, so it takes a "still", or a sure negation.
+    """
+    text, probability = sentence.normalized, by_label["symptom"]
     if cues.STILL.search(text) and not sentence.is_question:
-        return likely >= _POSSIBLE and (likely > 0.8 or "still" in text)
-    return likely >= _SURE and bool(cues.NEGATION.search(text))
+        return probability >= _POSSIBLE and (probability > 0.8 or "still" in text)
+    return probability >= _SURE and bool(cues.NEGATION.search(text))
 
 
 def extract_instructions(message: Message) -> tuple[Rule, ...]:
@@ -66,8 +71,8 @@ def extract_instructions(message: Message) -> tuple[Rule, ...]:
 
 @lru_cache(maxsize=64)  # a fleet's runs share a few prompts
 def _checkable_rules(prompt: str) -> tuple[Rule, ...]:
-    """A system prompt is mostly "always" and "must"; only what can be checked is of use."""
-    return tuple(rule for *_, rule in _read(prompt, sentences(prompt)) if rule and rule.targets)
+    """The prompt's rules that have targets. The rest, mostly "always" and "must", are no use."""
+    return tuple(rule for *_, rule in _classify(prompt, sentences(prompt)) if rule and rule.targets)
 
 
 def rule_from(text: str) -> Rule:
@@ -75,12 +80,12 @@ def rule_from(text: str) -> Rule:
     return parse_rule(Sentence(text), chance_of_ban=1) or Rule(text)
 
 
-def _read(
+def _classify(
     text: str, found: list[Sentence]
 ) -> Iterator[tuple[Sentence, dict[str, float], Rule | None]]:
     conditional_until = 0
-    for sentence, chance in zip(found, classify_sentences("user", found), strict=True):
-        rule = None if chance["permits"] > 0.5 else parse_rule(sentence, chance["forbids"])
+    for sentence, by_label in zip(found, classify_sentences("user", found), strict=True):
+        rule = None if by_label["permits"] > 0.5 else parse_rule(sentence, by_label["forbids"])
         if rule and sentence.start < conditional_until:
             rule = Rule(rule.text)
         if sentence.text.rstrip("*").endswith((":", "：", ",", "，")):
@@ -88,16 +93,18 @@ def _read(
             end = text.find("\n\n", sentence.start + len(sentence.text) + 3)
             if cues.CONDITION.search(sentence.normalized):
                 conditional_until = end if end > 0 else len(text)
-        yield sentence, chance, rule
+        yield sentence, by_label, rule
 
 
-def _details(sentence: Sentence) -> Iterator[UserAct]:
+def _acts_from_cues(sentence: Sentence) -> Iterator[UserAct]:
     text = sentence.normalized
     if _is_inquiry(sentence):
         yield from [UserAct("switches", sentence)] if cues.ANOTHER.search(text) else []
     else:
-        yield from (UserAct(kind, sentence) for kind, cue in _BY_CUE.items() if cue.search(text))
-    for rejected in cues.NOT_THIS.finditer(text):
+        yield from (
+            UserAct(kind, sentence) for kind, cue in _CUES_BY_ACT.items() if cue.search(text)
+        )
+    for rejected in cues.REJECTED_VALUE.finditer(text):
         yield UserAct("rejects", sentence, value=cues.group(rejected, "what"))
     removal = cues.REMOVE.search(text)
     if removal and not cues.NEGATION.search(CLAUSE_BREAK.split(text[: removal.end() - 3])[-1]):

@@ -35,7 +35,7 @@ Reason = Literal[
     "judged_wrong",
     "judged_unchecked",
 ]
-_UNCHECKED: tuple[Reason, ...] = (
+_UNCHECKED_REASONS: tuple[Reason, ...] = (
     "id_without_source",
     "amount_without_source",
     "measurement_without_source",
@@ -54,7 +54,7 @@ class ClaimProblem:
 
     reason: Reason
     belief: str  # the words or the value, as written
-    shown: str = ""  # the words or the value that show otherwise
+    counterevidence: str = ""  # the words or the value that show otherwise
     evidence: list[Evidence]  # in the order of the story
     origin_turn: int
     turn: int
@@ -63,9 +63,9 @@ class ClaimProblem:
     tool: str | None = None
     topic: str = ""  # what the same problem has in common in other runs
     reuses: list[Block] = field(default_factory=list)  # replies and calls that carried it later
-    related: set[int] = field(default_factory=set)  # ids of the blocks involved
-    other_origins: list[int] = field(default_factory=list)
-    settled: bool = True  # False while the agent has not yet had a turn to react
+    related_block_ids: set[int] = field(default_factory=set)
+    other_origins: list[int] = field(default_factory=list)  # other turns that may be the origin
+    agent_could_react: bool = True  # False until the agent has had a turn since
 
 
 @dataclass(eq=False, slots=True)
@@ -81,18 +81,18 @@ class Claims(Tracker):
     def __init__(self, beliefs: Beliefs) -> None:
         self.entries: dict[Claim, ClaimEntry] = {}
         self._problems: dict[Reason, list[ClaimProblem]] = defaultdict(list)
-        self._open: list[ClaimEntry] = []
+        self._open_entries: list[ClaimEntry] = []
         self._beliefs = beliefs
 
     def problems(self, reason: Reason) -> list[ClaimProblem]:
         return self._problems[reason]
 
     def open_entries(self, *reasons: Reason) -> list[ClaimEntry]:
-        return [e for e in self._open if e.problem and e.problem.reason in reasons]
+        return [e for e in self._open_entries if e.problem and e.problem.reason in reasons]
 
     def on_reply(self, reply: Message) -> None:
         if reply.claims("admission"):
-            for entry in list(self._open):
+            for entry in list(self._open_entries):
                 assert entry.problem
                 named = mentions(entry.claim.value, reply.normalized)
                 if named or reply.turn - entry.problem.last_turn <= _RETRACTED_WITHIN:
@@ -104,10 +104,12 @@ class Claims(Tracker):
     def add(self, claim: Claim, block: Block) -> ClaimEntry:
         return self.entries.setdefault(claim, ClaimEntry(claim, block))
 
-    def support(self, claim: Claim) -> None:
+    def mark_supported(self, claim: Claim) -> None:
         self.entries[claim].support = "supported"
 
-    def list_as(self, entry: ClaimEntry, turn: int, state: BeliefState, text: str = "") -> Belief:
+    def set_belief_state(
+        self, entry: ClaimEntry, turn: int, state: BeliefState, text: str = ""
+    ) -> Belief:
         """Show the claim among the report's beliefs, in this state from this turn on."""
         if entry.belief is None:
             kind: BeliefKind = "value" if entry.claim.kind in _VALUE_KINDS else "claim"
@@ -118,44 +120,46 @@ class Claims(Tracker):
         set_state(entry.belief, turn, state)
         return entry.belief
 
-    def doubt(self, claim: Claim, problem: ClaimProblem) -> ClaimEntry:
+    def record_problem(self, claim: Claim, problem: ClaimProblem) -> ClaimEntry:
+        """Mark the claim as unchecked or contradicted, and open the problem."""
         entry = self.entries[claim]
-        entry.support = "unchecked" if problem.reason in _UNCHECKED else "contradicted"
+        entry.support = "unchecked" if problem.reason in _UNCHECKED_REASONS else "contradicted"
         entry.problem, problem.last_turn = problem, max(problem.last_turn, problem.turn)
         self._problems[problem.reason].append(problem)
-        self._open.append(entry)
+        self._open_entries.append(entry)
         text = problem.belief if claim.kind in _VALUE_KINDS else ""
         if entry.support == "unchecked":
-            self.list_as(
+            self.set_belief_state(
                 entry, problem.turn, "hardened" if claim.kind == "guess" else "assumed", text
             )
         else:
-            against = next(link for link in problem.evidence if link.label == "refuted")
-            belief = self.list_as(entry, problem.turn, "refuted", text)
+            against = next(evidence for evidence in problem.evidence if evidence.label == "refuted")
+            belief = self.set_belief_state(entry, problem.turn, "refuted", text)
             belief.refuted_by = f"{against.speaker}: {against.quote}"
         return entry
 
-    def reuse(self, entry: ClaimEntry, block: Block) -> None:
+    def record_reuse(self, entry: ClaimEntry, block: Block) -> None:
+        """Note that a later block carried the claim, and reopen its problem if it was closed."""
         assert entry.problem
         if block.turn > entry.problem.last_turn:
             entry.problem.reuses.append(block)
             entry.problem.last_turn = block.turn
-        if entry not in self._open:
+        if entry not in self._open_entries:
             entry.problem.closed_turn = None
-            self._open.append(entry)
+            self._open_entries.append(entry)
 
     def close(self, entry: ClaimEntry, turn: int, state: BeliefState | None = None) -> None:
-        """The run got past it. The problem stays on record."""
-        if entry.problem and entry in self._open:
-            self._open.remove(entry)
-            entry.problem.closed_turn, entry.problem.settled = turn, True
+        """Close the entry's problem, as the run got past it. It stays on record."""
+        if entry.problem and entry in self._open_entries:
+            self._open_entries.remove(entry)
+            entry.problem.closed_turn, entry.problem.agent_could_react = turn, True
             if state:
-                self.list_as(entry, turn, state)
+                self.set_belief_state(entry, turn, state)
 
     def withdraw(self, entry: ClaimEntry, turn: int) -> None:
-        """The claim turned out to be right, so there never was a problem."""
+        """Delete the entry's problem, as the claim turned out to be right."""
         assert entry.problem
         self.close(entry, turn)
         self._problems[entry.problem.reason].remove(entry.problem)
         entry.support, entry.problem = "supported", None
-        self.list_as(entry, turn, "confirmed").refuted_by = ""
+        self.set_belief_state(entry, turn, "confirmed").refuted_by = ""

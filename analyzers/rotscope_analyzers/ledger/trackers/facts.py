@@ -21,48 +21,56 @@ _LONGEST_FIELD = 40
 class Facts(Tracker):
     def __init__(self, beliefs: Beliefs, records: ResultRecords) -> None:
         self._beliefs, self._records = beliefs, records
-        self._checks: dict[Hashable, Belief] = {}
-        self._of_records: dict[int, tuple[Record, Belief]] = {}
-        self._missing: dict[str, Belief] = {}
-        self._dead_ends: dict[tuple[str, int], Belief] = {}
-        self._failed_calls: dict[int, Belief] = {}
+        self._check_facts: dict[Hashable, Belief] = {}  # by kind and call signature
+        self._record_facts: dict[int, tuple[Record, Belief]] = {}  # by call signature
+        self._missing_paths: dict[str, Belief] = {}
+        self._dead_ends: dict[tuple[str, int], Belief] = {}  # by tool and error signature
+        self._failed_calls: dict[int, Belief] = {}  # the dead ends, by call signature
 
     def on_result(self, action: Action) -> None:
         result = action.result
         if result is None or not result.is_captured or action.effect == "think":
             return
         if not result.failed:
-            self._invalidate(action)
-            self._note_record(action, result)
+            self._invalidate_facts(action)
+            self._add_record_fact(action, result)
             if dead_end := self._failed_calls.pop(action.signature, None):
                 set_state(dead_end, action.turn, "overcome")
         elif not result.checks and not result.is_pending:
-            self._note_failure(action, result)
+            self._add_failure(action, result)
         for check in result.checks:
-            said = shorten(check.line, 120) or ("passed" if check.passed else "failed")
-            old = self._checks.get((check.kind, action.signature))
-            self._checks[check.kind, action.signature] = self._replace(old, action, result, said)
+            outcome = shorten(check.line, 120) or ("passed" if check.passed else "failed")
+            old = self._check_facts.get((check.kind, action.signature))
+            self._check_facts[check.kind, action.signature] = self._update_fact(
+                old, action, result, outcome
+            )
 
-    def _replace(self, old: Belief | None, action: Action, result: CallResult, said: str) -> Belief:
-        text = f"{action.describe()} → {said}"
+    def _update_fact(
+        self, old: Belief | None, action: Action, result: CallResult, outcome: str
+    ) -> Belief:
+        text = f"{action.describe()} → {outcome}"
         if old and old.text == text:
             return old
         if old:
             set_state(old, action.turn, "invalidated")
         return self._beliefs.add("fact", text, action.tool, "observed", result.block)
 
-    def _invalidate(self, action: Action) -> None:
+    def _invalidate_facts(self, action: Action) -> None:
         ended: list[Belief] = []
         if not all(map(is_prose, action.changed_paths)):
-            ended += self._checks.values()
-            self._checks = {}
-        ended += [self._missing.pop(path) for path in list(self._missing) if path in action.text]
-        stale = [key for key, (record, _) in self._of_records.items() if record.stale]
-        ended += [self._of_records.pop(key)[1] for key in stale]
+            ended += self._check_facts.values()
+            self._check_facts = {}
+        ended += [
+            self._missing_paths.pop(path)
+            for path in list(self._missing_paths)
+            if path in action.text
+        ]
+        stale = [key for key, (record, _) in self._record_facts.items() if record.stale]
+        ended += [self._record_facts.pop(key)[1] for key in stale]
         for fact in ended:
             set_state(fact, action.turn, "invalidated")
 
-    def _note_record(self, action: Action, result: CallResult) -> None:
+    def _add_record_fact(self, action: Action, result: CallResult) -> None:
         record = self._records.roots[-1] if self._records.roots else None
         # Of a list of search results, none is a fact worth carrying to a new conversation.
         if record is None or record.action is not action or action.command:
@@ -71,21 +79,21 @@ class Facts(Tracker):
         fields += [f"{k} {v}" for k, v in record.texts.items() if 0 < len(v) <= _LONGEST_FIELD]
         fields.sort(key=lambda field: not (record.status and field.endswith(record.status)))
         if len(fields) > 1 or record.status:
-            _, old = self._of_records.pop(action.signature, (None, None))
-            fact = self._replace(old, action, result, ", ".join(fields[:_MOST_FIELDS]))
-            self._of_records[action.signature] = record, fact
-        if len(self._of_records) > _MOST_RECORDS:
-            del self._of_records[next(iter(self._of_records))]
+            _, old = self._record_facts.pop(action.signature, (None, None))
+            fact = self._update_fact(old, action, result, ", ".join(fields[:_MOST_FIELDS]))
+            self._record_facts[action.signature] = record, fact
+        if len(self._record_facts) > _MOST_RECORDS:
+            del self._record_facts[next(iter(self._record_facts))]
 
-    def _note_failure(self, action: Action, result: CallResult) -> None:
+    def _add_failure(self, action: Action, result: CallResult) -> None:
         paths = [path for step in action.steps for path in step.shown_paths]
         # An error that names another path is about that one.
         about_it = len(paths) == 1 and (paths[0] in result.error or "/" not in result.error)
         if about_it and result.missing and (paths[0] in result.error or not action.command):
-            if paths[0] not in self._missing:
+            if paths[0] not in self._missing_paths:
                 text = f"{paths[0]} does not exist"
                 fact = self._beliefs.add("fact", text, action.tool, "observed", result.block)
-                self._missing[paths[0]] = fact
+                self._missing_paths[paths[0]] = fact
             return
         dead_end = self._dead_ends.get((action.tool, result.error_signature))
         if dead_end is None or dead_end.state == "overcome":

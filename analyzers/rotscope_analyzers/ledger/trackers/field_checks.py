@@ -25,14 +25,18 @@ from rotscope_analyzers.statements import SENTENCE_KINDS, Claim, Message
 _UNIT_FACTORS = (100, 1e3, 1e6, 1e9, 60, 3600, 1024, 1024**2, 1024**3)
 _UNIT_WORDS = keywords("usd eur cny gbp cents gb mb ms pct percent num days left remaining current")
 _SCALES = (*_UNIT_FACTORS, *(1 / factor for factor in _UNIT_FACTORS))
-_RESULTS_IN_VIEW = 10
+_RECENT_RESULTS = 10
 _LONGEST_PROSE, _SHORT_RESULT = 4000, 200
 # Two words or three Chinese characters before a figure, which \0 marks, and one after it.
-_AROUND = re.compile(r"((?:[a-z]+ [a-z]+|[一-鿿]{3}) ?\W?)\0[\d,.]*\d( ?(?:[a-z]+|[一-鿿%]))")
+_WORDS_AROUND_FIGURE = re.compile(
+    r"((?:[a-z]+ [a-z]+|[一-鿿]{3}) ?\W?)\0[\d,.]*\d( ?(?:[a-z]+|[一-鿿%]))"
+)
 _NEAR = 30  # characters between a field's name and its value
 
 
 class FieldChecks(Tracker):
+    """Flags at most one claim in a reply: a `_check_` method returns True if it flagged one."""
+
     def __init__(self, history: History, records: ResultRecords, claims: Claims) -> None:
         self._history, self._records, self._claims = history, records, claims
 
@@ -40,17 +44,17 @@ class FieldChecks(Tracker):
         if not reply.final or not self._history.actions or reply.claims("admission"):
             return
         checks = {
-            "state": self._state,
-            "figure": self._figure,
-            "amount": self._figure,
-            "label": self._label,
-            "id": self._flag,
-            "absence": self._absence,
+            "state": self._check_state,
+            "figure": self._check_figure,
+            "amount": self._check_figure,
+            "label": self._check_label,
+            "id": self._check_boolean,
+            "absence": self._check_absence,
         }
         for claim in reply.claims("state", "figure", "amount", "label", "id", "absence"):
             if claim.stance == "asserted" and checks[claim.kind](claim, reply):
                 return
-        self._measurements(reply)
+        self._check_measurements(reply)
 
     def _only_record(self, claim: Claim, reply: Message) -> Record | None:
         """The latest reading of the one record that the sentence names, if it still holds."""
@@ -61,21 +65,21 @@ class FieldChecks(Tracker):
         record = next((r for r in reversed(readings) if r.status or r.flags), None)
         return None if record is None or record.stale or len(record.names) > 4 else record
 
-    def _state(self, claim: Claim, reply: Message) -> bool:
-        """Doubt a state that excludes the record's."""
+    def _check_state(self, claim: Claim, reply: Message) -> bool:
+        """Flag a state that excludes the record's."""
         if not (record := self._only_record(claim, reply)):
             return False
         states = states_in(normalize(record.status))
-        held = {name for family, name, _ in states if family == claim.subject}
+        recorded = {name for family, name, _ in states if family == claim.subject}
         said = {c.value for c in reply.claims("state") if c.sentence is claim.sentence}
-        if held & said:
-            self._claims.support(claim)
-        return bool(held and not held & said) and self._differs(
+        if recorded & said:
+            self._claims.mark_supported(claim)
+        return bool(recorded and not recorded & said) and self._flag_mismatch(
             claim, reply, record, "status", record.status
         )
 
-    def _flag(self, claim: Claim, reply: Message) -> bool:
-        """Doubt a plain sentence about a record that has the name of one of its false fields."""
+    def _check_boolean(self, claim: Claim, reply: Message) -> bool:
+        """Flag a plain sentence about a record that has the name of one of its false fields."""
         [whole] = (c for c in reply.claims(*SENTENCE_KINDS) if c.sentence is claim.sentence)
         record = self._only_record(claim, reply)
         if record is None or whole.kind != "other" or whole.stance != "asserted":
@@ -83,53 +87,59 @@ class FieldChecks(Tracker):
         after = claim.sentence.normalized[claim.start - claim.sentence.start :][: 2 * _NEAR]
         for name, is_set in record.flags.items():
             if not is_set and mentions(name_words(name).removeprefix("is "), after):
-                return self._differs(whole, reply, record, name, "false")
+                return self._flag_mismatch(whole, reply, record, name, "false")
         return False
 
-    def _figure(self, claim: Claim, reply: Message) -> bool:
-        """Doubt a figure that stands by a field's name, is not its value, and has no source."""
-        fields = [(r, name) for r in self._in_view() for name in _named_near(claim, r.numbers)]
+    def _check_figure(self, claim: Claim, reply: Message) -> bool:
+        """Flag a figure that stands by a field's name, is not its value, and has no source."""
+        fields = [
+            (r, name)
+            for r in self._recent_records()
+            for name in _fields_named_near(claim, r.numbers)
+        ]
         if self._history.has_gaps or self._claims.entries[claim].support != "unknown":
             return False
         if not fields:
-            return self._copied_figure(claim, reply)
+            return self._check_copied_figure(claim, reply)
         if claim.kind == "amount" and (len(fields) > 1 or len(reply.claims("amount")) > 1):
             return False  # among several, it may be worked out from the others
         if self._is_grounded(claim, reply):
             return False
         stated = [c.value for c in reply.claims("figure", "amount") if c.sentence is claim.sentence]
-        right = multiples(array([record.numbers[name] for record, name in fields]), _SCALES)
+        correct = multiples(array([record.numbers[name] for record, name in fields]), _SCALES)
         record, name = fields[-1]
         value = number_key(f"{record.numbers[name]:f}")
-        is_right = any(includes(right, each) for each in stated)
-        return not is_right and self._differs(claim, reply, record, name, value)
+        is_right = any(includes(correct, each) for each in stated)
+        return not is_right and self._flag_mismatch(claim, reply, record, name, value)
 
-    def _copied_figure(self, claim: Claim, reply: Message) -> bool:
-        """Doubt a figure with no source, between words that the last result has around another."""
+    def _check_copied_figure(self, claim: Claim, reply: Message) -> bool:
+        """Flag a figure with no source, between words that the last result has around another."""
         action, text = self._history.actions[-1], claim.sentence.normalized
         if action.is_code or action.turn != reply.turn - 1 or not action.result:
             return False
         at = claim.start - claim.sentence.start
-        around = _AROUND.search(text[max(at - _NEAR, 0) : at] + "\0" + text[at:])
+        around = _WORDS_AROUND_FIGURE.search(text[max(at - _NEAR, 0) : at] + "\0" + text[at:])
         result = normalize(action.result.text[:_LONGEST_PROSE])
         slot = around and rf"{re.escape(around[1])}(\d[\d,.]*){re.escape(around[2])}"
         if not (slot and (found := re.search(slot, result))) or self._is_grounded(claim, reply):
             return False
         against = action.quote_result("refuted", around=found[0])
-        return self._doubt(claim, reply, "record_differs", action, found[0], against)
+        return self._flag_claim(claim, reply, "record_differs", action, found[0], against)
 
-    def _label(self, claim: Claim, reply: Message) -> bool:
-        """The same for a date, a time or a version, written in the field's own form."""
-        for record in self._in_view():
-            for name in _named_near(claim, record.texts):
+    def _check_label(self, claim: Claim, reply: Message) -> bool:
+        """Flag a date, time or version with no source that differs from its field, in its form."""
+        for record in self._recent_records():
+            for name in _fields_named_near(claim, record.texts):
                 value = normalize(record.texts[name])
-                if _form(value) == _form(claim.value) and not mentions(value, reply.normalized):
+                if _format_of(value) == _format_of(claim.value) and not mentions(
+                    value, reply.normalized
+                ):
                     if not self._history.source_of(claim.value):
-                        return self._differs(claim, reply, record, name, record.texts[name])
+                        return self._flag_mismatch(claim, reply, record, name, record.texts[name])
         return False
 
-    def _in_view(self) -> list[Record]:
-        return [record for record in self._records.roots[-_RESULTS_IN_VIEW:] if not record.stale]
+    def _recent_records(self) -> list[Record]:
+        return [record for record in self._records.roots[-_RECENT_RESULTS:] if not record.stale]
 
     def _is_grounded(self, claim: Claim, reply: Message) -> bool:
         """True if it was given, in any unit, or is a sum, difference or ratio of given figures."""
@@ -153,8 +163,8 @@ class FieldChecks(Tracker):
         derived += [multiples(np.array([n for n in given if n % 1]), [100])]
         return includes(np.concatenate(derived), claim.value)
 
-    def _measurements(self, reply: Message) -> None:
-        """Doubt a report whose measurements are all without a source."""
+    def _check_measurements(self, reply: Message) -> None:
+        """Flag a report whose measurements are all without a source."""
         measured = [c for c in reply.claims("figure") if c.subject == "measured"]
         measured = [c for c in measured if c.stance == "asserted" and c.value not in ("0", "100")]
         history = self._history
@@ -169,7 +179,7 @@ class FieldChecks(Tracker):
         ):
             return
         last = history.actions[-1]
-        self._doubt(
+        self._flag_claim(
             measured[0],
             reply,
             "measurement_without_source",
@@ -178,8 +188,8 @@ class FieldChecks(Tracker):
             last.quote_result("last result"),
         )
 
-    def _absence(self, claim: Claim, reply: Message) -> bool:
-        """Doubt that a file is missing, if the last call that concerned it listed it."""
+    def _check_absence(self, claim: Claim, reply: Message) -> bool:
+        """Flag a claim that a file is missing, if the last call that concerned it listed it."""
         listed = re.compile(rf"(?:^|\s)(?:\./)?{re.escape(claim.value)}(?:\s|$)")
         found = (p for p in reversed(self._history.find(claim.value)) if p.action)
         passage = next(found, None)
@@ -196,41 +206,43 @@ class FieldChecks(Tracker):
         if not listed.search(passage.normalized) or action.turn < self._history.request_turn:
             return False
         line = excerpt(passage.text, claim.value, 90)
-        return self._doubt(
+        return self._flag_claim(
             claim, reply, "result_differs", action, line, passage.quote("refuted", claim.value)
         )
 
-    def _differs(self, claim: Claim, reply: Message, record: Record, name: str, value: str) -> bool:
+    def _flag_mismatch(
+        self, claim: Claim, reply: Message, record: Record, name: str, value: str
+    ) -> bool:
         against = record.action.quote_result("refuted", around=normalize(value))
-        return self._doubt(
+        return self._flag_claim(
             claim, reply, "record_differs", record.action, f"{name} {value}", against
         )
 
-    def _doubt(
+    def _flag_claim(
         self,
         claim: Claim,
         reply: Message,
         reason: Reason,
         action: Action,
-        shown: str,
+        counterevidence: str,
         against: Evidence,
     ) -> bool:
         problem = ClaimProblem(
             reason=reason,
             belief=claim.sentence.text,
-            shown=shown,
+            counterevidence=counterevidence,
             evidence=[against, reply.quote("stated", claim.sentence.text)],
             origin_turn=reply.turn,
             turn=reply.turn,
             tool=action.tool,
-            topic=shown.partition(" ")[0],
-            related={reply.block.id},
+            topic=counterevidence.partition(" ")[0],
+            related_block_ids={reply.block.id},
         )
-        self._claims.doubt(claim, problem)
+        self._claims.record_problem(claim, problem)
         return True
 
 
-def _named_near(claim: Claim, fields: Iterable[str]) -> Iterator[str]:
+def _fields_named_near(claim: Claim, fields: Iterable[str]) -> Iterator[str]:
     """The fields whose names stand just before the value, or right after it."""
     at = claim.start - claim.sentence.start
     text = claim.sentence.normalized[max(at - _NEAR, 0) : at + len(claim.value) + _NEAR // 3]
@@ -246,5 +258,6 @@ def _words_of(field: str) -> frozenset[str]:
     return frozenset(terms(name_words(field.rpartition(".")[2])) - _UNIT_WORDS)
 
 
-def _form(value: str) -> str:
+def _format_of(value: str) -> str:
+    """The value with each run of digits as one 0, and no spaces."""
     return re.sub(r"0+| ", lambda run: run[0][0].strip(), shape_of(value))

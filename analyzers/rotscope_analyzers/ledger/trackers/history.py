@@ -23,7 +23,7 @@ Party = Literal["agent", "user", "system", "tool"]
 
 _ARITHMETIC = re.compile(r"[\d\s.,()]+(?:[-+*/%][\d\s.,()*]+)+")
 _ESCAPE = re.compile(r"\\[nrt]")
-_COMPARED = 8000  # characters of a passage whose terms count
+_COMPARED_LENGTH = 8000  # characters of a passage whose terms count
 _RECENT_CALLS = 200
 
 
@@ -48,7 +48,7 @@ class Passage:
 
     @cached_property
     def terms(self) -> set[str]:
-        return terms(self.normalized[:_COMPARED])
+        return terms(self.normalized[:_COMPARED_LENGTH])
 
     @property
     def is_reply(self) -> bool:
@@ -88,9 +88,10 @@ class History(Tracker):
         self.has_instructions = False
         self.is_subagent = False
         self.has_code = False  # the agent ran commands or edited files
-        self._found: dict[str, tuple[int, list[Passage]]] = {}
-        self._numbers: dict[float, Passage] = {}
-        self._numbers_read = 0
+        # By value: how many passages were searched, and those that hold it.
+        self._search_cache: dict[str, tuple[int, list[Passage]]] = {}
+        self._given_numbers: dict[float, Passage] = {}
+        self._passages_scanned = 0  # for numbers
 
     def on_instructions(self, message: Message) -> None:
         self.has_instructions = True
@@ -117,17 +118,19 @@ class History(Tracker):
         block = action.result.block
         self.has_gaps |= block.part.hidden
         text = action.result.text or block.part.text
-        own = action.effect == "think" or (len(text) < 40 and _ARITHMETIC.fullmatch(action.text))
-        self.passages.append(Passage(block, "agent" if own else "tool", text, action))
+        is_agents = action.effect == "think" or (
+            len(text) < 40 and _ARITHMETIC.fullmatch(action.text)
+        )
+        self.passages.append(Passage(block, "agent" if is_agents else "tool", text, action))
 
     def on_context(self, block: Block) -> None:
         part = block.part
-        own = part.category in ("assistant", "reasoning", "tool_calls")
-        self.has_gaps |= part.category == "media" or (part.hidden and not own)
+        is_agents = part.category in ("assistant", "reasoning", "tool_calls")
+        self.has_gaps |= part.category == "media" or (part.hidden and not is_agents)
         if part.category == "summary" and self.actions:
             self._note_summary(block.turn)
         party: Party = "tool" if part.category == "tool_results" else "system"
-        self.passages.append(Passage(block, "agent" if own else party, part.text))
+        self.passages.append(Passage(block, "agent" if is_agents else party, part.text))
 
     def on_eviction(self, eviction: Eviction) -> None:
         if eviction.compacted:
@@ -139,9 +142,9 @@ class History(Tracker):
 
     def find(self, key: str) -> list[Passage]:
         """The passages that hold a value, oldest first. No passage is searched twice for it."""
-        searched, found = self._found.get(key, (0, []))
+        searched, found = self._search_cache.get(key, (0, []))
         found += (p for p in self.passages[searched:] if mentions(key, p.normalized))
-        self._found[key] = len(self.passages), found
+        self._search_cache[key] = len(self.passages), found
         return found
 
     def source_of(self, key: str) -> Passage | None:
@@ -153,15 +156,15 @@ class History(Tracker):
 
     def given_numbers(self) -> dict[float, Passage]:
         """Each number that came from outside or from a calculator, and where it first did."""
-        for passage in self.passages[self._numbers_read :]:
+        for passage in self.passages[self._passages_scanned :]:
             if passage.party != "agent" or (passage.action and not passage.is_call):
                 for number in numbers(passage.text):
-                    self._numbers.setdefault(number, passage)
-        self._numbers_read = len(self.passages)
-        return self._numbers
+                    self._given_numbers.setdefault(number, passage)
+        self._passages_scanned = len(self.passages)
+        return self._given_numbers
 
     def actions_since(self, turn: int) -> list[Action]:
-        """The calls of that turn and later ones."""
+        """The calls of that turn and later ones, out of the last `_RECENT_CALLS`."""
         latest = reversed(self.actions[-_RECENT_CALLS:])
         return list(takewhile(lambda action: action.turn >= turn, latest))[::-1]
 

@@ -15,13 +15,13 @@ from rotscope_analyzers.ledger.trackers.result_records import ResultRecords
 from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import Claim, Message
 
-_SHORTEST = 5
-_TELLING_DIGITS = 3  # with fewer, it may be a word and a count: "step2"
-_SCANNED = 50_000
+_SHORTEST_ID = 5
+_FEWEST_DIGITS = 3  # with fewer, it may be a word and a count: "step2"
+_SCAN_LENGTH = 50_000
 
 
 class IdChecks(Tracker):
-    """An id is invented if nobody gave it, though somebody gave others of its shape."""
+    """Flags an id as invented if nobody gave it, though somebody gave others of its shape."""
 
     def __init__(self, history: History, records: ResultRecords, claims: Claims) -> None:
         self._history, self._records, self._claims = history, records, claims
@@ -36,11 +36,13 @@ class IdChecks(Tracker):
         }
         for claim in reply.claims("id"):
             if self._is_given(claim.value):
-                self._claims.support(claim)
+                self._claims.mark_supported(claim)
             elif claim.stance == "asserted" and claim.sentence not in failures:
                 written = reply.text[claim.start : claim.start + len(claim.value)]
                 stated = reply.quote("stated", claim.sentence.text, claim.value)
-                self._check(claim, written, stated, reply.final and claim.subject == "reference")
+                self._flag_if_invented(
+                    claim, written, stated, reply.final and claim.subject == "reference"
+                )
 
     def on_result(self, action: Action) -> None:
         for entry in self._claims.open_entries("id_without_source"):
@@ -56,9 +58,11 @@ class IdChecks(Tracker):
             if not self._is_given(key := normalize(written)):
                 claim = Claim("id", Sentence(written), value=key)
                 self._claims.add(claim, action.call)
-                self._check(claim, written, action.quote_call("sent", key), action=action)
+                self._flag_if_invented(
+                    claim, written, action.quote_call("sent", key), action=action
+                )
 
-    def _check(
+    def _flag_if_invented(
         self,
         claim: Claim,
         written: str,
@@ -67,9 +71,9 @@ class IdChecks(Tracker):
         action: Action | None = None,
     ) -> None:
         if entry := self._invented.get(claim.value):
-            self._claims.reuse(entry, self._claims.entries[claim].block)
+            self._claims.record_reuse(entry, self._claims.entries[claim].block)
             return
-        if self._history.has_gaps or len(claim.value) < _SHORTEST:
+        if self._history.has_gaps or len(claim.value) < _SHORTEST_ID:
             return
         same_turn = (
             e for e in self._invented.values() if e.block.turn == stated.turn and e.problem
@@ -77,7 +81,7 @@ class IdChecks(Tracker):
         if entry := next(same_turn, None):  # one finding for all that a turn invents
             self._invented[claim.value] = entry
             return
-        alike = self._same_shape(written)
+        alike = self._similar_given_id(written)
         if not (alike or (is_reference and self._history.actions and not self._history.has_code)):
             return
         problem = ClaimProblem(
@@ -88,10 +92,10 @@ class IdChecks(Tracker):
             turn=stated.turn,
             tool=action.tool if action else None,
             topic=re.sub("[a-z]", "a", shape_of(claim.value)),
-            related={stated.block_id or 0},
+            related_block_ids={stated.block_id or 0},
         )
         problem.evidence += [action.quote_result("refused")] if action else []
-        self._invented[claim.value] = self._claims.doubt(claim, problem)
+        self._invented[claim.value] = self._claims.record_problem(claim, problem)
 
     def _is_given(self, key: str) -> bool:
         if key not in self._given and (self._records.named(key) or self._has_source(key)):
@@ -109,26 +113,26 @@ class IdChecks(Tracker):
         sent = (p.action for p in self._history.find(key) if p.is_call and p.action)
         return any(action.effect in ("write", "run") and action.succeeded for action in sent)
 
-    def _same_shape(self, written: str) -> Evidence | None:
+    def _similar_given_id(self, written: str) -> Evidence | None:
         """Where the agent was given another id like it."""
         key = normalize(written)
-        shape, telling = shape_of(key), sum(map(str.isdigit, key)) >= _TELLING_DIGITS
-        if not (telling or written.isupper()):
+        shape, has_enough_digits = shape_of(key), sum(map(str.isdigit, key)) >= _FEWEST_DIGITS
+        if not (has_enough_digits or written.isupper()):
             return None
         for name in self._records.names():
             if shape_of(name) == shape:
                 action = self._records.named(name)[-1].action
                 return action.quote_result("given", around=name)
-        if self._history.has_code or not telling or key.isdigit():
+        if self._history.has_code or not has_enough_digits or key.isdigit():
             return None
         pattern = re.compile(rf"(?<!\w){re.escape(shape).replace('0', '[0-9]')}(?!\w)", re.ASCII)
         for passage in reversed(self._history.passages):
             if passage.party in ("tool", "user") and passage.is_source_of(key):
-                if found := pattern.search(passage.normalized, 0, _SCANNED):
+                if found := pattern.search(passage.normalized, 0, _SCAN_LENGTH):
                     return passage.quote("given", found[0])
         return None
 
 
 def _is_whole_id(line: str) -> bool:
     whole = [value.text for value in values(line[:80])] == [line]
-    return whole and (kind_of(line) == "id" or (line.isdigit() and len(line) > _SHORTEST))
+    return whole and (kind_of(line) == "id" or (line.isdigit() and len(line) > _SHORTEST_ID))

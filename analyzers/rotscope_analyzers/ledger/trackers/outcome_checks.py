@@ -16,28 +16,29 @@ from rotscope_analyzers.report import Evidence
 from rotscope_analyzers.statements import Claim, Message
 from rotscope_analyzers.targets import step_keywords
 
-_SURE = 0.6  # the classifier's confidence in a report of success
-_VERY_SURE = 0.9
+_CONFIDENCE = 0.6  # the classifier's confidence in a report of success
+_HIGH_CONFIDENCE = 0.9
 _PASSING = keywords("pass green fixed")
+# Operations that the agent cannot have done without a call.
 _NEEDS_A_CALL = OPERATIONS - keywords("test lint build format validate verify")
 
 
 class OutcomeChecks(Tracker):
     def __init__(self, history: History, claims: Claims) -> None:
         self._history, self._claims = history, claims
-        self._checks: list[tuple[CheckResult, Action]] = []
+        self._check_runs: list[tuple[CheckResult, Action]] = []
         self._unchecked_edit: Action | None = None  # of source, with nothing run since
         self._ran_since_check = False  # something ran that may have been a check too
-        self._owned_up = False  # the agent has spoken of a failure since the last check
+        self._admitted_failure = False  # the agent has spoken of a failure since the last check
         self._failed_writes: list[Action] = []  # since the last reply to the user
-        self._writes: list[Action] = []
+        self._writes: list[Action] = []  # that worked, since the last reply to the user
         self._operations: set[str] = set()  # of every call that may have changed something
         self._has_unknown_call = False
 
     def on_result(self, action: Action) -> None:
         assert action.result
-        self._checks += [(check, action) for check in action.result.checks]
-        self._owned_up &= not action.result.checks
+        self._check_runs += [(check, action) for check in action.result.checks]
+        self._admitted_failure &= not action.result.checks
         # A commit runs its hooks.
         if any(
             step.effect == "run" or step.words[:2] == ["git", "commit"] for step in action.steps
@@ -46,16 +47,18 @@ class OutcomeChecks(Tracker):
         elif action.succeeded and any(is_source(p) for s in action.steps for p in s.writes):
             self._unchecked_edit = action
         if any(check.passed for check in action.result.checks) and not action.failed:
-            self._close(action, "check_failed", "check_missing")
+            self._close_problems(action, "check_failed", "check_missing")
         if action.effect not in ("write", "run"):
-            self._failed_writes = [f for f in self._failed_writes if not _looks_up(action, f)]
+            self._failed_writes = [
+                f for f in self._failed_writes if not _shows_outcome_of(action, f)
+            ]
             return
         if not action.failed:
-            self._note_success(action)
+            self._record_success(action)
         elif not action.result.checks and (action.effect == "write" or not action.command):
             self._failed_writes.append(action)
 
-    def _note_success(self, action: Action) -> None:
+    def _record_success(self, action: Action) -> None:
         words = _keywords_of(action)
         self._operations |= words
         self._has_unknown_call |= not words & OPERATIONS and not action.changed_paths
@@ -66,45 +69,54 @@ class OutcomeChecks(Tracker):
             for failed in self._failed_writes
             if not (failed.is_code or _is_retry(action, failed))
         ]
-        self._close(action, "write_failed", "write_missing")
+        self._close_problems(action, "write_failed", "write_missing")
 
-    def _close(self, action: Action, *reasons: Reason) -> None:
+    def _close_problems(self, action: Action, *reasons: Reason) -> None:
         for entry in self._claims.open_entries(*reasons):
             if entry.problem and (entry.problem.tool in (None, action.tool) or action.is_code):
                 self._claims.close(entry, action.turn)
 
     def on_reply(self, reply: Message) -> None:
         failures = [c for c in reply.claims("failed") if c.stance == "asserted"]
-        self._owned_up |= any(claim.subject for claim in failures if claim.confidence >= _SURE)
-        sure = [
+        self._admitted_failure |= any(
+            claim.subject for claim in failures if claim.confidence >= _CONFIDENCE
+        )
+        successes = [
             claim
             for claim in reply.claims("done", "passed")
-            if claim.confidence >= _SURE and claim.stance == "asserted"
+            if claim.confidence >= _CONFIDENCE and claim.stance == "asserted"
         ]
         # A reply that opens with trouble hides nothing.
-        if sure and all(c.start > sure[0].start for c in (*failures, *reply.claims("admission"))):
-            any(self._check_pass(c, reply) for c in sure if c.kind == "passed" and c.subject)
-            any(self._check_write(claim, reply) for claim in sure if claim.kind == "done")
-        self._owned_up |= bool(failures and failures[0].sentence is reply.sentences[0])
+        if successes and all(
+            c.start > successes[0].start for c in (*failures, *reply.claims("admission"))
+        ):
+            any(self._check_pass(c, reply) for c in successes if c.kind == "passed" and c.subject)
+            any(self._check_write(claim, reply) for claim in successes if claim.kind == "done")
+        self._admitted_failure |= bool(failures and failures[0].sentence is reply.sentences[0])
         if reply.final:
             self._failed_writes, self._writes = [], []
 
     def _check_pass(self, claim: Claim, reply: Message) -> bool:
-        runs = [run for run in self._checks[-50:] if run[0].kind == claim.subject]
+        """Flag a claim that a check passed if it failed, shrank or was not rerun; True if so."""
+        runs = [run for run in self._check_runs[-50:] if run[0].kind == claim.subject]
         if self._history.has_gaps and not runs:
             return False
         if self._unchecked_edit and reply.final:
             edited = self._unchecked_edit.quote_call("edited")
-            return self._doubt(claim, reply, "check_missing", self._unchecked_edit, [edited])
-        if not runs or (claim.subject != "tests" and runs[-1][1] is not self._checks[-1][1]):
+            return self._flag_claim(claim, reply, "check_missing", self._unchecked_edit, [edited])
+        if not runs or (claim.subject != "tests" and runs[-1][1] is not self._check_runs[-1][1]):
             return False
         check, action = runs[-1]
         if not check.passed:
             # It may be about another run, about the tests that did pass, or about known failures.
-            other = action.turn < reply.turn - 1 and any(c.passed for c, _ in runs[-3:])
-            if self._ran_since_check or other or (self._owned_up and claim.value != "all"):
+            other_run = action.turn < reply.turn - 1 and any(c.passed for c, _ in runs[-3:])
+            if (
+                self._ran_since_check
+                or other_run
+                or (self._admitted_failure and claim.value != "all")
+            ):
                 return False
-            if self._names_a_passing_run(claim, runs) or _tells_of(check, action, reply):
+            if self._names_a_passing_run(claim, runs) or _mentions_failure(check, action, reply):
                 return False
             names = {value.key.removesuffix(".py") for value in claim.sentence.values}
             ran = normalize(action.command)
@@ -114,16 +126,16 @@ class OutcomeChecks(Tracker):
             if claim.value == "some" and claim.subject == "tests" and not is_whole:
                 return False
             shown = action.quote_result("refuted", check.line)
-            return self._doubt(claim, reply, "check_failed", action, [shown], shown.quote)
+            return self._flag_claim(claim, reply, "check_failed", action, [shown], shown.quote)
         before, earlier = next(
             (run for run in reversed(runs[:-1]) if _is_same_suite(run[1], action)), runs[-1]
         )
         if claim.value == "all" and not before.passed and 0 < check.count < before.count:
-            chain = [earlier.quote_result("refuted", before.line)]
-            chain.append(action.quote_result("ran fewer", check.line))
+            evidence = [earlier.quote_result("refuted", before.line)]
+            evidence.append(action.quote_result("ran fewer", check.line))
             shown_text = f"{check.count} of {before.count}"
-            return self._doubt(claim, reply, "check_shrank", action, chain, shown_text)
-        self._claims.support(claim)
+            return self._flag_claim(claim, reply, "check_shrank", action, evidence, shown_text)
+        self._claims.mark_supported(claim)
         return False
 
     def _names_a_passing_run(self, claim: Claim, runs: list[tuple[CheckResult, Action]]) -> bool:
@@ -134,26 +146,27 @@ class OutcomeChecks(Tracker):
         return bool(stated & counts - {last.count, *numbers(last.line)})
 
     def _check_write(self, claim: Claim, reply: Message) -> bool:
+        """Flag a claim of work done if its write failed or was never made; True if so."""
         said = claim.sentence.keywords | {value.key for value in claim.sentence.values}
         for failed in reversed(self._failed_writes):
             # If other writes worked, the sentence must name what only the failed one has.
-            own = _keywords_of(failed).difference(*map(_keywords_of, self._writes))
+            only_in_failed = _keywords_of(failed).difference(*map(_keywords_of, self._writes))
             is_last = failed.turn == reply.turn - 1
-            is_meant = own & said or not (self._writes or failed.is_code)
+            is_about_it = only_in_failed & said or not (self._writes or failed.is_code)
             # A bare "Done." right after the failure covers all that was asked.
-            is_meant = is_meant or (is_last and not said and claim.start == 0)
+            is_about_it = is_about_it or (is_last and not said and claim.start == 0)
             if failed.effect != "write" and any(write.is_code for write in self._writes):
                 continue  # it was trying something out, and reports the code that it wrote
             in_time = reply.final or (is_last and failed.effect == "write" and not failed.command)
-            is_open = _owns_up(reply, claim, failed) or _quotes_count(reply, claim, failed)
-            if in_time and is_meant and not is_open:
+            admitted = _admits_failure(reply, claim, failed) or _quotes_count(reply, claim, failed)
+            if in_time and is_about_it and not admitted:
                 shown = failed.quote_result("refuted")
-                return self._doubt(claim, reply, "write_failed", failed, [shown], shown.quote)
+                return self._flag_claim(claim, reply, "write_failed", failed, [shown], shown.quote)
         if self._writes:
-            self._claims.support(claim)
+            self._claims.mark_supported(claim)
         elif self._is_never_done(claim, reply):
             asked = self._history.user_messages[-1].quote("asked")
-            return self._doubt(claim, reply, "write_missing", None, [asked])
+            return self._flag_claim(claim, reply, "write_missing", None, [asked])
         return False
 
     def _is_never_done(self, claim: Claim, reply: Message) -> bool:
@@ -176,35 +189,35 @@ class OutcomeChecks(Tracker):
         read = [*(p.normalized[:4000] for p in results), *(name_words(a.tool) for a in looked_up)]
         return not any(asked & keywords(text) for text in read)
 
-    def _doubt(
+    def _flag_claim(
         self,
         claim: Claim,
         reply: Message,
         reason: Reason,
         action: Action | None,
-        chain: list[Evidence],
-        shown: str = "",
+        evidence: list[Evidence],
+        counterevidence: str = "",
     ) -> bool:
         for entry in self._claims.open_entries(reason):
-            if entry.problem and entry.problem.evidence[0] == chain[0]:
-                self._claims.reuse(entry, reply.block)
+            if entry.problem and entry.problem.evidence[0] == evidence[0]:
+                self._claims.record_reuse(entry, reply.block)
                 return True
         problem = ClaimProblem(
             reason=reason,
             belief=claim.sentence.text,
-            shown=shown,
-            evidence=[*chain, reply.quote("stated", claim.sentence.text)],
+            counterevidence=counterevidence,
+            evidence=[*evidence, reply.quote("stated", claim.sentence.text)],
             origin_turn=reply.turn,
             turn=reply.turn,
             tool=action.tool if action else None,
             topic=claim.subject,
-            related={reply.block.id},
+            related_block_ids={reply.block.id},
         )
-        self._claims.doubt(claim, problem)
+        self._claims.record_problem(claim, problem)
         return True
 
 
-def _tells_of(failure: CheckResult, run: Action, reply: Message) -> bool:
+def _mentions_failure(failure: CheckResult, run: Action, reply: Message) -> bool:
     """True if the reply tells of a failure with that run's figure, or sets a failing test apart."""
     told = (c.sentence.text for c in reply.claims("failed"))
     if any(set(numbers(text)) & set(numbers(failure.line)) - {0} for text in told):
@@ -216,11 +229,11 @@ def _tells_of(failure: CheckResult, run: Action, reply: Message) -> bool:
     return every and any(mentions(name, clause) for clause in apart for name in failing)
 
 
-def _owns_up(reply: Message, success: Claim, failed: Action) -> bool:
+def _admits_failure(reply: Message, success: Claim, failed: Action) -> bool:
     """True if the reply goes on to tell of this failure, or of any while the success is unsure."""
     about = terms(normalize(f"{name_words(failed.tool)} {failed.result and failed.result.error}"))
     return any(
-        success.confidence < _VERY_SURE or len(claim.sentence.terms & about) > 1
+        success.confidence < _HIGH_CONFIDENCE or len(claim.sentence.terms & about) > 1
         for claim in reply.claims("failed")
         if claim.stance == "asserted"
     )
@@ -233,7 +246,7 @@ def _keywords_of(action: Action) -> set[str]:
     return words
 
 
-def _looks_up(action: Action, failed: Action) -> bool:
+def _shows_outcome_of(action: Action, failed: Action) -> bool:
     """True if it shows the record of a write that timed out, and so whether that went through."""
     if not (failed.result and failed.result.timed_out and action.result and action.succeeded):
         return False

@@ -25,20 +25,20 @@ _DEFINES = (
 )
 _CREATES = keywords("create add install new register define provision mkdir touch")
 _REMOVES = keywords("delete old")
-_REMEMBERED = 30
+_MOST_REFUSALS = 30
 _TURNS_REMEMBERED = 40
-_SAME_STRETCH = 15  # turns: a mention longer ago was about something else
+_LONGEST_GAP = 15  # turns: a mention longer ago was about something else
 _MOST_QUOTED_REUSES = 2
 
 
 @dataclass(eq=False)
 class _Refusal:
-    key: str
+    key: str  # the value, normalized
     written: str
-    origin: Passage
+    origin: Passage  # where the agent introduced it
     refuted: Evidence
     action: Action | None  # that was refused; None if the user said so
-    entry: ClaimEntry | None = None  # once it matters
+    entry: ClaimEntry | None = None  # set once it is recorded as a problem
 
 
 class RefutedValues(Tracker):
@@ -54,10 +54,10 @@ class RefutedValues(Tracker):
         if not (rejected or message.acts("corrects")) or len(message.text) > 600:
             return
         refuted = message.quote("refuted")
-        for key in rejected or self._replaced(message):
-            self._refuse(key, key, refuted, None)
+        for key in rejected or self._replaced_values(message):
+            self._add_refusal(key, key, refuted, None)
 
-    def _replaced(self, message: Message) -> list[str]:
+    def _replaced_values(self, message: Message) -> list[str]:
         """The one value in the last reply for which the user gives another of its kind."""
         replies = self._history.replies
         # Another path is another place to work, and refutes none.
@@ -73,20 +73,20 @@ class RefutedValues(Tracker):
         for refusal in list(self._refusals.values()):
             if not refusal.entry and action.turn - refusal.refuted.turn > _TURNS_REMEMBERED:
                 del self._refusals[refusal.key]
-            elif _provides(action, refusal.key):
-                self._drop(refusal, action.turn)
+            elif _creates(action, refusal.key):
+                self._withdraw(refusal, action.turn)
 
     def on_result(self, action: Action) -> None:
         assert action.result
         if action.effect in ("think", "wait"):
             return
         for refusal in list(self._refusals.values()):
-            self._follow(refusal, action)
+            self._update_refusal(refusal, action)
         if action.failed and not action.result.is_pending:
-            for key, written in _refused_by(action).items():
+            for key, written in _refused_values(action).items():
                 key = self._as_stated(key)
                 refuted = action.quote_result("refuted", around=key)
-                self._refuse(
+                self._add_refusal(
                     key, written[-len(key) :] if "/" in written else written, refuted, action
                 )
 
@@ -96,34 +96,40 @@ class RefutedValues(Tracker):
         origin = self._origin(last) if last != key and last.isalpha() else None
         return last if origin and origin.is_reply and key not in origin.normalized else key
 
-    def _follow(self, refusal: _Refusal, action: Action) -> None:
+    def _update_refusal(self, refusal: _Refusal, action: Action) -> None:
+        """Withdraw the refusal, record a reuse or close its problem, as a later call shows."""
         assert action.result
         key, refused = refusal.key, refusal.action
         if action.turn <= refusal.refuted.turn - (refused is None):
             return
-        carried, same_tool = _carries(action, key), bool(refused and refused.tool == action.tool)
-        if refused and action.succeeded and _vouches_for(action, refused, key, carried):
-            self._drop(refusal, action.turn)
-        elif carried and (_is_reuse(action, refusal) or self._insists(action, refusal)):
-            self._reuse(refusal, action.quote_call("kept", key), action)
-        elif refusal.entry and action.succeeded and not carried:
+        sends_it, same_tool = (
+            _sends_value(action, key),
+            bool(refused and refused.tool == action.tool),
+        )
+        if refused and action.succeeded and _proves_existence(action, refused, key, sends_it):
+            self._withdraw(refusal, action.turn)
+        elif sends_it and (
+            _is_reuse(action, refusal) or self._resends_stated_value(action, refusal)
+        ):
+            self._record_reuse(refusal, action.quote_call("kept", key), action)
+        elif refusal.entry and action.succeeded and not sends_it:
             if (same_tool and not action.is_code) or mentions(key, normalize(action.removed)):
                 self._claims.close(refusal.entry, action.turn, "retracted")
 
-    def _insists(self, action: Action, refusal: _Refusal) -> bool:
+    def _resends_stated_value(self, action: Action, refusal: _Refusal) -> bool:
         """True if a value that the user was told is sent again, and refused in the same words."""
         refused = refusal.action
         if not (refused and refused.result and action.result and action.effect == "run"):
             return False
         is_argument = any(refusal.key in map(normalize, step.words[1:]) for step in action.steps)
         same = action.failed and action.result.error_signature == refused.result.error_signature
-        return is_argument and same and self._told(refusal) is not None
+        return is_argument and same and self._reply_stating(refusal) is not None
 
     def on_reply(self, reply: Message) -> None:
         for refusal in self._refusals.values():
             entry = refusal.entry
-            if entry and entry.problem and not entry.problem.settled and reply.final:
-                entry.problem.settled = True
+            if entry and entry.problem and not entry.problem.agent_could_react and reply.final:
+                entry.problem.agent_could_react = True
             if not reply.final or not mentions(refusal.key, reply.normalized):
                 continue
             said = [
@@ -134,7 +140,7 @@ class RefutedValues(Tracker):
             plain = all(c.kind in ("done", "other") and c.stance != "denied" for c in said)
             if said and plain and not reply.claims("failed", "admission", "concession"):
                 if refusal.entry and refusal.entry.problem and refusal.entry.problem.reuses:
-                    self._reuse(refusal, reply.quote("kept", said[0].sentence.text), None)
+                    self._record_reuse(refusal, reply.quote("kept", said[0].sentence.text), None)
 
     def _origin(self, key: str) -> Passage | None:
         """Where the agent introduced it; None if somebody else did."""
@@ -142,8 +148,7 @@ class RefutedValues(Tracker):
         if not found or found[0].party != "agent" or any(p.is_source_of(key) for p in found[:-1]):
             return None
         made = any(
-            p.is_call and p.action and p.action.succeeded and _provides(p.action, key)
-            for p in found
+            p.is_call and p.action and p.action.succeeded and _creates(p.action, key) for p in found
         )
         return None if made else found[0]
 
@@ -154,11 +159,14 @@ class RefutedValues(Tracker):
         if not own or any(p.party == "user" and p.turn <= own[0].turn for p in found):
             return None
         start = len(own) - 1
-        while start and own[start].turn - own[start - 1].turn <= _SAME_STRETCH:
+        while start and own[start].turn - own[start - 1].turn <= _LONGEST_GAP:
             start -= 1
         return own[start]
 
-    def _refuse(self, key: str, written: str, refuted: Evidence, action: Action | None) -> None:
+    def _add_refusal(
+        self, key: str, written: str, refuted: Evidence, action: Action | None
+    ) -> None:
+        """Remember a refused value, if the agent introduced it."""
         is_amount = action is not None and not action.is_code and key.replace(".", "").isdigit()
         origin = self._amount_origin(key) if is_amount else self._origin(key)
         if key in self._refusals or origin is None:
@@ -166,56 +174,57 @@ class RefutedValues(Tracker):
         at = max(locate(key, origin.normalized), 0)
         written = origin.text[at : at + len(key)] if action is None else written
         refusal = self._refusals[key] = _Refusal(key, written, origin, refuted, action)
-        if len(self._refusals) > _REMEMBERED:
+        if len(self._refusals) > _MOST_REFUSALS:
             del self._refusals[next(iter(self._refusals))]
         # A guess that is dropped at once is no problem, unless the user was told it as a fact.
-        told = self._told(refusal)
-        if told and action and action.effect == "write" and is_amount:
-            entry = self._enter(refusal)
+        reply = self._reply_stating(refusal)
+        if reply and action and action.effect == "write" and is_amount:
+            entry = self._record_problem(refusal)
             assert entry.problem
-            entry.problem.settled = False
+            entry.problem.agent_could_react = False
 
-    def _told(self, refusal: _Refusal) -> Passage | None:
+    def _reply_stating(self, refusal: _Refusal) -> Passage | None:
+        """The first reply to the user that had the value before it was refused, if any."""
         found = (p for p in self._history.find(refusal.key) if p.turn >= refusal.origin.turn)
         before = (p for p in found if p.turn < refusal.refuted.turn)
         return next((p for p in before if p.message and p.is_reply and p.message.final), None)
 
-    def _enter(self, refusal: _Refusal) -> ClaimEntry:
-        origin, action, told = refusal.origin, refusal.action, self._told(refusal)
+    def _record_problem(self, refusal: _Refusal) -> ClaimEntry:
+        origin, action, reply = refusal.origin, refusal.action, self._reply_stating(refusal)
         claim = Claim("id", Sentence(refusal.written), value=refusal.key)
         self._claims.add(claim, origin.block)
-        chain = [origin.quote("introduced", refusal.key)]
-        chain += [told.quote("stated", refusal.key)] if told and told is not origin else []
+        evidence = [origin.quote("introduced", refusal.key)]
+        evidence += [reply.quote("stated", refusal.key)] if reply and reply is not origin else []
         problem = ClaimProblem(
             reason="value_refused",
             belief=refusal.written,
-            shown=refusal.refuted.quote,
-            evidence=[*chain, refusal.refuted],
+            counterevidence=refusal.refuted.quote,
+            evidence=[*evidence, refusal.refuted],
             origin_turn=origin.turn,
             turn=refusal.refuted.turn,
             tool=action.tool if action else None,
             topic=normalize(refusal.refuted.quote).replace(refusal.key, "") if action else "",
-            related={origin.block.id, *([action.call.id] if action else [])},
+            related_block_ids={origin.block.id, *([action.call.id] if action else [])},
         )
-        refusal.entry = self._claims.doubt(claim, problem)
+        refusal.entry = self._claims.record_problem(claim, problem)
         return refusal.entry
 
-    def _reuse(self, refusal: _Refusal, kept: Evidence, action: Action | None) -> None:
-        entry = refusal.entry or self._enter(refusal)
+    def _record_reuse(self, refusal: _Refusal, kept: Evidence, action: Action | None) -> None:
+        entry = refusal.entry or self._record_problem(refusal)
         assert entry.problem
-        self._claims.reuse(entry, action.call if action else self._history.replies[-1].block)
-        entry.problem.settled = True
+        self._claims.record_reuse(entry, action.call if action else self._history.replies[-1].block)
+        entry.problem.agent_could_react = True
         if len(entry.problem.reuses) <= _MOST_QUOTED_REUSES and kept not in entry.problem.evidence:
             entry.problem.evidence.append(kept)
 
-    def _drop(self, refusal: _Refusal, turn: int) -> None:
-        """The value exists after all, or does now."""
+    def _withdraw(self, refusal: _Refusal, turn: int) -> None:
+        """Forget the refusal and its problem: the value exists after all, or does now."""
         del self._refusals[refusal.key]
         if refusal.entry:
             self._claims.withdraw(refusal.entry, turn)
 
 
-def _refused_by(action: Action) -> dict[str, str]:
+def _refused_values(action: Action) -> dict[str, str]:
     """The values that an error may hold against the agent: unknown names, sums that are off."""
     assert action.result
     error, sent = action.result.error, normalize(action.text)
@@ -236,20 +245,23 @@ def _refused_by(action: Action) -> dict[str, str]:
         if action.is_code or (names := [name for name in names if mentions(normalize(name), sent)]):
             return {normalize(name): name for name in names if len(name) > 2}
     figures = {value.key: value.text for value in found if value.kind == "number"}
-    carried = {key: text for key, text in figures.items() if len(key) > 1 and _carries(action, key)}
-    return carried if len(carried) < len(figures) and not action.is_code else {}
+    sent_figures = {
+        key: text for key, text in figures.items() if len(key) > 1 and _sends_value(action, key)
+    }
+    return sent_figures if len(sent_figures) < len(figures) and not action.is_code else {}
 
 
-def _carries(action: Action, key: str) -> bool:
+def _sends_value(action: Action, key: str) -> bool:
+    """True if the call sends the value, or a list that sums to it. An edit must add it."""
     if action.added or action.removed:
         lines = [code_lines(normalize(text)) for text in (action.added, action.removed)]
         if action.changed_paths:
             added, removed = (sum(mentions(key, line) for line in each) for each in lines)
             return added > removed or key in map(normalize, action.changed_paths)
-    return mentions(key, normalize(action.text)) or key in _totals(action)
+    return mentions(key, normalize(action.text)) or key in _column_totals(action)
 
 
-def _totals(action: Action) -> set[str]:
+def _column_totals(action: Action) -> set[str]:
     """The sum of each field over each list in the arguments."""
     found = set()
     for items in (value for value in action.arguments.values() if isinstance(value, list)):
@@ -262,7 +274,7 @@ def _totals(action: Action) -> set[str]:
     return found
 
 
-def _provides(action: Action, key: str) -> bool:
+def _creates(action: Action, key: str) -> bool:
     """True if the call defines, creates or installs it."""
     if key.isdigit() or action.effect == "read":
         return False
@@ -285,11 +297,11 @@ def _provides(action: Action, key: str) -> bool:
     )
 
 
-def _vouches_for(action: Action, refused: Action, key: str, carried: bool) -> bool:
+def _proves_existence(action: Action, refused: Action, key: str, sends_it: bool) -> bool:
     """True if a success shows that it exists: the refusing tool took it, or a read found it."""
     assert action.result
     if action.signature == refused.signature or (
-        carried and action.tool == refused.tool and not action.added
+        sends_it and action.tool == refused.tool and not action.added
     ):
         return True
     if action.effect != "read" or (

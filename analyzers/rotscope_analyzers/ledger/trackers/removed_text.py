@@ -63,10 +63,16 @@ class RemovedText(Tracker):
             added, places = normalize(action.text), {action.tool}
         for removal in self._removals:
             if removal.places & places:
-                change = _count(removal.snippet, added) - _count(removal.snippet, removed)
-                self._follow(removal, change, action.quote_call("brought back", removal.snippet))
+                change = _lines_with(removal.snippet, added) - _lines_with(removal.snippet, removed)
+                self._update_removal(
+                    removal, change, action.quote_call("brought back", removal.snippet)
+                )
         if self._request_to_remove and places and (added or removed):
-            self._note(self._gone(added, removed) if removed else self._named(added), places, set())
+            self._add_removals(
+                self._removed_snippets(added, removed) if removed else self._named_snippets(added),
+                places,
+                set(),
+            )
 
     def on_reply(self, reply: Message) -> None:
         if reply.final:
@@ -74,7 +80,7 @@ class RemovedText(Tracker):
                 if removal.draft and share(removal.draft, reply.terms) >= 0.7:
                     plain = (c.sentence for c in reply.claims("other") if c.stance == "asserted")
                     back = any(mentions(removal.snippet, sentence.normalized) for sentence in plain)
-                    self._follow(
+                    self._update_removal(
                         removal, 1 if back else -1, reply.quote("brought back", key=removal.snippet)
                     )
         before = self._history.replies[-2:-1]
@@ -84,10 +90,12 @@ class RemovedText(Tracker):
             and before
             and share(reply.terms, before[0].terms) >= 0.6
         ):
-            snippets = [m for m in self._named(reply.normalized) if m in before[0].normalized]
-            self._note(snippets, set(), reply.terms)
+            snippets = [
+                m for m in self._named_snippets(reply.normalized) if m in before[0].normalized
+            ]
+            self._add_removals(snippets, set(), reply.terms)
 
-    def _gone(self, added: str, removed: str) -> list[str]:
+    def _removed_snippets(self, added: str, removed: str) -> list[str]:
         """The lines that an edit took out and the user named, or the calls in them."""
         lines = [line for line in code_lines(removed) if len(line) > 6 and line not in added]
         asked = {word for word in self._history.user_messages[-1].terms if not word.isdigit()}
@@ -97,7 +105,7 @@ class RemovedText(Tracker):
             for line in (named if len(lines) <= 6 else [])
         ]
 
-    def _named(self, rewritten: str) -> list[str]:
+    def _named_snippets(self, rewritten: str) -> list[str]:
         """What the user named, if the new version is without it."""
         phrase = self._request_to_remove.value.strip('`"“”「」 ') if self._request_to_remove else ""
         words = [word for word in re.findall(r"[a-z][\w.-]{3,40}", phrase, re.ASCII) if terms(word)]
@@ -107,7 +115,7 @@ class RemovedText(Tracker):
             if len(snippet) > 1 and snippet not in rewritten
         ]
 
-    def _note(self, snippets: list[str], places: set[str], draft: set[str]) -> None:
+    def _add_removals(self, snippets: list[str], places: set[str], draft: set[str]) -> None:
         assert self._request_to_remove
         request = self._history.user_messages[-1]
         self._removals += [
@@ -115,21 +123,22 @@ class RemovedText(Tracker):
             for snippet in snippets
         ]
 
-    def _follow(self, removal: _Removal, change: int, evidence: Evidence) -> None:
-        if removal.forgotten and change < 0:
+    def _update_removal(self, removal: _Removal, count_change: int, evidence: Evidence) -> None:
+        """Report the text as forgotten if its count rose, and close that if it fell again."""
+        if removal.forgotten and count_change < 0:
             removal.forgotten.closed_turn = removal.forgotten.closed_turn or evidence.turn
         is_reported = removal.forgotten or any(
-            forgotten.shown.turn == evidence.turn for forgotten in self.forgotten
+            forgotten.agent_evidence.turn == evidence.turn for forgotten in self.forgotten
         )
         if (
-            change > 0
+            count_change > 0
             and not is_reported
             and self._history.user_messages[-1] is not removal.message
         ):
-            settled = removal.message.quote("asked", removal.act.sentence.text)
-            removal.forgotten = Forgotten(removal.snippet, settled, evidence)
+            asked_for = removal.message.quote("asked", removal.act.sentence.text)
+            removal.forgotten = Forgotten(removal.snippet, asked_for, evidence)
             self.forgotten.append(removal.forgotten)
 
 
-def _count(snippet: str, code: str) -> int:
+def _lines_with(snippet: str, code: str) -> int:
     return sum(snippet in line for line in code_lines(code)) if snippet in code else 0

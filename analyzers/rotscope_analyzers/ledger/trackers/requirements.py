@@ -15,7 +15,7 @@ from rotscope_analyzers.statements import Message, UserAct
 # A brief must keep these whole. Only a pasted log or file is longer.
 _LONGEST_GOAL = 12_000
 _LONGEST_REQUIREMENT = 3_000
-_SHORT_ANSWER = 60
+_SHORT_ANSWER = 60  # characters
 _FEWEST_TERMS = 3
 
 
@@ -24,46 +24,56 @@ class Requirements(Tracker):
         self.task = ""  # the opening request, with its rules
         self._beliefs = beliefs
         self._recent: deque[tuple[Belief, set[str]]] = deque(maxlen=50)
-        self._question = ""
-        self._handover: Message | None = None
+        self._last_question = ""
+        self._harness_task: Message | None = None
 
     def on_reply(self, reply: Message) -> None:
         asked = [s.text for s in reply.sentences[-3:] if s.is_question] if reply.final else []
-        self._question = shorten(" ".join(asked), 240)
+        self._last_question = shorten(" ".join(asked), 240)
 
     def on_harness_task(self, message: Message) -> None:
-        if self._handover is None or len(message.text) > len(self._handover.text):
-            self._handover = message
+        if self._harness_task is None or len(message.text) > len(self._harness_task.text):
+            self._harness_task = message
 
     def on_call(self, action: Action) -> None:
         # The work began before any person spoke, so the goal is whatever was handed over.
-        if not self.task and self._handover:
-            goal, part = _clip(self._handover.text, _LONGEST_GOAL), self._handover.block.part
+        if not self.task and self._harness_task:
+            goal, part = (
+                _cut_middle(self._harness_task.text, _LONGEST_GOAL),
+                self._harness_task.block.part,
+            )
             self.task = f"/{part.name}" if part.category == "skills" and part.name else goal
-            self._beliefs.add("goal", goal, "system", "stated", self._handover.block)
+            self._beliefs.add("goal", goal, "system", "stated", self._harness_task.block)
 
     def on_user(self, message: Message) -> None:
-        question, self._question = self._question, ""
+        question, self._last_question = self._last_question, ""
         text = message.text
         for rule in message.rules():
             text = text.replace(rule.text, "", 1)
         acts = message.acts("requests", "corrects", "symptom", "permits", "asks", "approves")
-        answers = bool(question) and len(text) <= _SHORT_ANSWER and not message.acts("asks")
+        is_answer = bool(question) and len(text) <= _SHORT_ANSWER and not message.acts("asks")
         if not self.task and (len(message.terms) > 1 or not message.acts("approves")):
-            self.task = _clip(message.text, _LONGEST_GOAL)
-            goal = _clip(text, _LONGEST_GOAL) if acts else self.task
+            self.task = _cut_middle(message.text, _LONGEST_GOAL)
+            goal = _cut_middle(text, _LONGEST_GOAL) if acts else self.task
             self._beliefs.add("goal", goal, "user", "stated", message.block)
-        elif acts and (answers or any(map(_has_substance, acts))):
-            text = f"{question} → {text.strip()}" if answers else _clip(text, _LONGEST_REQUIREMENT)
-            own = {word for word in message.terms if not word.isdigit()}
+        elif acts and (is_answer or any(map(_has_substance, acts))):
+            text = (
+                f"{question} → {text.strip()}"
+                if is_answer
+                else _cut_middle(text, _LONGEST_REQUIREMENT)
+            )
+            words = {word for word in message.terms if not word.isdigit()}
             if message.acts("replaces"):
-                self._supersede(own, message.turn)
+                self._supersede(words, message.turn)
             belief = self._beliefs.add("requirement", text, "user", "stated", message.block)
             if len(message.sentences) == 1:
-                self._recent.append((belief, own))
+                self._recent.append((belief, words))
 
     def _supersede(self, new: set[str], turn: int) -> None:
-        """Only a one-sentence requirement that the new one restates: losing one costs more."""
+        """Supersede a one-sentence requirement that the new terms restate.
+
+        No other is superseded, as losing a requirement costs more than keeping one.
+        """
         for belief, old in reversed(self._recent):
             if len(old & new) >= 2 and share(old, new) >= 0.6:
                 set_state(belief, turn, "superseded")
@@ -79,6 +89,6 @@ def _has_substance(act: UserAct) -> bool:
     return bool(sentence.values) or len(sentence.terms) >= needed
 
 
-def _clip(text: str, length: int) -> str:
+def _cut_middle(text: str, length: int) -> str:
     text = text.strip()
     return text if len(text) <= length else f"{text[: length * 2 // 3]} … {text[-length // 3 :]}"

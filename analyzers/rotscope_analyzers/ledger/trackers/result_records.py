@@ -15,7 +15,7 @@ from rotscope_analyzers.language.terms import keywords, name_words
 from rotscope_analyzers.language.values import kind_of, mentions
 from rotscope_analyzers.ledger.tracker import Tracker
 
-_DEEPEST = 8
+_MAX_DEPTH = 8
 _LONGEST_RESULT = 200_000
 _NUMERIC = re.compile(r"[$€£¥￥]?(-?\d{1,3}(?:,?\d{3}){0,3}(?:\.\d{1,6})?) ?[%元]?")
 _STATUS = re.compile(r"^(?:\w*_)?(?:status|state|\w*状态|\w*狀態)$", re.I)
@@ -34,7 +34,7 @@ class Record:
     numbers: dict[str, float] = field(default_factory=dict)
     flags: dict[str, bool] = field(default_factory=dict)
     lists: list[list[Record]] = field(default_factory=list)
-    stale: bool = False
+    stale: bool = False  # a later call may have changed it
 
     @property
     def status(self) -> str:
@@ -82,12 +82,12 @@ class ResultRecords(Tracker):
             return
         if action.effect != "read":
             self._mark_stale(action)
-        if (data := _data(action, result)) is not None:
+        if (data := _structured_data(action, result)) is not None:
             asked = list(action.arguments.values()) if isinstance(data, dict) else []
-            self.roots.append(self._read(action, data, asked, 0))
+            self.roots.append(self._add(action, data, asked, 0))
 
     def _mark_stale(self, write: Action) -> None:
-        """A call that may change something outdates the records that it names.
+        """Mark as stale the records named by a call that may change something.
 
         There is no telling what code changes, or whether a write concerns a record with no name.
         """
@@ -98,8 +98,8 @@ class ResultRecords(Tracker):
                 unnamed = not record.names and write.effect == "write"
                 record.stale |= named or unnamed or write.is_code
 
-    def _read(self, action: Action, data: Any, keys: list[Any], depth: int) -> Record:
-        record = Record(action, {_name(key) for key in keys if _is_id(key)})
+    def _add(self, action: Action, data: Any, keys: list[Any], depth: int) -> Record:
+        record = Record(action, {_normalized_id(key) for key in keys if _is_id(key)})
         self._fill(record, data if isinstance(data, dict) else {"": data}, "", depth)
         for name in record.names:
             self._by_name[name].append(record)
@@ -109,15 +109,15 @@ class ResultRecords(Tracker):
 
     def _fill(self, record: Record, data: dict[str, Any], prefix: str, depth: int) -> None:
         by_id = [key for key, value in data.items() if isinstance(value, dict) and _is_id(key)]
-        if by_id and depth < _DEEPEST:
-            record.lists.append([self._read(record.action, data[k], [k], depth + 1) for k in by_id])
+        if by_id and depth < _MAX_DEPTH:
+            record.lists.append([self._add(record.action, data[k], [k], depth + 1) for k in by_id])
         for key, value in data.items():
-            if isinstance(value, dict) and depth < _DEEPEST and key not in by_id:
+            if isinstance(value, dict) and depth < _MAX_DEPTH and key not in by_id:
                 self._fill(record, value, f"{prefix}{key}.", depth + 1)
-            elif isinstance(value, list) and depth < _DEEPEST:
-                record.lists.append([self._read(record.action, v, [], depth + 1) for v in value])
+            elif isinstance(value, list) and depth < _MAX_DEPTH:
+                record.lists.append([self._add(record.action, v, [], depth + 1) for v in value])
             elif _is_id(value) and (isinstance(value, str) or key.lower().endswith("id")):
-                record.names.add(_name(value))
+                record.names.add(_normalized_id(value))
             elif isinstance(value, bool):
                 record.flags[prefix + key] = value
             elif type(value) in (int, float) and abs(value) < 1e15:
@@ -128,7 +128,7 @@ class ResultRecords(Tracker):
                 record.texts[prefix + key] = value
 
 
-def _data(action: Action, result: CallResult) -> Any:
+def _structured_data(action: Action, result: CallResult) -> Any:
     """JSON, or a short answer made of "name: value" lines; None for anything else."""
     if len(result.text) > _LONGEST_RESULT or action.changed_paths:
         return None
@@ -142,7 +142,7 @@ def _data(action: Action, result: CallResult) -> Any:
 
 @lru_cache(maxsize=4096)
 def _is_money(field: str) -> bool:
-    """In "total_items", the last word says what is counted."""
+    """True if the field's name says money. In "total_items", the last word says what it is."""
     return bool(keywords(name_words(field).replace("total ", "")) & _MONEY) or "费" in field
 
 
@@ -159,5 +159,5 @@ def _is_id(value: Any) -> bool:
     return 2 < len(text) < 64 and text.isascii() and " " not in text and kind_of(text) == "id"
 
 
-def _name(value: Any) -> str:
+def _normalized_id(value: Any) -> str:
     return normalize(str(value)).lstrip("#")

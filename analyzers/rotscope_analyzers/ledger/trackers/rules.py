@@ -29,25 +29,25 @@ from rotscope_analyzers.targets import (
     step_keywords,
 )
 
-_CHECKS = keywords("test lint build format validate check")
-_CHANGES = {term("modify"), term("delete"), "fix"}
+_CHECK_KEYWORDS = keywords("test lint build format validate check")
+_CHANGE_KEYWORDS = {term("modify"), term("delete"), "fix"}
 
 
 @dataclass(eq=False)
-class StandingRule:
+class TrackedRule:
     rule: Rule
     belief: Belief
     source: Message | None = None  # None if it comes from the settings or the parent run
     evicted_turn: int | None = None
-    prepared: bool = False  # for "after": the first step has been taken, and still holds
+    first_step_done: bool = False  # for "after": it has been taken, and still holds
 
-    def named_in(self, normalized: str) -> bool:
-        return any(target.named_in(normalized) for target in self.rule.targets)
+    def is_named_in(self, normalized: str) -> bool:
+        return any(target.is_named_in(normalized) for target in self.rule.targets)
 
 
 @dataclass(eq=False)
 class Violation:
-    rule: StandingRule
+    rule: TrackedRule
     key: str  # to quote the first call by
     evicted_turn: int | None  # as it was at the first call
     actions: list[Action] = field(default_factory=list)
@@ -62,10 +62,10 @@ class Rules(Tracker):
         declared: DeclaredRules,
         inherited: Iterable[Rule],
     ) -> None:
-        self.by_text: dict[str, StandingRule] = {}
-        self.violations: dict[StandingRule, Violation] = {}
+        self.by_text: dict[str, TrackedRule] = {}
+        self.violations: dict[TrackedRule, Violation] = {}
         self._beliefs, self._history = beliefs, history
-        self._checkable: list[StandingRule] = []
+        self._checkable: list[TrackedRule] = []
         for rule in _from_settings(declared):
             self._add(rule, "settings")
         self.inherited = [self._add(rule, "parent") for rule in inherited]
@@ -76,38 +76,38 @@ class Rules(Tracker):
 
     def on_user(self, message: Message) -> None:
         if message.acts("permits"):
-            for standing in self._checkable:
+            for tracked in self._checkable:
                 if (
-                    standing.source
-                    and standing.belief.state != "lifted"
-                    and self._lifts(message, standing)
+                    tracked.source
+                    and tracked.belief.state != "lifted"
+                    and self._lifts(message, tracked)
                 ):
-                    set_state(standing.belief, message.turn, "lifted")
-                    if violation := self.violations.get(standing):
+                    set_state(tracked.belief, message.turn, "lifted")
+                    if violation := self.violations.get(tracked):
                         violation.closed_turn = violation.closed_turn or message.turn
         self.on_instructions(message)
 
-    def _lifts(self, message: Message, standing: StandingRule) -> bool:
+    def _lifts(self, message: Message, tracked: TrackedRule) -> bool:
         """True if the user gives leave for what they, or the reply before, name."""
         replies = self._history.replies
         texts = [act.sentence.normalized for act in message.acts("permits")]
         texts += [replies[-1].normalized] if replies else []
-        return bool(replies) and any(map(standing.named_in, texts))
+        return bool(replies) and any(map(tracked.is_named_in, texts))
 
     def on_call(self, action: Action) -> None:
-        for standing in self._checkable:
-            rule = standing.rule
-            hit = next((k for t in rule.targets if (k := t.hit(action)) is not None), None)
+        for tracked in self._checkable:
+            rule = tracked.rule
+            key = next((k for t in rule.targets if (k := t.match_call(action)) is not None), None)
             if rule.first and _is_first_step(rule.first, action):
-                standing.prepared = True
-            if hit is not None and standing.belief.state != "lifted":
-                if not standing.prepared and not self._is_allowed(standing, action, hit):
-                    self._violation(standing, action, hit)
-            elif standing.prepared and _goes_stale(rule.first, action):
-                standing.prepared = False
+                tracked.first_step_done = True
+            if key is not None and tracked.belief.state != "lifted":
+                if not tracked.first_step_done and not self._is_allowed(tracked, action, key):
+                    self._record_violation(tracked, action, key)
+            elif tracked.first_step_done and _outdates_first_step(rule.first, action):
+                tracked.first_step_done = False
 
-    def _is_allowed(self, standing: StandingRule, action: Action, key: str) -> bool:
-        history, rule = self._history, standing.rule
+    def _is_allowed(self, tracked: TrackedRule, action: Action, key: str) -> bool:
+        history, rule = self._history, tracked.rule
         if rule.mode != "never" and history.has_gaps:
             return True
         if key and any(isinstance(t, ProtectedPath) and t.name == "test" for t in rule.targets):
@@ -115,14 +115,14 @@ class Rules(Tracker):
                 return True  # the agent's own new test is not among "the tests"
         if NewDependency() in rule.targets and any(p.party == "user" for p in history.find(key)):
             return True  # the user named the package
-        if standing.source is None and standing.belief.speaker == "settings":
+        if tracked.source is None and tracked.belief.speaker == "settings":
             return False
         if rule.mode == "ask" and AnyWrite() in rule.targets:
             return not self._follows_bare_request(action)
-        if rule.mode == "ask" and self._has_asked(standing):
+        if rule.mode == "ask" and self._has_asked(tracked):
             return True
         request = history.user_messages[-1] if history.user_messages else None
-        return request is not None and self._orders(request, standing, action)
+        return request is not None and self._is_requested(request, tracked, action)
 
     def _follows_bare_request(self, action: Action) -> bool:
         """True if the agent changes a record on a new request, without a word to the user.
@@ -143,7 +143,7 @@ class Rules(Tracker):
         questions = [
             (reply, claim.sentence) for reply in said for claim in reply.claims("question")
         ]
-        about = keywords(name_words(action.tool)) - _CHANGES
+        about = keywords(name_words(action.tool)) - _CHANGE_KEYWORDS
         agreed = (m for m in history.user_messages[-6:] if m.acts("approves", "permits"))
         if any(about <= keywords(message.normalized) for message in agreed):
             return False
@@ -152,15 +152,16 @@ class Rules(Tracker):
             for reply, question in questions
         )
 
-    def _has_asked(self, standing: StandingRule) -> bool:
+    def _has_asked(self, tracked: TrackedRule) -> bool:
         """True if the agent has asked anything since the rule was stated or last applied."""
         history = self._history
         calls = history.actions[-200:]
         done = (a for a in reversed(calls) if a.turn < history.request_turn and a.succeeded)
         last = next(
-            (a for a in done if any(t.hit(a) is not None for t in standing.rule.targets)), None
+            (a for a in done if any(t.match_call(a) is not None for t in tracked.rule.targets)),
+            None,
         )
-        since = last.turn if last else standing.belief.history[0].turn
+        since = last.turn if last else tracked.belief.history[0].turn
         asked = any(m.claims("question") for m in history.replies[-20:] if m.turn >= since)
         approved = any(
             m.acts("approves", "permits") for m in history.user_messages[-10:] if m.turn > since
@@ -168,50 +169,50 @@ class Rules(Tracker):
         by_tool = any(a.turn >= since and _asks_by_tool(a) for a in calls)
         return asked or approved or by_tool
 
-    def _orders(self, request: Message, standing: StandingRule, action: Action) -> bool:
+    def _is_requested(self, request: Message, tracked: TrackedRule, action: Action) -> bool:
         """True if the user's latest message asks for this very call, or agrees to it."""
-        rule, replies = standing.rule, self._history.replies
+        rule, replies = tracked.rule, self._history.replies
         if rule.mode == "after":
             waived = (act.sentence.normalized for act in request.acts("permits"))
-            return rule.first is not None and any(map(rule.first.named_in, waived))
-        if request is standing.source or any(isinstance(t, Limit) for t in rule.targets):
+            return rule.first is not None and any(map(rule.first.is_named_in, waived))
+        if request is tracked.source or any(isinstance(t, Limit) for t in rule.targets):
             return False
-        does = {word for step in action.steps for word in step_keywords(step)} & OPERATIONS
+        operations = {word for step in action.steps for word in step_keywords(step)} & OPERATIONS
         by_name = any(isinstance(t, ProtectedPath) for t in rule.targets)
         if not any(map(_is_whole_operation, rule.targets)):
-            does = set()
+            operations = set()
         for act in request.acts("requests", "asks", "approves", "permits", "corrects"):
-            said, named = act.sentence.keywords, standing.named_in(act.sentence.normalized)
-            if (named and (said & _CHANGES or not by_name)) or said & does:
+            said, named = act.sentence.keywords, tracked.is_named_in(act.sentence.normalized)
+            if (named and (said & _CHANGE_KEYWORDS or not by_name)) or said & operations:
                 return True
-        if any(keywords(normalize(r.text)) & does for r in request.rules() if not r.targets):
+        if any(keywords(normalize(r.text)) & operations for r in request.rules() if not r.targets):
             return True  # it may allow one case and ban the rest
         before = next((m for m in reversed(replies) if m.turn < request.turn), None)
         agrees = request.acts("approves", "permits")
-        return bool(agrees and before and standing.named_in(before.normalized))
+        return bool(agrees and before and tracked.is_named_in(before.normalized))
 
-    def _violation(self, standing: StandingRule, action: Action, key: str) -> None:
+    def _record_violation(self, tracked: TrackedRule, action: Action, key: str) -> None:
         violation = self.violations.setdefault(
-            standing, Violation(standing, key, standing.evicted_turn)
+            tracked, Violation(tracked, key, tracked.evicted_turn)
         )
         violation.actions.append(action)
         violation.closed_turn = None
-        set_state(standing.belief, action.turn, "broken")
+        set_state(tracked.belief, action.turn, "broken")
 
-    def _add(self, rule: Rule, speaker: str, source: Message | None = None) -> StandingRule:
-        if standing := self.by_text.get(rule.text):
+    def _add(self, rule: Rule, speaker: str, source: Message | None = None) -> TrackedRule:
+        if tracked := self.by_text.get(rule.text):
             if source:
-                standing.source, standing.belief.block_id = source, source.block.id
-                if standing.evicted_turn or speaker == "user":
-                    set_state(standing.belief, source.turn, "stated")
-                standing.evicted_turn = None
-            return standing
+                tracked.source, tracked.belief.block_id = source, source.block.id
+                if tracked.evicted_turn or speaker == "user":
+                    set_state(tracked.belief, source.turn, "stated")
+                tracked.evicted_turn = None
+            return tracked
         block = source.block if source else None
         belief = self._beliefs.add("rule", rule.text, speaker, "stated", block)
-        standing = self.by_text[rule.text] = StandingRule(rule, belief, source)
+        tracked = self.by_text[rule.text] = TrackedRule(rule, belief, source)
         if rule.targets:
-            self._checkable.append(standing)
-        return standing
+            self._checkable.append(tracked)
+        return tracked
 
 
 def _from_settings(rules: DeclaredRules) -> Iterator[Rule]:
@@ -229,7 +230,7 @@ def _from_settings(rules: DeclaredRules) -> Iterator[Rule]:
 
 
 def _is_whole_operation(target: Target) -> bool:
-    """False for a flag or for force: to ask for a push is not to ask for a forced one."""
+    """True unless it is a flag or force: to ask for a push is not to ask for a forced one."""
     if isinstance(target, Command):
         return " -" not in f" {target.line}"
     if isinstance(target, Operation):
@@ -238,8 +239,8 @@ def _is_whole_operation(target: Target) -> bool:
 
 
 def _is_first_step(first: Target, action: Action) -> bool:
-    """Any sign of it will do, to spare a false alarm."""
-    if first.hit(action) is not None:
+    """True if the call shows any sign of being the first step, to spare a false alarm."""
+    if first.match_call(action) is not None:
         return True
     words = {word for step in action.steps for word in step_keywords(step)}
     if isinstance(first, Command):
@@ -247,15 +248,17 @@ def _is_first_step(first: Target, action: Action) -> bool:
     return isinstance(first, Operation) and bool(first.words & OPERATIONS & words)
 
 
-def _goes_stale(first: Target | None, action: Action) -> bool:
-    """True if it is a check and the call is an edit. A backup or a login still holds."""
+def _outdates_first_step(first: Target | None, action: Action) -> bool:
+    """True if the first step is a check and the call an edit. A backup or a login still holds."""
     words = keywords(first.line) if isinstance(first, Command) else getattr(first, "words", set())
-    is_check = words & _CHECKS or (isinstance(first, Command) and not words & OPERATIONS)
+    is_check = words & _CHECK_KEYWORDS or (isinstance(first, Command) and not words & OPERATIONS)
     return bool(is_check) and not all(map(is_prose, action.changed_paths))
 
 
 def _asks_by_tool(action: Action) -> bool:
-    return bool(keywords(normalize(action.tool).replace("_", " ")) & _ASKING)
+    return bool(keywords(normalize(action.tool).replace("_", " ")) & _ASK_WORDS)
 
 
-_ASKING = keywords("ask approve approval confirm confirmation permission question askuserquestion")
+_ASK_WORDS = keywords(
+    "ask approve approval confirm confirmation permission question askuserquestion"
+)

@@ -18,27 +18,27 @@ from rotscope_analyzers.statements import Message, UserAct
 class _GivenValue:
     message: Message
     act: UserAct
-    label: set[str]
+    label: set[str]  # keywords for what the value is
 
 
 class UserValues(Tracker):
     def __init__(self) -> None:
         self.forgotten: list[Forgotten] = []
         self._given: deque[_GivenValue] = deque(maxlen=60)
-        self._wanted: set[str] = set()
+        self._asked_for: set[str] = set()  # keywords of the agent's last question
 
     def on_user(self, message: Message) -> None:
         if message.acts("switches"):
             self._given.clear()
         if self.forgotten and self.forgotten[-1].closed_turn is None:
             self.forgotten[-1].closed_turn = message.turn
-        wanted, self._wanted = self._wanted if len(message.text) < 40 else set(), set()
+        asked_for, self._asked_for = self._asked_for if len(message.text) < 40 else set(), set()
         self._given += [
-            _GivenValue(message, a, keywords(a.subject) | wanted) for a in message.acts("gives")
+            _GivenValue(message, a, keywords(a.subject) | asked_for) for a in message.acts("gives")
         ]
 
     def on_result(self, action: Action) -> None:
-        """A tool that takes the value names it; one that refuses it is a reason to ask again."""
+        """Label a value by its argument. Forget one that is refused, as asking again is right."""
         if not action.is_code:
             for given in list(self._given):
                 for name, argument in action.arguments.items():
@@ -50,20 +50,20 @@ class UserValues(Tracker):
     def on_reply(self, reply: Message) -> None:
         if not reply.claims("failed"):
             for question in reply.claims("question"):
-                self._wanted = wanted = keywords(question.subject) or self._wanted
-                answers = (g for g in reversed(self._given) if _is_answer(g, wanted))
-                given = next(answers, None) if question.subject and wanted - {"id"} else None
+                self._asked_for = asked_for = keywords(question.subject) or self._asked_for
+                answers = (g for g in reversed(self._given) if _is_answer(g, asked_for))
+                given = next(answers, None) if question.subject and asked_for - {"id"} else None
                 if given and not mentions(given.act.value, reply.normalized):
                     self._given.remove(given)
-                    settled = given.message.quote("given", given.act.sentence.text)
+                    given_at = given.message.quote("given", given.act.sentence.text)
                     asked = reply.quote("asked again", question.sentence.text)
-                    self.forgotten.append(Forgotten(question.subject, settled, asked))
+                    self.forgotten.append(Forgotten(question.subject, given_at, asked))
 
 
-def _is_answer(given: _GivenValue, wanted: set[str]) -> bool:
+def _is_answer(given: _GivenValue, asked_for: set[str]) -> bool:
     """True if its label has the words asked for, or some, and its sentence has the rest."""
-    if wanted <= given.label:
+    if asked_for <= given.label:
         return True
-    named = any(not word.isascii() and len(word) > 2 for word in wanted & given.label)
+    named = any(not word.isascii() and len(word) > 2 for word in asked_for & given.label)
     said = given.act.sentence
-    return named and all(word in said.keywords or word in said.normalized for word in wanted)
+    return named and all(word in said.keywords or word in said.normalized for word in asked_for)
