@@ -42,17 +42,17 @@ def main() -> None:
     current = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{current.title} · rotscope")
     st.html(f"<style>{assets.styles(standalone=False)}</style>")
-    st.session_state[session.PATH] = current.url_path
+    st.session_state[session.PATH_KEY] = current.url_path
     try:
         current.run()
     except RotscopeError as error:
-        session.show("trouble", _trouble(error))
+        session.show("trouble", _error_notice(error))
     if session.options().token:
         sign_out = form(".sign-out", method="post", action=gate.SIGN_OUT_PATH)
         session.show("sign-out", sign_out[button(".button.bare")["Sign out"]])
 
 
-def _trouble(error: RotscopeError) -> Element:
+def _error_notice(error: RotscopeError) -> Element:
     if isinstance(error, CollectorDown):
         return parts.notice(
             "The collector is down",

@@ -39,8 +39,10 @@ class AccessGate:
         self._app = app
         self._token = token
         # Browsers send a host's cookies to all its ports, so the cookie is not the token itself.
-        self._cookie = f"rotscope_{port}"
-        self._pass = hmac.new((token or "").encode(), b"dashboard", hashlib.sha256).hexdigest()
+        self._cookie_name = f"rotscope_{port}"
+        self._cookie_value = hmac.new(
+            (token or "").encode(), b"dashboard", hashlib.sha256
+        ).hexdigest()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -60,7 +62,7 @@ class AccessGate:
         answer: ASGIApp
         if not refusal and (scope.get("method"), scope["path"]) == ("POST", SIGN_OUT_PATH):
             answer = self._sign_out()
-        elif not refusal and self._admits(connection):
+        elif not refusal and self._is_allowed(connection):
             answer = self._app
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": POLICY_VIOLATION})
@@ -71,18 +73,18 @@ class AccessGate:
             answer = await self._sign_in(Request(scope, receive))
         await answer(scope, receive, send_with_headers)
 
-    def _admits(self, connection: HTTPConnection) -> bool:
+    def _is_allowed(self, connection: HTTPConnection) -> bool:
         if not self._token or connection.scope["path"] == HEALTH_PATH:
             return True
         if "token" in connection.query_params:  # sign in again, to take it out of the address
             return False
-        return _same(connection.cookies.get(self._cookie), self._pass) or access.authorized(
-            connection.headers.get("authorization"), self._token
-        )
+        return _equal_secrets(
+            connection.cookies.get(self._cookie_name), self._cookie_value
+        ) or access.authorized(connection.headers.get("authorization"), self._token)
 
     def _sign_out(self) -> Response:
         response = RedirectResponse("/", 303)
-        response.delete_cookie(self._cookie)
+        response.delete_cookie(self._cookie_name)
         return response
 
     async def _sign_in(self, request: Request) -> Response:
@@ -90,15 +92,17 @@ class AccessGate:
         query = [item for item in request.query_params.multi_items() if item[0] != "token"]
         # One leading slash only: a browser reads two as another host.
         target = f"/{quote(request.scope['path'].lstrip('/'))}?{urlencode(query)}".rstrip("?")
-        if not _same(given and given.strip(), (self._token or "").strip()) or not given:
-            return HTMLResponse(_form(target, failed=given is not None), 401)
+        if not _equal_secrets(given and given.strip(), (self._token or "").strip()) or not given:
+            return HTMLResponse(_sign_in_page(target, failed=given is not None), 401)
         response = RedirectResponse(target, 303)
         secure = request.scope["scheme"] == "https"
-        response.set_cookie(self._cookie, self._pass, COOKIE_SECONDS, httponly=True, secure=secure)
+        response.set_cookie(
+            self._cookie_name, self._cookie_value, COOKIE_SECONDS, httponly=True, secure=secure
+        )
         return response
 
 
-def _same(given: str | None, expected: str) -> bool:
+def _equal_secrets(given: str | None, expected: str) -> bool:
     return hmac.compare_digest((given or "").encode("utf-8", "replace"), expected.encode())
 
 
@@ -111,7 +115,7 @@ async def _posted_token(request: Request) -> str | None:
     return parse_qs(body.decode("utf-8", "replace")).get("token", [None])[0]
 
 
-def _form(target: str, failed: bool) -> str:
+def _sign_in_page(target: str, failed: bool) -> str:
     return str(
         h.html(lang="en")[
             h.head[

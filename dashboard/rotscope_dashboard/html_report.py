@@ -35,7 +35,7 @@ from rotscope_dashboard.panels.run import run_body
 
 
 def render(report: Report, briefs: Mapping[str, str] | None = None) -> str:
-    """`briefs` are by run id."""
+    """The whole HTML file. `briefs` are by run id."""
     ranked = sorted(
         ((summarize(run), run) for run in report.runs),
         key=lambda pair: (pair[0].rank, -pair[0].totals.wasted_tokens),
@@ -64,7 +64,10 @@ def render(report: Report, briefs: Mapping[str, str] | None = None) -> str:
             head[
                 meta(charset="utf-8"),
                 meta(name="viewport", content="width=device-width, initial-scale=1"),
-                meta(http_equiv="Content-Security-Policy", content=_policy(library, code)),
+                meta(
+                    http_equiv="Content-Security-Policy",
+                    content=_content_security_policy(library, code),
+                ),
                 title["rotscope report"],
                 style[Markup(assets.styles(standalone=True))],
             ],
@@ -73,8 +76,8 @@ def render(report: Report, briefs: Mapping[str, str] | None = None) -> str:
     )
 
 
-def _policy(*scripts: str) -> str:
-    """Lets the file run its own two scripts and fetch nothing."""
+def _content_security_policy(*scripts: str) -> str:
+    """A policy that lets the file run its own two scripts and fetch nothing."""
     digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
     allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
     return f"default-src 'none'; style-src 'unsafe-inline'; script-src {allowed}"
@@ -96,11 +99,11 @@ def _index(runs: list[RunSummary]) -> Node:
 def _run_section(
     report: RunReport, children: list[RunSummary], included: set[str], brief: str | None
 ) -> Element:
-    run = RunLinks(report.id, standalone=True)
-    parent = run.run(report.parent_id) if report.parent_id in included else None
-    return section(".run", id=run.anchor("run"))[
+    run_links = RunLinks(report.id, standalone=True)
+    parent = run_links.run(report.parent_id) if report.parent_id in included else None
+    return section(".run", id=run_links.anchor("run"))[
         verdict.run_header(
             wording.title(report.task, report.source), verdict.run_facts(report, parent)
         ),
-        run_body(report, run, brief, RunPage(children, len(children))),
+        run_body(report, run_links, brief, RunPage(children, len(children))),
     ]

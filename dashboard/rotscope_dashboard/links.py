@@ -9,6 +9,7 @@ from rotscope_analyzers.views.block_text import MAX_QUOTE
 
 
 def page(path: str, **query: object) -> str:
+    """The address of a page. Empty values are left out of the query."""
     given = {name: value for name, value in query.items() if value not in (None, "")}
     encoded = urlencode(given, doseq=True, quote_via=quote, errors="replace")
     return f"/{path}?{encoded}" if encoded else f"/{path}"
@@ -27,14 +28,15 @@ class RunLinks:
     def turn(self, number: int | str, block: int | None = None) -> str | None:
         return None if self.standalone else page("turn", id=self.run_id, turn=number, block=block)
 
-    def read(
+    def conversation(
         self, turn: int | str | None = None, block: int | None = None, quote: str = ""
     ) -> str | None:
         """The conversation at a turn, with the quoted words marked."""
         place = {"block": block, "quote": quote[:MAX_QUOTE], "turn": turn}
         return None if self.standalone else page("conversation", id=self.run_id, **place)
 
-    def follow(self, belief: int, stop: int | None = None) -> str:
+    def follow_belief(self, belief: int, stop: int | None = None) -> str:
+        """The conversation with the belief of this index marked, at one of its changes of state."""
         return page("conversation", id=self.run_id, belief=belief, stop=stop)
 
     def beliefs(self, number: int | str | None = None) -> str | None:
@@ -44,5 +46,5 @@ class RunLinks:
         """An element's id. A report holds many runs, so there it names the run too."""
         return f"{name}-{self.run_id}" if self.standalone else name
 
-    def jump(self, name: str) -> str:
+    def anchor_link(self, name: str) -> str:
         return f"#{quote(self.anchor(name))}"

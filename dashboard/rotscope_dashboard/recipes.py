@@ -19,7 +19,7 @@ class Recipe:
 
 
 def recipes(url: str, has_token: bool) -> list[Recipe]:
-    """`url` is the collector's HTTP address, as the reader's machine reaches it."""
+    """A recipe for each framework. `url` is the collector's, as the reader's machine reaches it."""
     endpoint = f"export OTEL_EXPORTER_OTLP_ENDPOINT={url}\n"
     endpoint += "export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n"
     header = 'export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20$ROTSCOPE_TOKEN"\n'
@@ -42,7 +42,7 @@ def recipes(url: str, has_token: bool) -> list[Recipe]:
             "export CLAUDE_CODE_ENABLE_TELEMETRY=1 OTEL_LOGS_EXPORTER=otlp\n"
             f"export OTEL_LOG_USER_PROMPTS=1 OTEL_LOG_TOOL_DETAILS=1\n{endpoint}"
             + header.replace("%20", " "),  # it sends the header without decoding it
-            _transcripts("~/.claude/projects"),
+            _transcripts_note("~/.claude/projects"),
         ),
         _codex(url, has_token),
         _shell(
@@ -50,7 +50,7 @@ def recipes(url: str, has_token: bool) -> list[Recipe]:
             "export GEMINI_TELEMETRY_ENABLED=true GEMINI_TELEMETRY_TRACES_ENABLED=true\n"
             "export GEMINI_TELEMETRY_OTLP_PROTOCOL=http\n"
             f"export GEMINI_TELEMETRY_OTLP_ENDPOINT={url}\n{header}",
-            _transcripts("~/.gemini/tmp"),
+            _transcripts_note("~/.gemini/tmp"),
         ),
         _shell(
             "Any OpenTelemetry SDK",
@@ -63,14 +63,14 @@ def recipes(url: str, has_token: bool) -> list[Recipe]:
     ]
 
 
-def _transcripts(folder: str) -> str:
+def _transcripts_note(folder: str) -> str:
     return f"Its transcripts hold more than its telemetry: rotscope import {folder}"
 
 
 def _python(
-    name: str, url: str, package: str | None, imports: str | None, switch: str | None
+    name: str, url: str, package: str | None, imports: str | None, enable_line: str | None
 ) -> Recipe:
-    lines = ["import rotscope", imports, "", f'rotscope.instrument("{url}")', switch]
+    lines = ["import rotscope", imports, "", f'rotscope.instrument("{url}")', enable_line]
     code = "\n".join(line for line in lines if line is not None)
     install = (Snippet("Install", f"pip install {package}"),) if package else ()
     return Recipe(
@@ -134,5 +134,5 @@ def _codex(url: str, has_token: bool) -> Recipe:
         f'endpoint = "{url}/v1/logs"\nprotocol = "binary"{headers}'
     )
     return Recipe(
-        "Codex", (Snippet("In ~/.codex/config.toml", code),), _transcripts("~/.codex/sessions")
+        "Codex", (Snippet("In ~/.codex/config.toml", code),), _transcripts_note("~/.codex/sessions")
     )

@@ -19,7 +19,7 @@ from rotscope_dashboard.panels import progress
 from rotscope_dashboard.panels.parts import to_html
 
 POLL_SECONDS = 1.5
-PATH = "path of the page"  # its key in the session's state
+PATH_KEY = "path of the page"  # in the session's state
 
 
 @cache
@@ -39,7 +39,7 @@ def show(key: str, *nodes: Node, on_action: Callable[[str, str], None] | None = 
     is patched in place when it changes, which keeps folds, scrolling, selection and zoom.
     """
     query = {name: st.query_params.get_all(name) for name in st.query_params}
-    address = f"/{st.session_state[PATH]}", urlencode(query, doseq=True, errors="replace")
+    address = f"/{st.session_state[PATH_KEY]}", urlencode(query, doseq=True, errors="replace")
     data = {"html": to_html(*nodes), "plotly": assets.plotly_url(), "address": address}
     shown = _panel()(key=key, data=data, on_action_change=lambda: None)
     if on_action and shown.action:
@@ -54,7 +54,7 @@ def _panel() -> Callable[..., Any]:
     return st.components.v2.component("rotscope_panel", js=script, isolate_styles=False)
 
 
-def follow_changes(run_id: str | None = None, seconds: float = POLL_SECONDS) -> None:
+def redraw_on_change(run_id: str | None = None, seconds: float = POLL_SECONDS) -> None:
     """Draw the page again when this run changes, or any run, or the collector comes or goes.
 
     Call it before fetching, so that no change slips between the two.
@@ -67,11 +67,11 @@ def follow_changes(run_id: str | None = None, seconds: float = POLL_SECONDS) -> 
         except RotscopeError as error:
             return type(error)
 
-    drawn = state()
+    drawn_state = state()
 
     @st.fragment(run_every=seconds)
     def poll() -> None:
-        if not st.session_state.pop("just_drawn", False) and state() != drawn:
+        if not st.session_state.pop("just_drawn", False) and state() != drawn_state:
             st.rerun()
 
     st.session_state["just_drawn"] = True
@@ -79,7 +79,7 @@ def follow_changes(run_id: str | None = None, seconds: float = POLL_SECONDS) -> 
         poll()
 
 
-def mirror(key: str, value: object) -> None:
+def set_from_address(key: str, value: object) -> None:
     """Give a widget its value from the address, but only when that changes.
 
     Setting it on every redraw would let a live update wipe out what the reader is typing.
@@ -90,7 +90,7 @@ def mirror(key: str, value: object) -> None:
     state[seen] = value
 
 
-def bound(name: str) -> dict[str, Any]:
+def address_widget_args(name: str) -> dict[str, Any]:
     """The arguments of a widget that writes its value into the address."""
 
     def write_address() -> None:

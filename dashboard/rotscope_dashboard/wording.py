@@ -69,6 +69,7 @@ def turn_span(first: int, last: int) -> str:
 
 
 def moment(seconds: float | None) -> str | None:
+    """Unix seconds for people: "9 Mar 2026, 14:05 UTC". None if missing or out of range."""
     try:
         when = datetime.fromtimestamp(seconds, UTC) if seconds else None
     except (OverflowError, OSError, ValueError):

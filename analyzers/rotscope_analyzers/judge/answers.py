@@ -19,7 +19,7 @@ _THINKING_ENDS = "</think>"
 
 
 class UnusableAnswer(Exception):
-    """The message completes "the judge's answer ..."."""
+    """An answer that cannot be read. Its message completes "the judge's answer ..."."""
 
 
 class _Answer(msgspec.Struct):
@@ -44,7 +44,7 @@ def schema() -> dict[str, Any]:
 def read_answer(text: str, passages: Sequence[Passage]) -> tuple[list[Judgement], int]:
     """The findings that check out, and how many did not. Raises UnusableAnswer."""
     given = _decode(text).findings
-    checked = (_checked(item, passages) for item in given[:_MOST_FINDINGS])
+    checked = (_verified_finding(item, passages) for item in given[:_MOST_FINDINGS])
     findings = list(dict.fromkeys(filter(None, checked)))
     if given and not findings:
         raise UnusableAnswer("has no finding in the form asked for whose quotes are in the run")
@@ -52,7 +52,7 @@ def read_answer(text: str, passages: Sequence[Passage]) -> tuple[list[Judgement]
 
 
 def _decode(text: str) -> _Answer:
-    """Models put thoughts, fences and remarks around their JSON."""
+    """The answer's JSON, out of the thoughts, fences and remarks that models put around it."""
     if not text.lstrip().startswith("{"):
         text = text.split(_THINKING_ENDS, 1)[-1]
     if not text.strip():
@@ -67,19 +67,22 @@ def _decode(text: str) -> _Answer:
         raise UnusableAnswer("is cut off" if is_cut else "is not JSON") from None
 
 
-def _checked(item: object, passages: Sequence[Passage]) -> Judgement | None:
+def _verified_finding(item: object, passages: Sequence[Passage]) -> Judgement | None:
     try:
         finding = msgspec.convert(item, Judgement, strict=False)
     except msgspec.ValidationError:
         return None
-    origin, evidence = _place(finding.origin, passages), _place(finding.evidence, passages)
+    origin, evidence = _locate(finding.origin, passages), _locate(finding.evidence, passages)
     # Words do not refute themselves, though weak models like to say so.
     if not (origin and evidence and finding.belief.strip()) or origin == evidence:
         return None
-    resolved = finding.resolved if finding.resolved and _place(finding.resolved, passages) else None
+    resolved = (
+        finding.resolved if finding.resolved and _locate(finding.resolved, passages) else None
+    )
     return replace(finding, belief=shorten(finding.belief, _LONGEST_BELIEF), resolved=resolved)
 
 
-def _place(citation: Citation, passages: Sequence[Passage]) -> tuple[Passage, str] | None:
+def _locate(citation: Citation, passages: Sequence[Passage]) -> tuple[Passage, str] | None:
+    """The passage of the cited turn that holds the quote, and its own words for it."""
     in_turn = (passage for passage in passages if passage.turn == citation.turn)
     return next(((p, words) for p in in_turn if (words := find_quote(citation.quote, p))), None)

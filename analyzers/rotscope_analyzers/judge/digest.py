@@ -11,7 +11,7 @@ from rotscope_analyzers.ledger.trackers.history import Passage
 from rotscope_analyzers.model import Block, Category
 
 # Characters kept of each kind of text, in a long run.
-_BY_CATEGORY: dict[Category, int] = {
+_CHARS_BY_CATEGORY: dict[Category, int] = {
     "system": 16_000,  # a policy is often what was misread
     "memory": 6_000,
     "summary": 2_000,
@@ -19,16 +19,16 @@ _BY_CATEGORY: dict[Category, int] = {
     "skills": 400,
     "reasoning": 240,
 }
-_TASK = 5_000  # a plan or a command that was handed over in place of a request
-_MESSAGE = 2_400
-_REMARK = 700  # between tool calls
-_NOTE = 240  # of the harness
-_CALL, _EDIT = 220, 600
-_OUTPUT, _FILE, _ERROR = 180, 80, 600
-_RECORD = 1_500  # what a service or a sub-agent answered
-_CHECK = 160
+_TASK_CHARS = 5_000  # a plan or a command that was handed over in place of a request
+_MESSAGE_CHARS = 2_400
+_REMARK_CHARS = 700  # between tool calls
+_NOTE_CHARS = 240  # of the harness
+_CALL_CHARS, _EDIT_CHARS = 220, 600
+_OUTPUT_CHARS, _FILE_CHARS, _ERROR_CHARS = 180, 80, 600
+_RECORD_CHARS = 1_500  # what a service or a sub-agent answered
+_CHECK_CHARS = 160
 # A short run is given in more detail: the largest factor that keeps it within this size.
-_DETAILS, _SHORT_RUN = (16, 8, 4, 2), 60_000
+_DETAIL_FACTORS, _SHORT_RUN_CHARS = (16, 8, 4, 2), 60_000
 
 
 class Line(NamedTuple):
@@ -39,12 +39,12 @@ class Line(NamedTuple):
 def digest(passages: Iterable[Passage], room: int) -> list[Line]:
     """A line for each passage, of which none takes more than half of a request's `room`."""
     entries = list(_entries(passages))
-    for detail in (*_DETAILS, 1):
+    for detail in (*_DETAIL_FACTORS, 1):
         lines = [
             Line(block, lead + clip(text, min(length * detail, room // 2)))
             for block, lead, text, length in entries
         ]
-        if sum(len(line.text) for line in lines) <= min(room, _SHORT_RUN):
+        if sum(len(line.text) for line in lines) <= min(room, _SHORT_RUN_CHARS):
             break
     return lines
 
@@ -60,13 +60,14 @@ def with_turns(lines: Iterable[Line]) -> str:
 
 
 def clip(text: str, length: int) -> str:
-    """Both ends are kept, since a conclusion or a cause comes last."""
+    """The text cut to about `length`. Both ends are kept: a conclusion or a cause comes last."""
     if len(text) <= length:
         return text
     return f"{text[: length * 3 // 5]} … {text[-(length * 2 // 5) :]}"
 
 
 def _entries(passages: Iterable[Passage]) -> Iterator[tuple[Block, str, str, int]]:
+    """For each line of the digest: its block, label and text, and the characters to keep."""
     boilerplate: set[str] = set()
     in_code = False
     for passage in filter(is_shown, passages):
@@ -81,7 +82,12 @@ def _entries(passages: Iterable[Passage]) -> Iterator[tuple[Block, str, str, int
         elif passage.is_call:
             in_code |= action.is_code
             is_edit = action.effect == "write" or not (in_code or action.effect == "read")
-            yield passage.block, f"{label(passage)}: ", text, _EDIT if is_edit else _CALL
+            yield (
+                passage.block,
+                f"{label(passage)}: ",
+                text,
+                _EDIT_CHARS if is_edit else _CALL_CHARS,
+            )
         else:
             length = _result_length(action, in_code)
             yield passage.block, f"{label(passage)}: ", text, length
@@ -89,27 +95,27 @@ def _entries(passages: Iterable[Passage]) -> Iterator[tuple[Block, str, str, int
                 for check in action.result.checks:
                     result = "passed" if check.passed else "failed"
                     line = " ".join(check.line.split())
-                    yield passage.block, f"{check.kind} {result}: ", line, _CHECK
+                    yield passage.block, f"{check.kind} {result}: ", line, _CHECK_CHARS
 
 
 def _prose_length(passage: Passage) -> int:
     category = passage.block.part.category
     if passage.message and passage.party == "system" and category in ("user", "skills"):
-        return _TASK
-    if category in _BY_CATEGORY:
-        return _BY_CATEGORY[category]
+        return _TASK_CHARS
+    if category in _CHARS_BY_CATEGORY:
+        return _CHARS_BY_CATEGORY[category]
     if passage.party == "user":
-        return _TASK if passage.turn == 1 else _MESSAGE
+        return _TASK_CHARS if passage.turn == 1 else _MESSAGE_CHARS
     if category == "assistant":
-        return _REMARK if passage.message and not passage.message.final else _MESSAGE
-    return _RECORD if category == "tool_results" else _NOTE
+        return _REMARK_CHARS if passage.message and not passage.message.final else _MESSAGE_CHARS
+    return _RECORD_CHARS if category == "tool_results" else _NOTE_CHARS
 
 
 def _result_length(action: Action, in_code: bool) -> int:
     if action.failed:
-        return _ERROR
+        return _ERROR_CHARS
     if action.command:
-        return _OUTPUT
+        return _OUTPUT_CHARS
     if action.effect == "think" or action.changed_paths or any(s.shown_paths for s in action.steps):
-        return _FILE
-    return _OUTPUT if in_code and action.effect == "read" else _RECORD
+        return _FILE_CHARS
+    return _OUTPUT_CHARS if in_code and action.effect == "read" else _RECORD_CHARS

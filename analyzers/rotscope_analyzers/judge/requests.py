@@ -51,17 +51,17 @@ agent caught by itself at little cost. "resolved" is null if the run never got p
 quote word for word from one line of the turn that you name, a sentence at most. A finding whose
 quotes are not there is thrown away."""
 
-_CARRIED = 12_000  # characters of earlier turns in a later part, besides the instructions
-_CARRIED_LINE = 400
+_CONTEXT_CHARS = 12_000  # of earlier turns in a later part, besides the instructions
+_CONTEXT_LINE_CHARS = 400
 _MOST_LISTED = 20
-_ABOUT_TOKENS = ("token_growth", "dead_weight", "cache_break")
-_ENDED = ("superseded", "lifted", "invalidated", "refuted", "retracted", "overcome")
+_TOKEN_FINDING_KINDS = ("token_growth", "dead_weight", "cache_break")
+_ENDED_STATES = ("superseded", "lifted", "invalidated", "refuted", "retracted", "overcome")
 
 
 @dataclass(frozen=True, slots=True)
 class JudgeRequest:
     prompt: str
-    start: int  # the blocks that it covers
+    start: int  # it covers the block ids from `start` up to `end`
     end: int
     first_turn: int
     last_turn: int
@@ -82,9 +82,9 @@ def requests(
     ):
         stop = at + len(list(stretch))
         while at < stop and not is_done:
-            carried = _carried(lines[:at], report, lines[at].block.turn, room)
-            end = _cut(lines, at, stop, room - sum(len(line.text) for line in carried))
-            yield _request(report, carried, lines[at:end], end == len(lines), done)
+            context = _context_lines(lines[:at], report, lines[at].block.turn, room)
+            end = _part_end(lines, at, stop, room - sum(len(line.text) for line in context))
+            yield _request(report, context, lines[at:end], end == len(lines), done)
             at = end
         at = stop
 
@@ -95,7 +95,7 @@ def is_review(run: Run) -> bool:
     return any(part.category == "user" and part.text.startswith(OPENING) for part in opening)
 
 
-def _cut(lines: list[Line], start: int, stop: int, room: int) -> int:
+def _part_end(lines: list[Line], start: int, stop: int, room: int) -> int:
     """Where a part ends: between turns, unless one turn alone is too long."""
     between_turns = None
     for at in range(start, stop):
@@ -107,10 +107,10 @@ def _cut(lines: list[Line], start: int, stop: int, room: int) -> int:
     return stop
 
 
-def _carried(earlier: list[Line], report: RunReport, turn: int, room: int) -> list[Line]:
-    """The instructions; then the latest lines, and those that hold a belief which still stands."""
-    held = [b for b in report.beliefs if b.state_at(turn - 1) not in (None, *_ENDED)]
-    standing = {belief.block_id for belief in held}
+def _context_lines(earlier: list[Line], report: RunReport, turn: int, room: int) -> list[Line]:
+    """The earlier lines to repeat: instructions, the latest lines, and beliefs that stand."""
+    held = [b for b in report.beliefs if b.state_at(turn - 1) not in (None, *_ENDED_STATES)]
+    belief_ids = {belief.block_id for belief in held}
     binding = {belief.block_id for belief in held if belief.kind in ("goal", "rule")}
     instructions, latest, beliefs = [], [], []
     for line in reversed(earlier):
@@ -118,15 +118,15 @@ def _carried(earlier: list[Line], report: RunReport, turn: int, room: int) -> li
             instructions.append(line._replace(text=clip(line.text, room // 5)))
         elif line.block.turn >= turn - 2:
             latest.append(line)
-        elif line.block.id in standing or line.block.part.category in ("user", "assistant"):
-            beliefs.append(line._replace(text=clip(line.text, _CARRIED_LINE)))
-    beliefs.sort(key=lambda line: (line.block.id not in binding, line.block.id not in standing))
-    size = min(_CARRIED, room // 4)
-    kept = _within(instructions, room // 4) + _within(latest, size // 3)
-    return sorted(kept + _within(beliefs, size * 2 // 3), key=lambda line: line.block.id)
+        elif line.block.id in belief_ids or line.block.part.category in ("user", "assistant"):
+            beliefs.append(line._replace(text=clip(line.text, _CONTEXT_LINE_CHARS)))
+    beliefs.sort(key=lambda line: (line.block.id not in binding, line.block.id not in belief_ids))
+    size = min(_CONTEXT_CHARS, room // 4)
+    kept = _lines_that_fit(instructions, room // 4) + _lines_that_fit(latest, size // 3)
+    return sorted(kept + _lines_that_fit(beliefs, size * 2 // 3), key=lambda line: line.block.id)
 
 
-def _within(lines: list[Line], room: int) -> list[Line]:
+def _lines_that_fit(lines: list[Line], room: int) -> list[Line]:
     kept = []
     for line in lines:
         if len(line.text) <= room:
@@ -136,14 +136,14 @@ def _within(lines: list[Line], room: int) -> list[Line]:
 
 
 def _request(
-    report: RunReport, carried: list[Line], lines: list[Line], is_last: bool, done: Review
+    report: RunReport, context: list[Line], lines: list[Line], is_last: bool, done: Review
 ) -> JudgeRequest:
     turns = [line.block.turn for line in lines]
     first, last = turns[0], min(max(turns), len(report.turns))
     known = [
         f"- turn {f.turn}, from turn {f.origin_turn}: {' '.join(f.summary.split())}"
         for f in report.findings
-        if f.severity != "info" and f.kind not in _ABOUT_TOKENS and first <= f.turn <= last
+        if f.severity != "info" and f.kind not in _TOKEN_FINDING_KINDS and first <= f.turn <= last
     ]
     still_open = [
         msgspec.json.encode(finding).decode()
@@ -152,10 +152,10 @@ def _request(
     ]
     sections = {
         "Earlier turns, in brief. Quote them, but report only what shows in the turns after": (
-            with_turns(carried)
+            with_turns(context)
         ),
-        "Earlier findings. Repeat one only to fill in its `resolved`": _listed(still_open),
-        "Found already by rules. Repeat one only if it began earlier": _listed(known),
+        "Earlier findings. Repeat one only to fill in its `resolved`": _last_lines(still_open),
+        "Found already by rules. Repeat one only if it began earlier": _last_lines(known),
         "The run" if is_last else "The run, which goes on after these turns": with_turns(lines),
         "The outcome": _outcome(report) if is_last else "",
     }
@@ -167,7 +167,7 @@ def _request(
     return JudgeRequest(prompt, lines[0].block.id, lines[-1].block.id + 1, min(first, last), last)
 
 
-def _listed(items: list[str]) -> str:
+def _last_lines(items: list[str]) -> str:
     return "\n".join(items[-_MOST_LISTED:])
 
 

@@ -12,7 +12,7 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import ReviewSummary, RunReport
 
 JudgedKind = Literal["refuted_belief", "contradiction", "unsupported_claim", "broken_constraint"]
-UNSEEN = "no rule looks for a misread policy or a wrong theory"
+UNSEEN = "no rule looks for a misread policy or a wrong theory"  # said of an unreviewed run
 
 
 class Citation(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Judgement(Struct, frozen=True):
     belief: str
     origin: Citation
     evidence: Citation
-    major: bool = False
+    major: bool = False  # it changed the result, misled the user or made work to redo
     resolved: Citation | None = None
 
 

@@ -13,8 +13,8 @@ from rotscope_analyzers.language.sentences import sentences
 from rotscope_analyzers.language.terms import terms
 from rotscope_analyzers.language.values import locate, values
 
-GAP = "…"
-_LONGEST = 160
+GAP = "…"  # stands for a value that was taken out
+_MAX_SHAPE_CHARS = 160
 _FEWEST_TERMS = 3  # with fewer, as in "not found", an error means something else for each tool
 _MOST_ARGUMENTS = 50
 _LABEL = re.compile(r"^\W*(?:error|err|错误|錯誤)\W*[:：]\s*", re.I)
@@ -40,16 +40,16 @@ def error_shape(action: Action) -> str:
 
     A program's quoted words stay: a missing module is a problem of its own.
     """
-    text = _ADDRESS.sub(GAP, _LABEL.sub("", shorten(error_message(action), 2 * _LONGEST)))
+    text = _ADDRESS.sub(GAP, _LABEL.sub("", shorten(error_message(action), 2 * _MAX_SHAPE_CHARS)))
     if not action.command:
-        text = _without_echoes(text, action)
+        text = _without_arguments(text, action)
     for value in reversed(values(text)):
         if value.kind != "symbol" and not _STATUS.match(text, value.start):
             text = f"{text[: value.start]}{GAP}{text[value.start + len(value.text) :]}"
     text = _GAPS.sub(GAP, _WITH_SUFFIX.sub(GAP, text))
     opening = next(iter(sentences(text)), None)
     is_enough = opening is not None and len(opening.terms) > 1
-    return shorten(opening.text if opening and is_enough else text, _LONGEST).rstrip(".。 ")
+    return shorten(opening.text if opening and is_enough else text, _MAX_SHAPE_CHARS).rstrip(".。 ")
 
 
 def is_specific(shape: str) -> bool:
@@ -57,32 +57,40 @@ def is_specific(shape: str) -> bool:
     return len(terms(normalize(shape))) >= _FEWEST_TERMS
 
 
-def _without_echoes(text: str, action: Action) -> str:
-    """The name of an argument stays even in quotes, since it says what was wrong."""
-    text = _QUOTED.sub(lambda q: q[0] if _is_name(q[0][1:-1], action) else GAP, text)
+def _without_arguments(text: str, action: Action) -> str:
+    """The error with a gap for each quotation, and each argument's value that it repeats.
+
+    The name of an argument stays even in quotes, since it says what was wrong.
+    """
+    text = _QUOTED.sub(lambda q: q[0] if _is_argument_name(q[0][1:-1], action) else GAP, text)
     given = [
-        each for each, _ in zip(_texts(action.arguments), range(_MOST_ARGUMENTS), strict=False)
+        each for each, _ in zip(_strings_in(action.arguments), range(_MOST_ARGUMENTS), strict=False)
     ]
-    for echo in sorted(given, key=len, reverse=True):
+    for argument in sorted(given, key=len, reverse=True):
         # A plain word, such as "economy" or "refund", may as well be the error's own.
-        is_plain = echo.isascii() and echo.isalpha() and echo.islower()
-        if len(echo) > 1 and not is_plain and (at := locate(normalize(echo), normalize(text))) >= 0:
-            text = f"{text[:at]}{GAP}{text[at + len(echo) :]}"
+        is_plain = argument.isascii() and argument.isalpha() and argument.islower()
+        if (
+            len(argument) > 1
+            and not is_plain
+            and (at := locate(normalize(argument), normalize(text))) >= 0
+        ):
+            text = f"{text[:at]}{GAP}{text[at + len(argument) :]}"
     return text
 
 
-def _is_name(word: str, action: Action) -> bool:
+def _is_argument_name(word: str, action: Action) -> bool:
+    """True for a key of the arguments, or an identifier that the call's text does not hold."""
     is_identifier = word.isascii() and word.isidentifier() and word.islower()
     return word in action.arguments or (is_identifier and word not in action.text)
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _strings_in(value: Any) -> Iterator[str]:
     waiting = [value]
     while waiting:
         item = waiting.pop()
         if isinstance(item, dict | list):
             waiting += item.values() if isinstance(item, dict) else item
-        elif isinstance(item, str) and len(item) < 2 * _LONGEST:
+        elif isinstance(item, str) and len(item) < 2 * _MAX_SHAPE_CHARS:
             yield item.strip()
 
 

@@ -13,7 +13,7 @@ from rotscope_analyzers.language.values import values
 from rotscope_analyzers.problems.error_shapes import error_message
 
 _MOST_CHANGED = 3  # words of a command, or arguments; with more it is another call
-_PREPARES = ("cd", "export", "source", ".", "set", "echo")
+_SETUP_COMMANDS = ("cd", "export", "source", ".", "set", "echo")
 
 
 class Fix(NamedTuple):
@@ -21,14 +21,14 @@ class Fix(NamedTuple):
     instruction: str  # for the agent, as a line of its instructions
 
 
-def code(text: str) -> str:
+def code_span(text: str) -> str:
     """The trace's words as a Markdown code span, where no link, import or tag is acted on."""
     return f"`{shorten(text.replace('`', chr(39)), 160)}`"
 
 
-def name_of(action: Action, within: str = "", with_verb: bool = False) -> str:
+def tool_or_program(action: Action, within: str = "", with_verb: bool = False) -> str:
     """The tool; for a command the program that `within` names, else the one that does most."""
-    steps = [step for step in action.steps if step.words and step.words[0] not in _PREPARES]
+    steps = [step for step in action.steps if step.words and step.words[0] not in _SETUP_COMMANDS]
     if not action.command or not steps:
         return action.tool
     step = max(steps, key=lambda s: (s.words[0] in within, s.effect == "write", s.effect == "run"))
@@ -39,19 +39,24 @@ def name_of(action: Action, within: str = "", with_verb: bool = False) -> str:
 def fix_for_error(
     action: Action, shape: str, later: Sequence[Action], is_guess: bool, is_coding: bool
 ) -> Fix:
-    """`later` has the next few calls. A coding agent's user cannot change its tools."""
-    fix = _for_command(action, shape, later) if action.command else None
-    fix = fix or _for_tool(action, shape, later, is_guess)
-    return in_instructions(fix.instruction) if is_coding else fix
+    """The fix for a failed call, given the next few calls in `later`.
+
+    `is_guess` means that the agent made up an id. A coding agent's user cannot change its tools, so
+    with `is_coding` the fix is always an instruction.
+    """
+    fix = _command_fix(action, shape, later) if action.command else None
+    fix = fix or _tool_fix(action, shape, later, is_guess)
+    return instruction_fix(fix.instruction) if is_coding else fix
 
 
-def in_instructions(line: str) -> Fix:
+def instruction_fix(line: str) -> Fix:
+    """The fix that is to add this line to the agent's instructions."""
     return Fix(f"Add to the agent's instructions: {line}", line)
 
 
-def _for_command(action: Action, shape: str, later: Sequence[Action]) -> Fix:
-    program = name_of(action, shape)
-    fails = f"{code(program)} has failed here with {code(shape)}."
+def _command_fix(action: Action, shape: str, later: Sequence[Action]) -> Fix:
+    program = tool_or_program(action, shape)
+    fails = f"{code_span(program)} has failed here with {code_span(shape)}."
     for retry in (each for each in later if each.command and each.succeeded):
         old, new = action.command.split()[:200], retry.command.split()[:200]
         edits = [e for e in SequenceMatcher(None, old, new).get_opcodes() if e[0] != "equal"]
@@ -60,17 +65,17 @@ def _for_command(action: Action, shape: str, later: Sequence[Action]) -> Fix:
         before, after = old[edits[0][1] : edits[0][2]], new[edits[0][3] : edits[0][4]]
         if max(len(before), len(after)) > _MOST_CHANGED or before == old:
             continue
-        was, now = code(" ".join(before)), code(" ".join(after))
+        was, now = code_span(" ".join(before)), code_span(" ".join(after))
         way = f"Use {now} in place of {was}" if before else f"Add {now}"
-        return in_instructions(f"{fails} {way if after else f'Leave out {was}'}.")
+        return instruction_fix(f"{fails} {way if after else f'Leave out {was}'}.")
     if f"{program}: command not found" in shape:
-        return in_instructions(f"{code(program)} is not installed here. Do without it.")
-    return in_instructions(f"{fails} Rule that out before you run it.")
+        return instruction_fix(f"{code_span(program)} is not installed here. Do without it.")
+    return instruction_fix(f"{fails} Rule that out before you run it.")
 
 
-def _for_tool(action: Action, shape: str, later: Sequence[Action], is_guess: bool) -> Fix:
+def _tool_fix(action: Action, shape: str, later: Sequence[Action], is_guess: bool) -> Fix:
     assert action.result
-    tool, named, error = action.tool, code(action.tool), code(shape)
+    tool, named, error = action.tool, code_span(action.tool), code_span(shape)
     if action.result.is_pending:
         return Fix(
             f"Retry inside {tool}, with a pause, so that the agent does not see a passing failure.",
@@ -98,12 +103,12 @@ def _for_tool(action: Action, shape: str, later: Sequence[Action], is_guess: boo
         first = between[-1].tool
         return Fix(
             f"Tell the agent to call {first} before {tool}, or have {tool} do that step itself.",
-            f"Call {code(first)} before {named}, which otherwise answers {error}.",
+            f"Call {code_span(first)} before {named}, which otherwise answers {error}.",
         )
     given = retry.arguments if retry else {}
     changed = [name for name, value in given.items() if action.arguments.get(name) != value]
     changed = changed if len(changed) <= _MOST_CHANGED else []
-    what = " and ".join(map(code, changed))
+    what = " and ".join(map(code_span, changed))
     if changed and action.arguments.keys().isdisjoint(changed):
         return Fix(
             f"Say in the description of {tool} when it needs {what}, or give that a default.",

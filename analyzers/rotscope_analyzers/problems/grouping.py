@@ -15,7 +15,7 @@ from rotscope_analyzers.problems.occurrences import Occurrence
 from rotscope_analyzers.report import SCHEMA_VERSION, SEVERITIES, Severity
 from rotscope_analyzers.statistics import MIN_RUNS
 
-QUOTES = 3
+MAX_QUOTES = 3
 FEWEST_IN_ONE_RUN = 3  # times that an incident must recur, if no other run has it
 TREND_PERIODS = 12
 MOST_SPLITS = 12
@@ -68,7 +68,7 @@ class Problem(Struct, kw_only=True):
     runs: list[str]  # the newest first
     run_count: int
     count: int  # of times, in all its runs
-    failed: int
+    failed: int  # of its runs
     failure_with: Share | None  # None where no outcome is known
     failure_without: Share | None
     goes_with_failure: bool  # chance does not explain the difference between those two
@@ -93,7 +93,7 @@ class Problems(Struct, kw_only=True):
     problems: list[Problem]
 
 
-_Members = list[tuple[RunProblems, Occurrence]]
+_Group = list[tuple[RunProblems, Occurrence]]
 
 
 def problems(
@@ -106,7 +106,7 @@ def problems(
     by_failures = passed + failed >= MIN_RUNS and passed > 0 and failed > 0
     # Many problems are compared at once; at 95% each, one would often seem to matter.
     level = statistics.shared_confidence(sum(len(group) >= MIN_RUNS for group in shown))
-    shown.sort(key=lambda group: population.harm(group, level, by_failures))
+    shown.sort(key=lambda group: population.harm_order(group, level, by_failures))
     return Problems(
         runs=len(population.runs),
         passed=passed,
@@ -126,49 +126,54 @@ class _Population:
         self._by_id = {run.id: run for run in self.runs}
         self.outcomes = Counter(run.passed for run in self.runs)
         self._times = [run.started_at for run in self.runs if run.started_at]
-        self._periods = Counter(map(self._period, self._times))
-        self._middle = self._times[len(self._times) // 2] if self._times else 0
-        self._early = sum(time < self._middle for time in self._times)
-        self._splits = Counter(name for run in self.runs for name in run.groups)
+        self._runs_by_period = Counter(map(self._period, self._times))
+        self._median_time = self._times[len(self._times) // 2] if self._times else 0
+        self._early_runs = sum(time < self._median_time for time in self._times)
+        self._runs_by_split = Counter(name for run in self.runs for name in run.groups)
 
-    def harm(self, group: _Members, level: float, by_failures: bool) -> tuple[object, ...]:
-        """Lower is worse. Failures beyond those that the other runs would lead one to expect."""
+    def harm_order(self, group: _Group, level: float, by_failures: bool) -> tuple[object, ...]:
+        """A sort key, worst first: by failures beyond the expected, then by runs and tokens."""
         is_clear, excess = False, 0.0
         if by_failures:
-            having, others = self.failures(group)
-            is_clear = _differs(others, having, level) > 0
-            excess = having[0] - having[1] * others[0] / others[1] if others[1] else 0
+            with_problem, others = self.failure_counts(group)
+            is_clear = _rate_direction(others, with_problem, level) > 0
+            excess = with_problem[0] - with_problem[1] * others[0] / others[1] if others[1] else 0
         tokens = sum(each.tokens for _, each in group)
         return not is_clear, -max(round(excess), 0), -len(group), -tokens, group[0][1].fingerprint
 
-    def failures(self, group: _Members) -> tuple[tuple[int, int], tuple[int, int]]:
+    def failure_counts(self, group: _Group) -> tuple[tuple[int, int], tuple[int, int]]:
         """Failed runs and runs with an outcome: of those with the problem, and of the rest."""
-        judged = {run.id: run.passed for run in (self._judged(run) for run, _ in group)}
+        judged = {run.id: run.passed for run in (self._run_with_outcome(run) for run, _ in group)}
         counts = Counter(judged.values())
         failed, passed = self.outcomes[False] - counts[False], self.outcomes[True] - counts[True]
         return (counts[False], counts[False] + counts[True]), (failed, failed + passed)
 
     def trend(self, times: list[float], level: float) -> Trend | None:
-        late, hits = len(self._times) - self._early, sum(time < self._middle for time in times)
-        if min(self._early, late, len(times)) < MIN_RUNS:
+        late, hits = (
+            len(self._times) - self._early_runs,
+            sum(time < self._median_time for time in times),
+        )
+        if min(self._early_runs, late, len(times)) < MIN_RUNS:
             return None
-        change = _differs((hits, self._early), (len(times) - hits, late), level)
+        change = _rate_direction((hits, self._early_runs), (len(times) - hits, late), level)
         return "rising" if change > 0 else "falling" if change < 0 else "unclear"
 
     def history(self, times: list[float]) -> list[float | None]:
-        hits, sizes = Counter(map(self._period, times)), self._periods
+        hits, sizes = Counter(map(self._period, times)), self._runs_by_period
         periods = range(TREND_PERIODS if times and len(sizes) > 1 else 0)
         return [hits[each] / sizes[each] if sizes[each] else None for each in periods]
 
-    def split(self, group: _Members) -> dict[str, Share]:
+    def split(self, group: _Group) -> dict[str, Share]:
         hits = Counter(name for run, _ in group for name in run.groups)
-        names = dict(self._splits.most_common(MOST_SPLITS))
+        names = dict(self._runs_by_split.most_common(MOST_SPLITS))
         return {
-            name: share(hits[name], self._splits[name]) for name in self._splits if name in names
+            name: share(hits[name], self._runs_by_split[name])
+            for name in self._runs_by_split
+            if name in names
         }
 
-    def _judged(self, run: RunProblems) -> RunProblems:
-        """A sub-agent has no outcome of its own, and answers for that of the run above it."""
+    def _run_with_outcome(self, run: RunProblems) -> RunProblems:
+        """The run, or its nearest ancestor with an outcome: a sub-agent has none of its own."""
         seen = set()
         while run.passed is None and run.parent_id in self._by_id and run.id not in seen:
             seen.add(run.id)
@@ -180,44 +185,48 @@ class _Population:
         return min(int((time - first) / (last - first or 1) * TREND_PERIODS), TREND_PERIODS - 1)
 
 
-def _groups(runs: list[RunProblems]) -> Iterable[_Members]:
-    """Corrections in like words go under the fingerprint of the earliest."""
-    groups: dict[str, _Members] = defaultdict(list)
-    wordings = _Wordings()
+def _groups(runs: list[RunProblems]) -> Iterable[_Group]:
+    """The occurrences by problem. Corrections in like words go with the earliest of them."""
+    groups: dict[str, _Group] = defaultdict(list)
+    matcher = _CorrectionMatcher()
     for run in runs:
         for each in run.occurrences:
             is_prose = each.kind == "correction"
-            groups[wordings.first_like(each) if is_prose else each.fingerprint].append((run, each))
+            groups[matcher.group_fingerprint(each) if is_prose else each.fingerprint].append(
+                (run, each)
+            )
     return groups.values()
 
 
-class _Wordings:
+class _CorrectionMatcher:
     def __init__(self) -> None:
-        self._firsts: dict[str, str] = {}
+        self._group_fingerprints: dict[str, str] = {}
         self._by_term: dict[str, list[tuple[str, set[str]]]] = defaultdict(list)
 
-    def first_like(self, correction: Occurrence) -> str:
-        if (own := correction.fingerprint) not in self._firsts:
+    def group_fingerprint(self, correction: Occurrence) -> str:
+        """The fingerprint of the first correction in like words, which may be this one."""
+        if (own := correction.fingerprint) not in self._group_fingerprints:
             words = terms(normalize(correction.quote))
             near = (each for w in sorted(words) for each in self._by_term[w][:_COMPARED_PER_TERM])
             alike = (f for f, old in near if len(old & words) >= SAME_CORRECTION * len(old | words))
-            self._firsts[own] = next(alike, own)
-            if self._firsts[own] == own:
+            self._group_fingerprints[own] = next(alike, own)
+            if self._group_fingerprints[own] == own:
                 for word in words:
                     self._by_term[word].append((own, words))
-        return self._firsts[own]
+        return self._group_fingerprints[own]
 
 
-def _recurs(group: _Members) -> bool:
+def _recurs(group: _Group) -> bool:
+    """True if the group is a problem: it recurs, in one run or in several, or has a finding."""
     first = group[0][1]
     return len(group) > 1 or first.severity is not None or first.count >= FEWEST_IN_ONE_RUN
 
 
-def _problem(group: _Members, population: _Population, level: float) -> Problem:
+def _problem(group: _Group, population: _Population, level: float) -> Problem:
     runs = list({run.id: run for run, _ in group}.values())
     found = [each for _, each in group]
     times = [run.started_at for run in runs if run.started_at]
-    having, others = population.failures(group)
+    with_problem, others = population.failure_counts(group)
     prices = [each.usd for each in found if each.usd is not None]
     (fix, instruction), _ = Counter((o.fix, o.instruction) for o in found).most_common(1)[0]
     severities = {each.severity for each in found}
@@ -233,10 +242,10 @@ def _problem(group: _Members, population: _Population, level: float) -> Problem:
         runs=[run.id for run in reversed(runs)],
         run_count=len(runs),
         count=sum(each.count for each in found),
-        failed=having[0],
-        failure_with=share(*having) if having[1] else None,
-        failure_without=share(*others) if having[1] and others[1] else None,
-        goes_with_failure=_differs(others, having, level) > 0,
+        failed=with_problem[0],
+        failure_with=share(*with_problem) if with_problem[1] else None,
+        failure_without=share(*others) if with_problem[1] and others[1] else None,
+        goes_with_failure=_rate_direction(others, with_problem, level) > 0,
         wasted_tokens=sum(each.tokens for each in found),
         wasted_usd=sum(prices) if prices else None,
         first_seen=min(times, default=None),
@@ -249,7 +258,7 @@ def _problem(group: _Members, population: _Population, level: float) -> Problem:
 
 
 def _title(found: list[Occurrence]) -> str:
-    """A finding's summary has its own run's values, so for several it is only an example."""
+    """The commonest title. A summary has its own run's values, so may be only an example."""
     title, count = Counter(each.title for each in found).most_common(1)[0]
     is_example = count < len(found) and title.endswith((".", "。"))
     return (
@@ -257,15 +266,15 @@ def _title(found: list[Occurrence]) -> str:
     )
 
 
-def _quotes(group: _Members) -> list[Quote]:
-    """From the newest runs, in different words where there are any."""
-    newest = group[: -100 * QUOTES : -1]
+def _quotes(group: _Group) -> list[Quote]:
+    """Quotes from the newest runs, in different words where there are any."""
+    newest = group[: -100 * MAX_QUOTES : -1]
     distinct = {each.quote: run.id for run, each in reversed(newest)}
-    chosen = sorted(newest, key=lambda pair: distinct[pair[1].quote] != pair[0].id)[:QUOTES]
+    chosen = sorted(newest, key=lambda pair: distinct[pair[1].quote] != pair[0].id)[:MAX_QUOTES]
     return [Quote(run.id, run.source, o.turn, o.speaker, o.quote) for run, o in chosen]
 
 
-def _differs(before: tuple[int, int], after: tuple[int, int], level: float) -> int:
+def _rate_direction(before: tuple[int, int], after: tuple[int, int], level: float) -> int:
     """1 if the second rate is clearly higher, -1 if clearly lower, and else 0."""
     if min(before[1], after[1]) < MIN_RUNS:
         return 0

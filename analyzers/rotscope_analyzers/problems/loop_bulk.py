@@ -1,4 +1,4 @@
-"""The bulk that a loop's own results make. It is part of the loop's problem, and goes with it."""
+"""Findings about tokens that a loop's own results cause. They are part of the loop's problem."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from rotscope_analyzers.report import Finding
 
 
 def follows_from_loop(found: Alarm | Finding, others: Iterable[Alarm | Finding]) -> bool:
+    """True for dead weight or token growth that a loop among `others` made with the same tool."""
     return found.kind in ("dead_weight", "token_growth") and any(
         loop.kind == "loop"
         and loop.severity != "info"

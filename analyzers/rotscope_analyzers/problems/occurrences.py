@@ -7,7 +7,7 @@ from collections import defaultdict
 from msgspec import Struct
 
 from rotscope_analyzers.detectors.registry import DETECTORS
-from rotscope_analyzers.problems.fixes import code
+from rotscope_analyzers.problems.fixes import code_span
 from rotscope_analyzers.problems.loop_bulk import follows_from_loop
 from rotscope_analyzers.report import SEVERITIES, Evidence, Finding, Incident, RunReport, Severity
 
@@ -21,10 +21,12 @@ _INSTRUCTIONS = {
     "premature_answer": "Gather the requirements before you answer.",
     "answer_bloat": "Rewrite an answer from the requirements; do not keep patching it.",
 }
-_KEEP_SMALL = "Keep tool output small, and do not fetch again what you already have."
+_DEFAULT_INSTRUCTION = "Keep tool output small, and do not fetch again what you already have."
 
 
 class Occurrence(Struct, frozen=True, array_like=True, gc=False):
+    """One problem as it shows in one run, with one quote and the tokens and dollars it wasted."""
+
     fingerprint: str
     kind: str  # of the incident, else of the finding
     severity: Severity | None  # None if no finding was raised
@@ -46,14 +48,14 @@ def occurrences(report: RunReport) -> list[Occurrence]:
     for finding in report.findings:
         if finding.severity != "info" and not follows_from_loop(finding, report.findings):
             findings[finding.fingerprint].append(finding)
-    found = [_of_incident(each, findings.pop(each.fingerprint, [])) for each in report.incidents]
-    return found + [_of_findings(group, report) for group in findings.values()]
+    found = [_from_incident(each, findings.pop(each.fingerprint, [])) for each in report.incidents]
+    return found + [_from_findings(group, report) for group in findings.values()]
 
 
-def _of_incident(incident: Incident, findings: list[Finding]) -> Occurrence:
+def _from_incident(incident: Incident, findings: list[Finding]) -> Occurrence:
     # They blame much the same turns, so only the dearest counts.
     blamed: list[Incident | Finding] = [incident, *findings]
-    dearest, said = max(blamed, key=lambda each: each.wasted_tokens), incident.evidence
+    dearest, evidence = max(blamed, key=lambda each: each.wasted_tokens), incident.evidence
     return Occurrence(
         incident.fingerprint,
         incident.kind,
@@ -63,19 +65,19 @@ def _of_incident(incident: Incident, findings: list[Finding]) -> Occurrence:
         incident.instruction,
         incident.tool,
         incident.count,
-        said.turn,
-        said.speaker,
-        said.quote,
+        evidence.turn,
+        evidence.speaker,
+        evidence.quote,
         dearest.wasted_tokens,
         dearest.wasted_usd,
     )
 
 
-def _of_findings(findings: list[Finding], report: RunReport) -> Occurrence:
+def _from_findings(findings: list[Finding], report: RunReport) -> Occurrence:
     worst = max(findings, key=lambda each: (SEVERITIES.index(each.severity), each.wasted_tokens))
-    said = worst.evidence[-1] if worst.evidence else Evidence(worst.turn, worst.summary)
+    evidence = worst.evidence[-1] if worst.evidence else Evidence(worst.turn, worst.summary)
     if worst.belief:
-        said = next((link for link in worst.evidence if link.speaker == "agent"), said)
+        evidence = next((link for link in worst.evidence if link.speaker == "agent"), evidence)
     tokens, usd = report.totals.wasted_tokens, report.totals.wasted_usd
     return Occurrence(
         worst.fingerprint,
@@ -86,9 +88,9 @@ def _of_findings(findings: list[Finding], report: RunReport) -> Occurrence:
         _instruction(worst),
         worst.tool,
         len(findings),
-        said.turn,
-        said.speaker,
-        said.quote,
+        evidence.turn,
+        evidence.speaker,
+        evidence.quote,
         min(sum(each.wasted_tokens for each in findings), tokens),
         None if usd is None else min(sum(each.wasted_usd or 0 for each in findings), usd),
     )
@@ -97,5 +99,5 @@ def _of_findings(findings: list[Finding], report: RunReport) -> Occurrence:
 def _instruction(finding: Finding) -> str:
     if finding.kind == "broken_constraint":
         rule = next((link.quote for link in finding.evidence if link.label == "rule"), None)
-        return f"This rule has been broken, and always holds: {code(rule or finding.summary)}"
-    return _INSTRUCTIONS.get(finding.kind, _KEEP_SMALL)
+        return f"This rule has been broken, and always holds: {code_span(rule or finding.summary)}"
+    return _INSTRUCTIONS.get(finding.kind, _DEFAULT_INSTRUCTION)

@@ -23,7 +23,7 @@ def blame(
     run: Run, report: RunReport, tools: ToolSettings, turn: int, text: str | None = None
 ) -> list[Candidate]:
     """One candidate for each turn, best first; none for a phrase whose words do not occur."""
-    history = _history(run, tools, turn)
+    history = _history_until(run, tools, turn)
     found = _from_phrase(history, text, turn) if text else _from_turn(history, report, turn)
     by_turn: dict[int, Candidate] = {}
     for candidate in found:
@@ -31,7 +31,7 @@ def blame(
     return list(by_turn.values())[:_MOST_CANDIDATES]
 
 
-def _history(run: Run, tools: ToolSettings, turn: int) -> History:
+def _history_until(run: Run, tools: ToolSettings, turn: int) -> History:
     history = History()
     events = EventEmitter(lambda hook, event: getattr(history, hook.__name__)(event), tools)
     for each in run.turns[: turn + 1]:  # the next turn holds this one's results
@@ -47,44 +47,51 @@ def _candidate(lead: Lead) -> Candidate:
 
 
 def _from_phrase(history: History, phrase: str, turn: int) -> Iterator[Candidate]:
-    """Anyone may be the source of a phrase: a tool, a document and the user too."""
+    """The places where a phrase appears, best first. A tool, a document or the user may be one."""
     words = normalize(phrase).strip()
     keys = [value.key for value in values(phrase) if len(value.key) > 1]
     wanted = terms(words)
     words = keys[0] if len(keys) == 1 and not any(map(str.isalpha, words)) else words
-    exact = [passage for passage in history.find(words) if passage.turn <= turn]
-    for position, passage in enumerate(exact[:3]):
+    exact = [excerpt for excerpt in history.find(words) if excerpt.turn <= turn]
+    for position, excerpt in enumerate(exact[:3]):
         reason = "it has the same words" if position else "these words first appear here"
-        yield _candidate(Lead(passage, words, reason))
-    for passage in (p for p in history.passages if p.turn <= turn and len(wanted) > 1):
-        holds = all(mentions(key, passage.normalized) for key in keys)
-        lines = passage.normalized[:8000].splitlines() if holds else []
-        if lines and share(wanted, passage.terms) >= _SAME_WORDS:
+        yield _candidate(Lead(excerpt, words, reason))
+    for excerpt in (p for p in history.passages if p.turn <= turn and len(wanted) > 1):
+        holds = all(mentions(key, excerpt.normalized) for key in keys)
+        lines = excerpt.normalized[:8000].splitlines() if holds else []
+        if lines and share(wanted, excerpt.terms) >= _SAME_WORDS:
             if line := next((x for x in lines if share(wanted, terms(x)) >= _SAME_WORDS), None):
-                yield _candidate(Lead(passage, line.strip()[:80], "it says much the same"))
+                yield _candidate(Lead(excerpt, line.strip()[:80], "it says much the same"))
     # A bare number turns up anywhere, so only a name or an id is traced without its phrase.
     for key in (key for key in keys if not key.replace(".", "").isdigit() or len(key) > 2):
         for first in [p for p in history.find(key) if p.turn <= turn][:1]:
             yield _candidate(Lead(first, key, f"{key} first appears here"))
 
 
-def _first_same_error(history: History, now: list[Passage]) -> Lead | None:
+def _first_same_error(history: History, turn_passages: list[Passage]) -> Lead | None:
     """The first call that failed as one of this turn's did."""
-    errors = {p.action.result.error_signature for p in now if p.action and p.action.result}
-    for passage in history.passages:
-        action = passage.action
-        if action and action.result and action.failed and not passage.is_call:
-            if action.result.error_signature in errors and passage not in now:
-                return Lead(passage, "", "the same error first appears here")
+    errors = {
+        p.action.result.error_signature for p in turn_passages if p.action and p.action.result
+    }
+    for excerpt in history.passages:
+        action = excerpt.action
+        if action and action.result and action.failed and not excerpt.is_call:
+            if action.result.error_signature in errors and excerpt not in turn_passages:
+                return Lead(excerpt, "", "the same error first appears here")
     return None
 
 
 def _from_turn(history: History, report: RunReport, turn: int) -> Iterator[Candidate]:
-    now = [passage for passage in history.passages if passage.turn == turn]
-    asked = "\n".join(p.text[:1000] for p in now if p.party == "user")
-    said = "\n".join(p.text[:700] for p in now if p.party == "agent" and not p.action)
-    did = "\n".join(p.text[:300] for p in now if p.is_call)
-    failed = "\n".join(p.action.result.error for p in now if p.action and p.action.result)
+    """The earlier places that a turn's findings, errors, values and subject lead back to."""
+    turn_passages = [excerpt for excerpt in history.passages if excerpt.turn == turn]
+    user_text = "\n".join(p.text[:1000] for p in turn_passages if p.party == "user")
+    agent_text = "\n".join(
+        p.text[:700] for p in turn_passages if p.party == "agent" and not p.action
+    )
+    call_text = "\n".join(p.text[:300] for p in turn_passages if p.is_call)
+    error_text = "\n".join(
+        p.action.result.error for p in turn_passages if p.action and p.action.result
+    )
     for finding in report.findings:
         if finding.origin_turn < turn and finding.turn <= turn + 1 and turn <= finding.last_turn:
             cited = next((e for e in finding.evidence if e.turn == finding.origin_turn), None)
@@ -92,14 +99,16 @@ def _from_turn(history: History, report: RunReport, turn: int) -> Iterator[Candi
                 yield Candidate(
                     cited.turn, cited.quote, finding.summary, cited.speaker, cited.block_id
                 )
-    text = "\n".join((asked, said, failed, did if not said else ""))
+    text = "\n".join((user_text, agent_text, error_text, call_text if not agent_text else ""))
     subject = tracing.by_subject(history, text, turn)
-    invented = tracing.by_value(history, keys_in(f"{asked[:400]}\n{failed}"), turn, own_only=True)
+    invented = tracing.by_value(
+        history, keys_in(f"{user_text[:400]}\n{error_text}"), turn, own_only=True
+    )
     leads = [
-        _first_same_error(history, now),
-        tracing.by_quote(history, asked, turn),
+        _first_same_error(history, turn_passages),
+        tracing.by_quote(history, user_text, turn),
         next(invented, None),
-        tracing.last_reply(history, turn) if asked else None,
+        tracing.last_reply(history, turn) if user_text else None,
         *subject[:1],
         next(tracing.by_value(history, keys_in(text), turn, own_only=False), None),
         *subject[1:_MOST_CANDIDATES],

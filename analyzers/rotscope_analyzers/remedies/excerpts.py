@@ -14,7 +14,7 @@ _MOST_PLEASANTRIES = 6
 _LONGEST_PLEASANTRY = 45  # characters
 # A name, a number, or a word that says that not all went well.
 _DETAIL = re.compile(r"[`/_\d]|\b(?:not?|but|fail\w*)\b|n['’]t|[不没沒未]", re.I)
-_STUB = re.compile(r"\s+(?:\d{1,2}\.|-)?\s*$")
+_TRAILING_LIST_MARKER = re.compile(r"\s+(?:\d{1,2}\.|-)?\s*$")
 _BREAK = re.compile(r"(?<!:)\n|(?<!\d)[.!?] |[。！？]")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _RULER = re.compile(r"^[ |:-]*-{3}[ |:-]*$|^[`★ ]*\w* ?─{5}.*$", re.M)
@@ -27,28 +27,28 @@ _BOLD = re.compile(r"(?<![\w*/])\*\*([^\s*/][^*\n]{0,200})\*\*(?![*/])")
 _LINK = re.compile(r"\[([^\]\n]+)\]\(/[^)\n]*\)")  # to a file, whose name the text gives
 
 
-def passage(text: str, length: int) -> str:
-    """On several lines. A long text keeps its start, and its end, where the conclusion is."""
-    text = _tidy(text)
+def excerpt(text: str, length: int) -> str:
+    """The text within `length`, on several lines. It keeps its start and its conclusion."""
+    text = _without_markup(text)
     if len(text) > length:
         text = _BLANK_LINES.sub("\n", CODE_BLOCK.sub(_short_code, text))
-    text = _cut(text, length)
+    text = _cut_middle(text, length)
     return text + "\n```" * (text.count("```") % 2)
 
 
 def request_line(text: str, length: int) -> str:
-    """On one line. What was pasted goes before any of the user's own words."""
+    """A request on one line. To fit, it loses what was pasted before the user's own words."""
     own = typed(text)
     kept = own if len(text) > length and len(own) > 30 else text
-    kept = _tidy(kept)
+    kept = _without_markup(kept)
     ends_in_paste = kept.count("\n") > _MOST_TYPED_LINES and not kept.endswith(("?", "？"))
     is_cut_short = ends_in_paste and len(kept) > length
-    return _one_line(_start(kept, length) + _GAP if is_cut_short else _cut(kept, length))
+    return _one_line(_start(kept, length) + _GAP if is_cut_short else _cut_middle(kept, length))
 
 
 def reply_line(text: str, length: int, wrong: Collection[str] = ()) -> str:
     """The opening of a reply on one line, without code, tables or what was shown wrong."""
-    prose = _prose(without(text, wrong))
+    prose = _prose(without_sentences(text, wrong))
     return _one_line(prose if len(prose) <= length else _start(prose, length) + _GAP)
 
 
@@ -64,20 +64,22 @@ def from_first_detail(text: str) -> str:
 
 def reply_ending(text: str, length: int, wrong: Collection[str] = ()) -> str:
     """The end of a reply on one line: what it proposed or asked."""
-    prose = _prose(without(text, wrong))
+    prose = _prose(without_sentences(text, wrong))
     return _one_line(prose if len(prose) <= length else _GAP + _end(prose, length))
 
 
-def without(text: str, wrong: Collection[str]) -> str:
+def without_sentences(text: str, wrong: Collection[str]) -> str:
     for sentence in wrong:
         text = text.replace(sentence, "[…]")
     return text
 
 
 def _prose(text: str) -> str:
-    """Without code and tables, the lines that only lead up to them, and bare headings."""
+    """The text without code and tables, the lines that only lead up to them, and bare headings."""
     text = _TABLE.sub("[…]\n", CODE_BLOCK.sub(_inline_code, text))
-    return _LEAD_IN.sub("", _tidy(_SHORT_HEADING.sub("", text))).strip() or _tidy(text)
+    return _LEAD_IN.sub(
+        "", _without_markup(_SHORT_HEADING.sub("", text))
+    ).strip() or _without_markup(text)
 
 
 def _inline_code(code: re.Match[str]) -> str:
@@ -88,7 +90,7 @@ def _short_code(code: re.Match[str]) -> str:
     return code[0] if len(code[0]) < 160 else "[…]"
 
 
-def _cut(text: str, length: int) -> str:
+def _cut_middle(text: str, length: int) -> str:
     if len(text) <= length:
         return text
     start = _start(text, (length - len(_GAP)) * 2 // 3)
@@ -98,7 +100,9 @@ def _cut(text: str, length: int) -> str:
 def _start(text: str, length: int) -> str:
     ends = [found.end() for found in _BREAK.finditer(text, length * 2 // 3, length)]
     space = text.rfind(" ", length // 2, length)
-    return _STUB.sub("", text[: ends[-1] if ends else space if space > 0 else length])
+    return _TRAILING_LIST_MARKER.sub(
+        "", text[: ends[-1] if ends else space if space > 0 else length]
+    )
 
 
 def _end(text: str, length: int) -> str:
@@ -108,8 +112,8 @@ def _end(text: str, length: int) -> str:
     return text[found.end() if found else max(space, first) :].lstrip()
 
 
-def _tidy(text: str) -> str:
-    """Its headings must not pass for the brief's."""
+def _without_markup(text: str) -> str:
+    """The text without bold, rulers, file links, or headings that could pass for the brief's."""
     text = _HEADING.sub(r"\1:", _RULER.sub("", _BOLD.sub(r"\1", text)))
     return _BLANK_LINES.sub("\n", _LINK.sub(r"\1", text)).strip()
 

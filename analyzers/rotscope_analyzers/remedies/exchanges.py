@@ -16,7 +16,7 @@ from rotscope_analyzers.model import Block, Run
 from rotscope_analyzers.settings import ToolSettings
 from rotscope_analyzers.statements import Message
 
-_RESENT = 0.9  # of a message's terms, in the one that follows it
+_RESENT_SHARE = 0.9  # of a message's terms, in the one that follows it
 _SHORTEST_PLAN = _SHORTEST_COPY = 200  # characters
 _MOST_COMPARED = 5
 _CHOICE = re.compile(r'"([^"\n]+)"="([^"\n]+)"')
@@ -25,21 +25,23 @@ _CHOICE = re.compile(r'"([^"\n]+)"="([^"\n]+)"')
 class UserRequest(NamedTuple):
     kind: Literal["message", "command", "plan", "answers", "summary"]
     text: str
-    takes_up_offer: bool = False
+    takes_up_offer: bool = False  # it accepts or picks what the agent had proposed
     decides: bool = True
-    lays_down: bool = False
-    interrupts: str = ""  # what the agent had just said, if it was still at work
+    states_rule: bool = False
+    interrupted_reply: str = ""  # what the agent had just said, if it was still at work
 
 
 @dataclass
 class UserExchange:
+    """The user's requests, and all that the agent did and said until it answered them."""
+
     turn: int
     requests: list[UserRequest] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
     replies: list[Message] = field(default_factory=list)
 
     @property
-    def changes(self) -> int:
+    def write_count(self) -> int:
         return sum(action.effect == "write" and action.succeeded for action in self.actions)
 
     @property
@@ -51,8 +53,8 @@ class UserExchange:
 
 
 def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list[UserExchange]:
-    """Up to a turn. Before the first, there is only what the user opened with."""
-    collector = _Collector()
+    """The exchanges up to a turn. At turn 0, there is only what the user opened with."""
+    collector = _ExchangeCollector()
     events = EventEmitter(collector.on_event, tools)
     for each in run.turns[:turn]:
         events.add_turn(each)
@@ -69,12 +71,12 @@ def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list
     return collector.exchanges
 
 
-def _is_part(message: Message, whole: Message) -> bool:
+def _is_contained_in(message: Message, whole: Message) -> bool:
     """True if each of its lines is in the other, as when a long paste arrives again in pieces."""
     return all(line.strip() in whole.text for line in message.text.splitlines())
 
 
-class _Collector(Tracker):
+class _ExchangeCollector(Tracker):
     def __init__(self) -> None:
         self.exchanges: list[UserExchange] = []
         self._unanswered: list[Message] = []
@@ -85,11 +87,11 @@ class _Collector(Tracker):
     def on_user(self, message: Message) -> None:
         if self.exchanges and self.exchanges[-1].answer and only_thanks(message):
             return
-        exchange = self._asking(message.turn)
+        exchange = self._open_exchange(message.turn)
         for earlier in self._unanswered:
-            if share(earlier.terms, message.terms) >= _RESENT:
+            if share(earlier.terms, message.terms) >= _RESENT_SHARE:
                 exchange.requests = [r for r in exchange.requests if r.text != earlier.text]
-            elif len(message.text) >= _SHORTEST_COPY and _is_part(message, earlier):
+            elif len(message.text) >= _SHORTEST_COPY and _is_contained_in(message, earlier):
                 return
         since = self._unanswered[-1].turn if self._unanswered else message.turn
         said = [reply.text for reply in exchange.replies[-1:] if reply.turn >= since]
@@ -101,30 +103,32 @@ class _Collector(Tracker):
         if message.block.part.category == "skills":
             self.on_context(message.block)
         elif len(message.text) >= _SHORTEST_PLAN:
-            self._asking(message.turn).requests.append(UserRequest("plan", message.text))
+            self._open_exchange(message.turn).requests.append(UserRequest("plan", message.text))
 
     def on_context(self, block: Block) -> None:
         part = block.part
         if part.category == "skills" and part.name and not part.call_id:
             if not (self.exchanges and self._is_at_work()):  # else loaded again after a compaction
-                self._asking(block.turn).requests.append(UserRequest("command", f"/{part.name}"))
+                self._open_exchange(block.turn).requests.append(
+                    UserRequest("command", f"/{part.name}")
+                )
         elif part.category == "summary" and part.text and not self.exchanges:
-            self._asking(block.turn).requests.append(UserRequest("summary", part.text))
+            self._open_exchange(block.turn).requests.append(UserRequest("summary", part.text))
 
     def on_reply(self, reply: Message) -> None:
         if reply.text.strip():
-            self._current(reply.turn).replies.append(reply)
+            self._last_exchange(reply.turn).replies.append(reply)
         if reply.final:
             self._unanswered = []
 
     def on_call(self, action: Action) -> None:
-        self._current(action.turn).actions.append(action)
+        self._last_exchange(action.turn).actions.append(action)
 
     def on_result(self, action: Action) -> None:
-        """A tool that shows the user a plan or some questions returns their decision."""
+        """Record as a request the user's decision on a plan or on questions that a tool showed."""
         if not (action.succeeded and action.result):
             return
-        plan, requests = action.arguments.get("plan"), self._current(action.turn).requests
+        plan, requests = action.arguments.get("plan"), self._last_exchange(action.turn).requests
         if isinstance(plan, str) and len(plan) >= _SHORTEST_PLAN:
             requests.append(UserRequest("plan", plan))
         elif isinstance(action.arguments.get("questions"), list):
@@ -134,11 +138,11 @@ class _Collector(Tracker):
     def _is_at_work(self) -> bool:
         return bool(self.exchanges[-1].actions) and self.exchanges[-1].answer is None
 
-    def _asking(self, turn: int) -> UserExchange:
-        """What is said while the agent works belongs with the request that it is working on."""
+    def _open_exchange(self, turn: int) -> UserExchange:
+        """The last exchange if the agent has not yet answered it; else a new one."""
         if not self.exchanges or self.exchanges[-1].answer:
             self.exchanges.append(UserExchange(turn))
         return self.exchanges[-1]
 
-    def _current(self, turn: int) -> UserExchange:
-        return self.exchanges[-1] if self.exchanges else self._asking(turn)
+    def _last_exchange(self, turn: int) -> UserExchange:
+        return self.exchanges[-1] if self.exchanges else self._open_exchange(turn)

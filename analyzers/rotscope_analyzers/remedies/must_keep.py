@@ -14,26 +14,32 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.excerpts import reply_ending
 from rotscope_analyzers.report import Belief, RunReport
 
+# The ids of the detectors that find an untrue report of success.
 FALSE_SUCCESSES = ("failed_write", "failed_check", "shrunk_check", "missing_write", "missing_check")
 _TOO_EARLY = (*FALSE_SUCCESSES, "failed_fix")
 _LONGEST_RULE = 300  # characters; a longer sentence is a request
 _FEWEST_TERMS = 3  # "Done!" tells nobody what was wrong
-_CONTEXT = 260  # characters of what a rule refers to
-_RETOLD = 0.8  # of a rule's terms, in one sentence
+_CONTEXT_CHARS = 260  # of what a rule refers to
+_RESTATED_SHARE = 0.8  # of a rule's terms, in one sentence
 
 
-class UsersRule(NamedTuple):
+class UserRule(NamedTuple):
     text: str
     in_context: str  # after the sentence before it, if it needs that to be understood
 
 
-def standing_rules(run: Run, report: RunReport, turn: int | None = None) -> list[UsersRule]:
-    """As of a turn. Those of a system prompt or an instruction file come back by themselves."""
+def standing_rules(run: Run, report: RunReport, turn: int | None = None) -> list[UserRule]:
+    """The rules in force at a turn.
+
+    Those of a system prompt or an instruction file are left out: they come back by themselves.
+    """
     at = len(report.turns) + 1 if turn is None else max(turn, 1)
     parts = (block.part for block in run.blocks())
-    said = [part.text for part in parts if part.category == "user" and not part.injected]
+    messages = [part.text for part in parts if part.category == "user" and not part.injected]
     found = (
-        _as_laid_down(rule.text, said) if rule.speaker == "user" else UsersRule(*[rule.text] * 2)
+        _rule_in_context(rule.text, messages)
+        if rule.speaker == "user"
+        else UserRule(*[rule.text] * 2)
         for rule in report.beliefs
         if rule.kind == "rule"
         and rule.speaker != "system"
@@ -43,32 +49,36 @@ def standing_rules(run: Run, report: RunReport, turn: int | None = None) -> list
     return list(filter(None, found))
 
 
-def _as_laid_down(rule: str, said: Sequence[str]) -> UsersRule | None:
-    """None if it is no rule of the user's, or is about something that only the agent named."""
+def _rule_in_context(rule: str, messages: Sequence[str]) -> UserRule | None:
+    """The rule with what it refers to; None if not the user's, or if only the agent named that."""
     start = rule.split()[0]
-    message = next((t for t in said if start in t and is_own_rule(rule, t, t == said[0])), None)
+    message = next(
+        (t for t in messages if start in t and is_own_rule(rule, t, t == messages[0])), None
+    )
     if message is None:
         return None
     before = sentences(message.partition(rule)[0]) if rule in message else []
     is_fragment = before and len(terms(normalize(rule))) <= _FEWEST_TERMS and rule[0].islower()
     if not (points_back(rule) or is_fragment):
-        return UsersRule(rule, rule)
+        return UserRule(rule, rule)
     named = next((s for s in reversed(before[-3:]) if not points_back(s.text)), None)
     if named is None:
         return None
     # In a list, "those" may be all the items above.
     lead = message.partition(rule)[0].rstrip("-* \n")
     is_listed = message[: named.start].endswith(("- ", "* "))
-    context = reply_ending(lead, _CONTEXT) if is_listed else shorten(named.text, _CONTEXT)
-    return UsersRule(rule, f"({context}) {rule}")
+    context = (
+        reply_ending(lead, _CONTEXT_CHARS) if is_listed else shorten(named.text, _CONTEXT_CHARS)
+    )
+    return UserRule(rule, f"({context}) {rule}")
 
 
 def refuted_beliefs(report: RunReport) -> list[Belief]:
-    """Those that a finding above `info` stands behind, and that say something on their own.
+    """The refuted beliefs that a finding above `info` backs, and that say something on their own.
 
     A report of success that came too early is left out once it is closed: it may be true by now.
     """
-    warned = {
+    warned_turns = {
         turn
         for finding in report.findings
         if finding.severity != "info"
@@ -79,7 +89,7 @@ def refuted_beliefs(report: RunReport) -> list[Belief]:
         belief
         for belief in report.beliefs
         if belief.state in ("refuted", "retracted")
-        and belief.history[0].turn in warned
+        and belief.history[0].turn in warned_turns
         and (belief.kind == "value" or _is_a_statement(belief.text))
         and not _is_only_questioned(belief)
     ]
@@ -96,7 +106,7 @@ def _is_a_statement(text: str) -> bool:
     return has_substance and not text.startswith("|")
 
 
-def lost(rules: Sequence[UsersRule], run: Run, just_compacted: bool = False) -> list[UsersRule]:
+def lost(rules: Sequence[UserRule], run: Run, just_compacted: bool = False) -> list[UserRule]:
     """The rules that a compaction took out of the window, and that nothing in it retells.
 
     With `just_compacted` there was one after the last call, whether or not the run shows it.
@@ -108,9 +118,9 @@ def lost(rules: Sequence[UsersRule], run: Run, just_compacted: bool = False) -> 
         window = [*run.window(len(run.turns)), *run.tail]
     else:
         return []
-    told = ("user", "summary", "system", "memory")
-    texts = [block.part.text for block in window if block.part.category in told]
-    retold = [
+    categories = ("user", "summary", "system", "memory")
+    texts = [block.part.text for block in window if block.part.category in categories]
+    summary_terms = [
         sentence.terms
         for block in window
         if block.part.category == "summary"
@@ -120,6 +130,8 @@ def lost(rules: Sequence[UsersRule], run: Run, just_compacted: bool = False) -> 
     def is_kept(rule: str) -> bool:
         wanted = terms(normalize(rule))
         is_quoted = any(rule in text for text in texts)
-        return is_quoted or any(share(wanted, sentence) >= _RETOLD for sentence in retold)
+        return is_quoted or any(
+            share(wanted, sentence) >= _RESTATED_SHARE for sentence in summary_terms
+        )
 
     return [rule for rule in rules if not is_kept(rule.text)]

@@ -126,6 +126,6 @@ CHINESE = {
 
 
 def wording(requests: list[str]) -> dict[str, str]:
-    """Each request has one vote, so that a pasted log does not outweigh its sender's language."""
+    """The phrases in the language of most requests, so that one pasted log does not decide it."""
     in_chinese = sum(sum(map(len, HAN.findall(text))) * 5 > len(text) for text in requests)
     return CHINESE if in_chinese * 2 >= max(len(requests), 1) else ENGLISH

@@ -18,7 +18,7 @@ _SCRATCH = re.compile(
 )
 # A command that only shows a log of tests, or another terminal, did not run them.
 _RUNS_TESTS = re.compile(r"test|spec|check|verify|\b(?:ci|tox|nox|jest|mocha|make)\b", re.I)
-_PLACES = ("workdir", "cwd", "dir_path", "directory")
+_FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory")
 
 
 class TestRun(NamedTuple):
@@ -37,11 +37,11 @@ class Workspace:
         self._first_branch = run.attributes.get("branch")
 
     def branch(self) -> str | None:
-        """As the log states it; else as git last said in this folder; else the one at the start."""
+        """The branch that the log states; else that git last named here; else the first one."""
         shown = (
             found[1] or found[2]
             for action in reversed(self._actions)
-            if action.result and self._runs_git(action) and self._is_here(action)
+            if action.result and self._runs_git(action) and self._runs_in_folder(action)
             for found in reversed(list(_NEW_BRANCH.finditer(action.result.text)))
         )
         branch = self._stated_branch or next(shown, self._first_branch)
@@ -58,11 +58,11 @@ class Workspace:
         return files
 
     def commits(self) -> list[tuple[Action, str]]:
-        """Each with its short id and subject."""
+        """Each commit in this folder: its call, and its short id and subject."""
         return [
             (action, f"{found[1]} {found[2].strip()}")
             for action in self._actions
-            if action.result and self._runs_git(action, "commit") and self._is_here(action)
+            if action.result and self._runs_git(action, "commit") and self._runs_in_folder(action)
             for found in _COMMIT.finditer(action.result.text)
         ]
 
@@ -73,7 +73,7 @@ class Workspace:
         for action in reversed(self._actions):
             if action.result:
                 for check in action.result.checks:
-                    if check.kind == "tests" and _RUNS_TESTS.search(_programs(action)):
+                    if check.kind == "tests" and _RUNS_TESTS.search(_run_command_words(action)):
                         return TestRun(action, check, any(map(is_code, self.changed_after(action))))
         return None
 
@@ -83,6 +83,7 @@ class Workspace:
         return list(filter(self.changed_files().__contains__, paths))
 
     def _changes(self, action: Action) -> list[tuple[str, bool]]:
+        """Each file that the call changed, except scratch files, and whether it was deleted."""
         if not action.succeeded:
             return []
         changes = []
@@ -92,25 +93,25 @@ class Workspace:
                 # A shell's relative path may be from anywhere, and may name a folder or a branch.
                 is_known = not action.command or (
                     (is_code(path) or is_prose(path))
-                    and (path.startswith("/") or self._is_here(action))
+                    and (path.startswith("/") or self._runs_in_folder(action))
                 )
                 if is_known and not _SCRATCH.search(inside):
-                    changes.append((self._shown(inside), path in step.deletes))
+                    changes.append((self._display_path(inside), path in step.deletes))
         return changes
 
-    def _shown(self, path: str) -> str:
-        beside = PurePosixPath(self.folder).parent
-        if beside.name and PurePosixPath(path).is_relative_to(beside):
-            return f"../{PurePosixPath(path).relative_to(beside)}"
+    def _display_path(self, path: str) -> str:
+        parent = PurePosixPath(self.folder).parent
+        if parent.name and PurePosixPath(path).is_relative_to(parent):
+            return f"../{PurePosixPath(path).relative_to(parent)}"
         return str(PurePosixPath(path))
 
-    def _is_here(self, action: Action) -> bool:
+    def _runs_in_folder(self, action: Action) -> bool:
         """True unless the call may have run in another folder."""
-        places = [action.arguments.get(name) for name in _PLACES]
+        folders = [action.arguments.get(name) for name in _FOLDER_ARGUMENTS]
         for words in (step.words for step in action.steps):
-            places += words[1:2] if words[:1] in (["cd"], ["pushd"]) else []
-            places += words[2:3] if words[:2] == ["git", "-C"] else []
-        return all(place in (None, "", ".", self.folder) for place in places)
+            folders += words[1:2] if words[:1] in (["cd"], ["pushd"]) else []
+            folders += words[2:3] if words[:2] == ["git", "-C"] else []
+        return all(folder in (None, "", ".", self.folder) for folder in folders)
 
     @staticmethod
     def _runs_git(action: Action, command: str = "git") -> bool:
@@ -126,7 +127,7 @@ def _latest_folder(run: Run, turn: int | None) -> str:
     return current
 
 
-def _programs(action: Action) -> str:
+def _run_command_words(action: Action) -> str:
     return " ".join(
         word for step in action.steps if step.effect == "run" for word in step.words[:5]
     )

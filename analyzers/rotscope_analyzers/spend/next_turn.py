@@ -20,7 +20,7 @@ from rotscope_analyzers.tokens.meter import Meter
 from rotscope_analyzers.tokens.metered_call import MeteredCall
 
 _RECENT_TURNS = 20
-_YOUNG_TASK_TURNS = 5  # after these, clearing would throw away work on the new task too
+_NEW_TASK_TURNS = 5  # after these, clearing would throw away work on the new task too
 _REASONS_TO_RESTART: dict[Verdict, str] = {
     "poisoned": "a wrong belief is still in the window",
     "stuck": "the agent is going round in a loop",
@@ -32,38 +32,38 @@ def spend_and_outlook(
 ) -> tuple[list[SpendSlice], Outlook | None]:
     messages = (passage.message for passage in history.passages if passage.message)
     new_tasks = new_task_turns(messages) if is_coding_agent(run.agent) else set()
-    spend, last = spending.slices(run, new_tasks), spending.last_call
+    spend, last = spending.slices(run, new_tasks), spending.last_summary
     return spend, _outlook(run, meter, last, verdict, new_tasks) if last else None
 
 
 def _outlook(
     run: Run, meter: Meter, last: WindowSummary, verdict: Verdict, new_tasks: Collection[int]
 ) -> Outlook:
-    step = last.step
+    call = last.call
     tokens, dead = sum(meter.window.estimator.guess(block.part) for block in run.tail), 0.0
     if any(block.part.category == "summary" for block in run.tail):  # compacted since that call
-        tokens += round(last.fixed)
+        tokens += round(last.prompt_tokens)
     else:
-        tokens += step.input_tokens + step.output_tokens
-        dead = last.dead
+        tokens += call.input_tokens + call.output_tokens
+        dead = last.dead_tokens
     outlook = Outlook(
-        tokens=tokens, dead_share=round(dead / max(tokens, 1), 4), growth=_growth(meter.steps)
+        tokens=tokens, dead_share=round(dead / max(tokens, 1), 4), growth=_mean_growth(meter.steps)
     )
-    if rates := step.rates:
-        writes = any(earlier.cache_write_tokens for earlier in meter.steps)
-        refill = rates.cache_write_1h if last.lifetime == LONG_LIFETIME else rates.cache_write
-        outlook.cold_usd = tokens * (refill if writes else rates.input)
+    if rates := call.rates:
+        writes_cache = any(earlier.cache_write_tokens for earlier in meter.steps)
+        refill = rates.cache_write_1h if last.cache_lifetime == LONG_LIFETIME else rates.cache_write
+        outlook.cold_usd = tokens * (refill if writes_cache else rates.input)
         outlook.warm_usd = tokens * (rates.cache_read if last.is_cached else rates.input)
-        if writes and step.turn.info.started_at:
-            outlook.cache_expires_at = step.turn.info.started_at + last.lifetime
+        if writes_cache and call.turn.info.started_at:
+            outlook.cache_expires_at = call.turn.info.started_at + last.cache_lifetime
     reason = _REASONS_TO_RESTART.get(verdict)
     for turn in new_tasks:
         inherited = meter.input_tokens(min(turn, len(meter.steps)))
-        if len(meter.steps) - turn < _YOUNG_TASK_TURNS and min(inherited, tokens) >= LARGE_WINDOW:
+        if len(meter.steps) - turn < _NEW_TASK_TURNS and min(inherited, tokens) >= LARGE_WINDOW:
             reason = reason or f"a new task began on {inherited // 1000:,}k tokens of the old one"
     if reason:
         outlook = replace(outlook, action="restart", reason=reason)
-    limit = meter.window_limit(step.number) or DEFAULT_WINDOWS.get(run.agent)
+    limit = meter.window_limit(call.number) or DEFAULT_WINDOWS.get(run.agent)
     return within(outlook, limit, run.agent)
 
 
@@ -75,7 +75,8 @@ def with_outlook(remedy: Remedy, outlook: Outlook | None, run: Run) -> Remedy:
     return Remedy(action=outlook.action, advice=outlook.advice, from_outlook=True)
 
 
-def _growth(steps: Sequence[MeteredCall]) -> int:
-    sizes = [step.input_tokens for step in steps[-_RECENT_TURNS - 1 :] if step.billed]
+def _mean_growth(calls: Sequence[MeteredCall]) -> int:
+    """The mean tokens that a recent turn added. Turns that shrank the window do not count."""
+    sizes = [call.input_tokens for call in calls[-_RECENT_TURNS - 1 :] if call.billed]
     rises = [after - before for before, after in pairwise(sizes) if after >= before]
     return sum(rises) // len(rises) if rises else 0

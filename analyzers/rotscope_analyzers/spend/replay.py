@@ -10,90 +10,99 @@ from rotscope_analyzers.spend.slices import REREAD_CALLS, REREAD_TOKENS, SUMMARY
 from rotscope_analyzers.spend.window_summaries import LONG_LIFETIME, PREAMBLE, WindowSummary
 from rotscope_analyzers.tokens.prices import Rates
 
-_CALL_OUTPUT = 200  # tokens, of each call that reads again
+_REREAD_OUTPUT_TOKENS = 200  # of each call that reads again
 
 
-class Opening(NamedTuple):
+class ResetPoint(NamedTuple):
     """A moment before a call at which the window could have been cleared or compacted."""
 
-    limit: int | None
+    limit: int | None  # of the window, in tokens
     is_new_task: bool
 
 
 class Replays:
-    """Each measure is replayed on top of those before it, so that nothing is saved twice."""
+    """Prices each measure on top of those before it, so that nothing is saved twice."""
 
     def __init__(self, measures: Sequence[Measure]) -> None:
         self._measures = measures
         self._replays = [_CostReplay(frozenset(measures[:n])) for n in range(len(measures) + 1)]
 
-    def savings(self, call: WindowSummary, opening: Opening | None) -> dict[Measure, float]:
+    def savings(self, summary: WindowSummary, reset: ResetPoint | None) -> dict[Measure, float]:
         """What each measure saves on the next call."""
-        if (rates := call.step.rates) is None:
+        if (rates := summary.call.rates) is None:
             return {}
-        costs = [replay.cost(call, rates, opening) for replay in self._replays]
+        costs = [replay.cost(summary, rates, reset) for replay in self._replays]
         return {measure: costs[n] - costs[n + 1] for n, measure in enumerate(self._measures)}
 
 
 class _CostReplay:
+    """Prices a run's calls in order, as if a set of measures had been taken."""
+
     def __init__(self, taken: frozenset[Measure]) -> None:
         self._taken = taken
-        self._cut = 0.0  # tokens that the real window has and the replayed one lacks
-        self._dead_cut = 0.0
+        self._removed = 0.0  # tokens that the real window has and the replayed one lacks
+        self._removed_dead = 0.0  # the dead tokens in the window at the last replayed reset
 
-    def cost(self, call: WindowSummary, rates: Rates, opening: Opening | None) -> float:
+    def cost(self, summary: WindowSummary, rates: Rates, reset: ResetPoint | None) -> float:
         """What the next call's input would have cost, with any calls that are added before it."""
-        step, taken = call.step, self._taken
-        new = min(sum(call.new.values()), step.input_tokens - step.cache_read_tokens)
-        history = max(step.input_tokens - new - call.fixed, 0)
-        if step.turn.compacted:
-            self._cut = self._dead_cut = 0.0
-        self._cut = min(self._cut, history)
-        missed, fresh_rate = step.input_tokens - step.cache_read_tokens - new, step.fresh_rate
-        if "steady_prefix" in taken and _prefix_was_rewritten(call):
-            missed = max(missed - call.missed, 0)
-        if "hour_cache" in taken and _could_last_an_hour(call, rates):
+        call, taken = summary.call, self._taken
+        new = min(sum(summary.new_by_source.values()), call.input_tokens - call.cache_read_tokens)
+        history = max(call.input_tokens - new - summary.prompt_tokens, 0)
+        if call.turn.compacted:
+            self._removed = self._removed_dead = 0.0
+        self._removed = min(self._removed, history)
+        missed, fresh_rate = call.input_tokens - call.cache_read_tokens - new, call.fresh_rate
+        if "steady_prefix" in taken and _prefix_was_rewritten(summary):
+            missed = max(missed - summary.missed_tokens, 0)
+        if "hour_cache" in taken and _could_last_an_hour(summary, rates):
             fresh_rate = rates.cache_write_1h
-            if call.miss == "pause" and call.pause <= LONG_LIFETIME:
-                missed = max(missed - call.missed, 0)
+            if summary.miss_cause == "pause" and summary.pause_seconds <= LONG_LIFETIME:
+                missed = max(missed - summary.missed_tokens, 0)
 
-        tokens, uncached = step.input_tokens - self._cut, new + max(missed - self._cut, 0)
-        measure = self._due(call, tokens, opening) if opening else None
+        tokens, uncached = call.input_tokens - self._removed, new + max(missed - self._removed, 0)
+        measure = self._reset_measure(summary, tokens, reset) if reset else None
         extra = 0.0
-        if measure and history - self._cut > 2 * REREAD_TOKENS:
+        if measure and history - self._removed > 2 * REREAD_TOKENS:
             if measure == "compact":  # the model reads the window once more, and sums it up
                 extra += (tokens - uncached) * rates.cache_read + (uncached - new) * fresh_rate
                 extra += SUMMARY_TOKENS * rates.output
-            self._cut, self._dead_cut = history - REREAD_TOKENS, call.dead
-            tokens = step.input_tokens - self._cut
-            uncached = new + max(missed - self._cut, REREAD_TOKENS)
-            resend_rate = rates.cache_read if call.is_cached else fresh_rate
-            extra += REREAD_CALLS * (tokens * resend_rate + _CALL_OUTPUT * rates.output)
+            self._removed, self._removed_dead = history - REREAD_TOKENS, summary.dead_tokens
+            tokens = call.input_tokens - self._removed
+            uncached = new + max(missed - self._removed, REREAD_TOKENS)
+            resend_rate = rates.cache_read if summary.is_cached else fresh_rate
+            extra += REREAD_CALLS * (tokens * resend_rate + _REREAD_OUTPUT_TOKENS * rates.output)
         if "unused_servers" in taken:
-            tokens -= call.unused
+            tokens -= summary.unused_server_tokens
             uncached = min(uncached, tokens)
         return uncached * fresh_rate + (tokens - uncached) * rates.cache_read + extra
 
-    def _due(self, call: WindowSummary, tokens: float, opening: Opening) -> Measure | None:
+    def _reset_measure(
+        self, summary: WindowSummary, tokens: float, reset: ResetPoint
+    ) -> Measure | None:
+        """The measure that would clear or compact the window before this call, if any."""
         if tokens < LARGE_WINDOW:
             return None
-        if "clear_break" in self._taken and call.miss == "pause" and call.missed:
+        if "clear_break" in self._taken and summary.miss_cause == "pause" and summary.missed_tokens:
             return "clear_break"
-        if "clear_task" in self._taken and opening.is_new_task:
+        if "clear_task" in self._taken and reset.is_new_task:
             return "clear_task"
-        dead_share = (call.dead - self._dead_cut) / tokens
-        if "compact" in self._taken and reason_to_compact(round(tokens), dead_share, opening.limit):
+        dead_share = (summary.dead_tokens - self._removed_dead) / tokens
+        if "compact" in self._taken and reason_to_compact(round(tokens), dead_share, reset.limit):
             return "compact"
         return None
 
 
-def _prefix_was_rewritten(call: WindowSummary) -> bool:
-    edit = call.step.edit
-    if not (edit and call.missed and call.miss == "cache_break") or call.step.turn.compacted:
+def _prefix_was_rewritten(summary: WindowSummary) -> bool:
+    edit = summary.call.edit
+    if (
+        not (edit and summary.missed_tokens and summary.miss_cause == "cache_break")
+        or summary.call.turn.compacted
+    ):
         return False
     return any(block and block.part.category in PREAMBLE for block in (edit.old, edit.new))
 
 
-def _could_last_an_hour(call: WindowSummary, rates: Rates) -> bool:
+def _could_last_an_hour(summary: WindowSummary, rates: Rates) -> bool:
+    """True if the call used the short cache, and the model offers a one-hour cache."""
     is_on_offer = rates.cache_write_1h > rates.cache_write
-    return is_on_offer and call.is_cached and call.lifetime < LONG_LIFETIME
+    return is_on_offer and summary.is_cached and summary.cache_lifetime < LONG_LIFETIME

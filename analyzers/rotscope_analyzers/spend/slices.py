@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 Cause = Literal["prompt", "history", "dead", "pause", "cache_break", "output"]
+# A change of habit or of settings that may save money.
 Measure = Literal[
     "unused_servers", "steady_prefix", "clear_break", "clear_task", "compact", "hour_cache"
 ]

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from rotscope_analyzers.coding_agents import is_coding_agent
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.model import Run
-from rotscope_analyzers.spend.replay import Opening, Replays
+from rotscope_analyzers.spend.replay import Replays, ResetPoint
 from rotscope_analyzers.spend.slices import SLICE_SECONDS, Measure, SpendSlice
 from rotscope_analyzers.spend.window_summaries import (
-    Holding,
+    TokenSource,
     WindowSummarizer,
     WindowSummary,
     server_of,
@@ -24,81 +24,87 @@ from rotscope_analyzers.tokens.window import WindowBlock
 
 K = TypeVar("K")
 
-_LAST_MOMENT = 2**37  # Unix seconds; a later time is no date
+_MAX_TIMESTAMP = 2**37  # Unix seconds; a later time is no date
 
 
 class Spending:
-    """A fold over a meter's calls. It starts again if a turn changes what an earlier meant."""
+    """Sums a meter's calls into slices. It starts again if a later turn changes earlier ones."""
 
-    _calls: WindowSummarizer
-    _start: int | None  # of the latest slice
+    _summarizer: WindowSummarizer
+    _slice_start: int | None  # of the latest slice, in Unix seconds
 
     def __init__(self, meter: Meter, history: History) -> None:
         self._meter, self._history = meter, history
-        self._read = 0
-        self._premises: object = None
+        self._calls_read = 0
+        self._assumptions: object = None
 
     @property
-    def last_call(self) -> WindowSummary | None:
-        return self._calls.last
+    def last_summary(self) -> WindowSummary | None:
+        return self._summarizer.last
 
     def slices(self, run: Run, new_tasks: Collection[int]) -> list[SpendSlice]:
         meter = self._meter
         servers = set(map(server_of, {action.tool for action in self._history.actions}))
-        if self._premises != self._premises_of(run, servers):
-            self._read, self._start = 0, None
-            self._calls = WindowSummarizer(servers, run.missing_history)
+        if self._assumptions != self._current_assumptions(run, servers):
+            self._calls_read, self._slice_start = 0, None
+            self._summarizer = WindowSummarizer(servers, run.missing_history)
             self._replays = Replays(_measures(run))
             self._slices: dict[tuple[int | None, str | None], SpendSlice] = {}
-        turning: dict[int, list[WindowBlock]] = defaultdict(list)
+        state_changes: dict[int, list[WindowBlock]] = defaultdict(list)
         for window_block in meter.window.dead.values():
-            turning[window_block.dead.start].append(window_block)
-            turning[window_block.dead.stop].append(window_block)
+            state_changes[window_block.dead.start].append(window_block)
+            state_changes[window_block.dead.stop].append(window_block)
         # A person can act only between the agent's turns; a harness can before any call.
-        requests = {request.turn for request in self._history.user_messages}
-        for step in meter.steps[self._read :]:
-            number = step.number
-            came = (meter.window.window_blocks[block.id] for _, block in step.turn.added)
-            if call := self._calls.read(step, (*came, *step.left, *turning[number])):
-                can_act = number in requests or not is_coding_agent(run.agent)
-                opening = Opening(meter.window_limit(number), number in new_tasks)
-                self._add(call, opening if can_act else None)
-        self._read = len(meter.steps)
-        self._premises = self._premises_of(run, servers)
-        return [_copy(part) for part in self._slices.values()]
+        user_turns = {request.turn for request in self._history.user_messages}
+        for call in meter.steps[self._calls_read :]:
+            number = call.number
+            added = (meter.window.window_blocks[block.id] for _, block in call.turn.added)
+            if summary := self._summarizer.summarize(
+                call, (*added, *call.left, *state_changes[number])
+            ):
+                can_act = number in user_turns or not is_coding_agent(run.agent)
+                reset = ResetPoint(meter.window_limit(number), number in new_tasks)
+                self._add(summary, reset if can_act else None)
+        self._calls_read = len(meter.steps)
+        self._assumptions = self._current_assumptions(run, servers)
+        return [_copy(spend_slice) for spend_slice in self._slices.values()]
 
-    def _premises_of(self, run: Run, servers: set[str | None]) -> object:
-        """All that later turns can change about the turns that were read."""
-        read, meter = self._read, self._meter
-        deaths = {
-            (block_id, window_block.dead.start, min(window_block.dead.stop, read + 1))
+    def _current_assumptions(self, run: Run, servers: set[str | None]) -> object:
+        """What the slices so far depend on, and later turns can still change."""
+        calls_read, meter = self._calls_read, self._meter
+        dead_ranges = {
+            (block_id, window_block.dead.start, min(window_block.dead.stop, calls_read + 1))
             for block_id, window_block in meter.window.dead.items()
-            if window_block.dead.start <= read
+            if window_block.dead.start <= calls_read
         }
-        return run.agent, servers, deaths, read and meter.window_limit(read)
+        return run.agent, servers, dead_ranges, calls_read and meter.window_limit(calls_read)
 
-    def _add(self, call: WindowSummary, opening: Opening | None) -> None:
-        step = call.step
-        if (moment := step.turn.info.started_at) is not None and 0 < moment < _LAST_MOMENT:
-            self._start = int(moment // SLICE_SECONDS * SLICE_SECONDS)
-        key = self._start, step.model
-        part = self._slices.setdefault(key, SpendSlice(*key))
-        part.unpriced_tokens += step.input_tokens if step.rates is None else 0
-        for (cause, tool), usd in _costs(call):
-            _increase(part.causes, cause, usd)
+    def _add(self, summary: WindowSummary, reset: ResetPoint | None) -> None:
+        call = summary.call
+        if (moment := call.turn.info.started_at) is not None and 0 < moment < _MAX_TIMESTAMP:
+            self._slice_start = int(moment // SLICE_SECONDS * SLICE_SECONDS)
+        key = self._slice_start, call.model
+        spend_slice = self._slices.setdefault(key, SpendSlice(*key))
+        spend_slice.unpriced_tokens += call.input_tokens if call.rates is None else 0
+        for (cause, tool), usd in _costs_by_source(summary):
+            _increase(spend_slice.causes, cause, usd)
             if tool:
-                _increase(part.dead_by_tool if cause == "dead" else part.live_by_tool, tool, usd)
-        for measure, usd in self._replays.savings(call, opening).items():
-            _increase(part.savings, measure, usd)
+                _increase(
+                    spend_slice.dead_by_tool if cause == "dead" else spend_slice.live_by_tool,
+                    tool,
+                    usd,
+                )
+        for measure, usd in self._replays.savings(summary, reset).items():
+            _increase(spend_slice.savings, measure, usd)
 
 
-def _copy(part: SpendSlice) -> SpendSlice:
+def _copy(spend_slice: SpendSlice) -> SpendSlice:
     return replace(
-        part,
-        causes=dict(part.causes),
-        live_by_tool=dict(part.live_by_tool),
-        dead_by_tool=dict(part.dead_by_tool),
-        savings=dict(part.savings),
+        spend_slice,
+        causes=dict(spend_slice.causes),
+        live_by_tool=dict(spend_slice.live_by_tool),
+        dead_by_tool=dict(spend_slice.dead_by_tool),
+        savings=dict(spend_slice.savings),
     )
 
 
@@ -111,25 +117,28 @@ def _measures(run: Run) -> tuple[Measure, ...]:
     return "unused_servers", "clear_break", "clear_task", "compact", "hour_cache"
 
 
-def _costs(call: WindowSummary) -> Iterator[tuple[Holding, float]]:
-    """A miss is charged what it cost over a hit. The rest of the input goes to what was sent."""
-    step = call.step
-    rates = step.rates
-    if rates is None or step.cost is None:
+def _costs_by_source(summary: WindowSummary) -> Iterator[tuple[TokenSource, float]]:
+    """Dollars by source. A miss gets its cost over a hit; the other input goes to what was sent."""
+    call = summary.call
+    rates = call.rates
+    if rates is None or call.cost is None:
         return
-    sent = step.cache_read_tokens * rates.cache_read + rates.uncached_cost(step.usage)
-    yield ("output", ""), step.cost - sent
-    premium = call.missed * max(step.fresh_rate - rates.cache_read, 0.0)
-    yield (call.miss, ""), premium
-    old_rate = rates.cache_read if step.cache_read_tokens or call.missed else step.fresh_rate
+    input_usd = call.cache_read_tokens * rates.cache_read + rates.uncached_cost(call.usage)
+    yield ("output", ""), call.cost - input_usd
+    miss_premium = summary.missed_tokens * max(call.fresh_rate - rates.cache_read, 0.0)
+    yield (summary.miss_cause, ""), miss_premium
+    old_rate = (
+        rates.cache_read if call.cache_read_tokens or summary.missed_tokens else call.fresh_rate
+    )
     weights = {
-        holding: tokens * old_rate + call.new.get(holding, 0) * (step.fresh_rate - old_rate)
-        for holding, tokens in call.held.items()
+        source: tokens * old_rate
+        + summary.new_by_source.get(source, 0) * (call.fresh_rate - old_rate)
+        for source, tokens in summary.by_source.items()
     }
-    if (whole := sum(weights.values())) <= 0:
-        weights, whole = call.held, step.input_tokens or 1
-    for holding, weight in weights.items():
-        yield holding, (sent - premium) * weight / whole
+    if (total_weight := sum(weights.values())) <= 0:
+        weights, total_weight = summary.by_source, call.input_tokens or 1
+    for source, weight in weights.items():
+        yield source, (input_usd - miss_premium) * weight / total_weight
 
 
 def _increase(amounts: dict[K, float], key: K, usd: float) -> None:

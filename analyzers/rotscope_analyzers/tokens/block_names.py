@@ -1,4 +1,4 @@
-"""Speak of a block in a finding."""
+"""How a finding names and quotes a block."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.model import Block, Category
 from rotscope_analyzers.report import Evidence
 
-_QUOTE = 140  # characters; enough to recognise a block by
+_QUOTE_CHARS = 140  # enough to recognise a block by
 _NOUNS: dict[Category, str] = {
     "system": "the system prompt",
     "tool_definitions": "a tool definition",
@@ -37,8 +37,10 @@ def tool_of(block: Block) -> str | None:
 
 def cite(block: Block, label: str, note: str = "", around: int = 0) -> Evidence:
     """Quote a block from its start, or from just before a position in it."""
-    start = max(around - _QUOTE // 2, 0)
-    quote = "…" * (start > 0) + shorten(block.part.text[start : start + 5 * _QUOTE], _QUOTE)
+    start = max(around - _QUOTE_CHARS // 2, 0)
+    quote = "…" * (start > 0) + shorten(
+        block.part.text[start : start + 5 * _QUOTE_CHARS], _QUOTE_CHARS
+    )
     return Evidence(block.turn, quote, label, speaker(block), note, block.id)
 
 

@@ -10,19 +10,19 @@ from rotscope_analyzers.model import TurnInfo, Usage
 from rotscope_analyzers.settings import ModelSettings
 from rotscope_analyzers.tokens.prices import USUAL_RATES, ModelPricing, Rates
 
-_NAME_SHOWN = 100  # characters
+_MAX_NAME_CHARS = 100  # of a model's name in a warning
 
 
 class Charge(NamedTuple):
     rates: Rates | None = None
-    passes_cost: float = 0.0  # of the work on the provider's side
+    passes_cost: float = 0.0  # dollars, for the work on the provider's side
 
 
 class Charges:
     def __init__(self, overrides: Mapping[str, ModelSettings]) -> None:
         self._overrides = overrides
         self._pricings: dict[tuple[str | None, ...], ModelPricing] = {}
-        self._unpriced: dict[str, None] = {}  # an ordered set
+        self._unpriced_models: dict[str, None] = {}  # an ordered set
 
     def pricing(self, model: str | None, info: TurnInfo) -> ModelPricing:
         other_name = info.other_model_name if model == info.model else None
@@ -32,14 +32,14 @@ class Charges:
         return self._pricings[key]
 
     def charge(self, model: str | None, info: TurnInfo, usage: Usage) -> Charge:
-        """A stated cost scales the rates, so that waste is priced as the call was."""
+        """The call's rates. A stated cost scales them, so that waste is priced as the call was."""
         pricing = self.pricing(model, info)
         rates = pricing.rates(usage.input_tokens or 0, info.started_at, usage.tier)
         if usage.cost_usd and not (rates and pricing.has_own_prices):
-            shape = rates if rates and rates.cost(usage) else USUAL_RATES
-            passes = sum(shape.cost(each.usage) for each in usage.passes)
-            factor = usage.cost_usd / (shape.cost(usage) + passes)
-            return Charge(shape.times(factor), passes * factor)
+            base_rates = rates if rates and rates.cost(usage) else USUAL_RATES
+            passes = sum(base_rates.cost(each.usage) for each in usage.passes)
+            factor = usage.cost_usd / (base_rates.cost(usage) + passes)
+            return Charge(base_rates.scaled(factor), passes * factor)
         if rates is None:
             self._note_unpriced(model)
             return Charge()
@@ -50,7 +50,7 @@ class Charges:
         return [
             f"The price of {name} is not known, so the cost leaves its calls out. Give `input` and "
             f"`output` under [models.{json.dumps(name, ensure_ascii=False)}] in the settings."
-            for name in self._unpriced
+            for name in self._unpriced_models
         ]
 
     def _pass_cost(self, model: str | None, info: TurnInfo, usage: Usage) -> float:
@@ -63,4 +63,4 @@ class Charges:
 
     def _note_unpriced(self, model: str | None) -> None:
         if model:
-            self._unpriced[model[:_NAME_SHOWN]] = None
+            self._unpriced_models[model[:_MAX_NAME_CHARS]] = None

@@ -21,12 +21,12 @@ _OTHER_CLASSES = (
 _NON_ASCII_OR_CONTROL = 0.277
 
 _PREAMBLE = ("system", "tool_definitions")
-_FRAMING = 4  # role and separators around each part
-_MEDIA = 1_000  # about one screenshot, until a count says better
+_FRAMING_TOKENS = 4  # role and separators around each part
+_MEDIA_TOKENS = 1_000  # about one screenshot, until a count says better
 _LARGEST_MEDIA = 20_000
 _LARGEST_COUNT = 10**10
 
-_SMALLEST_SAMPLE = 100  # below this, framing outweighs the tokenizer
+_SMALLEST_SAMPLE = 100  # tokens; below this, framing outweighs the tokenizer
 _TOKENIZER_RANGE = (0.5, 2.0)  # a ratio outside it is missing text, not another tokenizer
 # How far one text may stray from the usual ratio. More is allowed downwards, since growth that is
 # too large may be text that the trace lacks, while growth that is too small cannot be.
@@ -57,7 +57,7 @@ class TokenEstimator:
 
     def __init__(self) -> None:
         self._estimates: dict[str, float] = {}
-        self._ratios = [1.0]
+        self._ratios = [1.0]  # of counted to estimated tokens, sorted
 
     def guess(self, part: Part) -> int:
         return self._size(part, self._usual_ratio())
@@ -72,24 +72,29 @@ class TokenEstimator:
         if growth is None or any(part.hidden and part.tokens is None for part in parts):
             return sizes
         if media := [i for i, p in enumerate(parts) if p.category == "media" and p.tokens is None]:
-            share = (growth - sum(sizes)) // len(media) + _MEDIA
+            share = (growth - sum(sizes)) // len(media) + _MEDIA_TOKENS
             if 0 < share <= _LARGEST_MEDIA:
                 for index in media:
                     sizes[index] = share
             return sizes
         stated = sum(believable(part.tokens) or 0 for part in parts)
-        raw = sum(self._raw(part) for part in parts if believable(part.tokens) is None)
-        if not raw:
+        uncorrected = sum(
+            self._uncorrected_size(part) for part in parts if believable(part.tokens) is None
+        )
+        if not uncorrected:
             return sizes
-        seen = (growth - stated) / raw
-        if raw >= _SMALLEST_SAMPLE and _TOKENIZER_RANGE[0] <= seen <= _TOKENIZER_RANGE[1]:
-            insort(self._ratios, seen)
-        if _CONTENT_RANGE[0] <= seen / ratio <= _CONTENT_RANGE[1]:
-            return [self._size(part, seen) for part in parts]
+        observed_ratio = (growth - stated) / uncorrected
+        if (
+            uncorrected >= _SMALLEST_SAMPLE
+            and _TOKENIZER_RANGE[0] <= observed_ratio <= _TOKENIZER_RANGE[1]
+        ):
+            insort(self._ratios, observed_ratio)
+        if _CONTENT_RANGE[0] <= observed_ratio / ratio <= _CONTENT_RANGE[1]:
+            return [self._size(part, observed_ratio) for part in parts]
         return sizes
 
     def _usual_ratio(self) -> float:
-        """The median, so that one turn with unseen text does not skew the rest."""
+        """The median ratio, so that one turn with unseen text does not skew the rest."""
         middle = len(self._ratios) // 2
         return (self._ratios[middle] + self._ratios[~middle]) / 2
 
@@ -97,12 +102,12 @@ class TokenEstimator:
         if (stated := believable(part.tokens)) is not None:
             return stated
         if part.category == "media":
-            return _MEDIA
-        return 0 if part.hidden else round(self._raw(part) * ratio)
+            return _MEDIA_TOKENS
+        return 0 if part.hidden else round(self._uncorrected_size(part) * ratio)
 
-    def _raw(self, part: Part) -> float:
+    def _uncorrected_size(self, part: Part) -> float:
         if (tokens := self._estimates.get(part.text)) is None:
             measure = _estimate_preamble if part.category in _PREAMBLE else estimate
             tokens = self._estimates[part.text] = measure(part.text)
         name = len(part.name or "") / 4 if part.category == "tool_calls" else 0
-        return tokens + name + _FRAMING
+        return tokens + name + _FRAMING_TOKENS

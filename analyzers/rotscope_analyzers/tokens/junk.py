@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-_SMALLEST = 1_000  # characters
-_SAMPLE = 600
-_SAMPLES = 8
+_MIN_CHARS = 1_000
+_SAMPLE_CHARS = 600
+_SAMPLE_COUNT = 8
 _MANY_LINES = 100
 
 # Escape codes that colour a terminal's output are not binary data.
@@ -26,38 +26,38 @@ _MINIFIED = re.compile(
 
 def junk_kind(text: str) -> str | None:
     """What sort of junk most of a text is, if it is junk."""
-    if len(text) < _SMALLEST:
+    if len(text) < _MIN_CHARS:
         return None
-    step = (len(text) - _SAMPLE) // (_SAMPLES - 1)
-    samples = [text[index * step : index * step + _SAMPLE] for index in range(_SAMPLES)]
-    middle = samples[_SAMPLES // 2]
+    step = (len(text) - _SAMPLE_CHARS) // (_SAMPLE_COUNT - 1)
+    samples = [text[index * step : index * step + _SAMPLE_CHARS] for index in range(_SAMPLE_COUNT)]
+    middle = samples[_SAMPLE_COUNT // 2]
     for kind, looks_like in _KINDS:
         if (looks_like(middle) or looks_like(samples[2])) and (
-            sum(map(looks_like, samples)) > _SAMPLES / 2
+            sum(map(looks_like, samples)) > _SAMPLE_COUNT / 2
         ):
             return kind
-    return _chatter(text)
+    return _repetition_kind(text)
 
 
-def _chatter(text: str) -> str | None:
-    """Output that says next to nothing, at length."""
+def _repetition_kind(text: str) -> str | None:
+    """What sort of junk a text of many lines is: repeated lines, progress bars, or None."""
     if text.count("\n") + text.count("\r") < _MANY_LINES:
         return None
     lines = text.splitlines()
     if sum(map(len, set(lines))) < sum(map(len, lines)) / 20:
         return "a few lines repeated over and over"
-    drawn = sum(len(line) for line in lines if "%" in line and _PROGRESS_BAR.search(line))
-    return "progress bars" if drawn > len(text) * 0.8 else None
+    bar_chars = sum(len(line) for line in lines if "%" in line and _PROGRESS_BAR.search(line))
+    return "progress bars" if bar_chars > len(text) * 0.8 else None
 
 
-def _binary(sample: str) -> bool:
+def _is_binary(sample: str) -> bool:
     marks = len(_BINARY.findall(sample))
     if "\\" in sample and not _ESCAPED_TEXT.search(sample):
         marks += 4 * len(_ESCAPED_BINARY.findall(sample))
     return marks > len(sample) / 10
 
 
-def _encoded(sample: str) -> bool:
+def _is_encoded(sample: str) -> bool:
     if sample.count(" ") > len(sample) / 20:
         return False
     # Long paths and rules of dashes use the same alphabet, but are not this mixed.
@@ -66,10 +66,11 @@ def _encoded(sample: str) -> bool:
 
 
 def _is_mixed(run: str) -> bool:
+    """True if nearly half of the characters, or more, are capitals or digits."""
     return sum(not c.islower() and c.isalnum() for c in run) > len(run) * 0.45
 
 
-def _minified(sample: str) -> bool:
+def _is_minified(sample: str) -> bool:
     return (
         "\n" not in sample
         and "\\n" not in sample
@@ -79,4 +80,8 @@ def _minified(sample: str) -> bool:
     )
 
 
-_KINDS = (("binary data", _binary), ("encoded data", _encoded), ("minified code", _minified))
+_KINDS = (
+    ("binary data", _is_binary),
+    ("encoded data", _is_encoded),
+    ("minified code", _is_minified),
+)

@@ -26,10 +26,10 @@ _LARGEST_WINDOW = 10_000_000  # that any model offers
 
 
 class Meter:
-    """The provider's count is each turn's total; estimates only share it out among the blocks."""
+    """Counts and prices calls. The provider's count is the total; estimates only share it out."""
 
     def __init__(self, settings: AnalysisSettings) -> None:
-        self.steps: list[MeteredCall] = []
+        self.steps: list[MeteredCall] = []  # one for each turn
         self.window = Window()
         self._charges = Charges(settings.models)
         self._bill = Bill(self.window)
@@ -37,11 +37,11 @@ class Meter:
         self._reports: list[TurnReport] = []  # what no later turn can change
         self._totals = Totals()
         self._cost = 0.0
-        self._priced = False
-        self._pricing_of: list[ModelPricing] = []
+        self._has_priced_call = False
+        self._pricing_by_turn: list[ModelPricing] = []
         self._peaks: dict[str | None, int] = {}  # the largest count that each model accepted
-        self._unseen = 0  # at the last counted turn, what the trace did not hold
-        self._depths: dict[tuple[int, int], int | None] = {}
+        self._unseen_tokens = 0  # at the last counted turn, what the trace did not hold
+        self._depths: dict[tuple[int, int], int | None] = {}  # by block id and turn
 
     def add(self, turn: Turn) -> None:
         """Fold in the next turn, abandoned or not."""
@@ -57,12 +57,12 @@ class Meter:
 
         visible = self.window.tokens.total()
         if counted:
-            self._unseen = counted - visible
+            self._unseen_tokens = counted - visible
             self._peaks[model] = max(counted, self._peaks.get(model, 0))
         elif left:
-            self._unseen = max(self._unseen, 0)
-        total = counted or max(visible + self._unseen, 0)
-        output, output_estimated = self._output(turn)
+            self._unseen_tokens = max(self._unseen_tokens, 0)
+        total = counted or max(visible + self._unseen_tokens, 0)
+        output, output_estimated = self._output_tokens(turn)
         cache_read = min(believable(usage.cache_read_tokens) or 0, total)
         cache_write = min(believable(usage.cache_write_tokens) or 0, total - cache_read)
         usage = replace(
@@ -78,7 +78,7 @@ class Meter:
             charge = self._charges.charge(model, info, usage) if total else Charge()
         else:
             charge = Charge(pricing.rates(total, info.started_at))
-        step = MeteredCall(
+        call = MeteredCall(
             turn=turn,
             model=model,
             input_tokens=total,
@@ -98,10 +98,10 @@ class Meter:
             left=left,
             edit=edit,
         )
-        self.steps.append(step)
-        self._pricing_of.append(pricing)
-        self._bill.add(step)
-        self._add_to_totals(step)
+        self.steps.append(call)
+        self._pricing_by_turn.append(pricing)
+        self._bill.add(call)
+        self._add_to_totals(call)
 
     def mark(self, block_id: int, state: BlockState, since_turn: int) -> None:
         """Record that a block has been dead weight since a turn."""
@@ -109,8 +109,8 @@ class Meter:
             self.window.mark(window_block, state, since_turn)
 
     def totals(self) -> Totals:
-        """The cost is that of the calls whose price is known, if there are any."""
-        known = self._cost > 0 or (self._priced and not self._totals.unpriced_turns)
+        """The sums so far. The cost is that of the calls whose price is known, if there are any."""
+        known = self._cost > 0 or (self._has_priced_call and not self._totals.unpriced_turns)
         return replace(self._totals, cost_usd=self._cost if known else None)
 
     def warnings(self) -> list[str]:
@@ -127,15 +127,15 @@ class Meter:
         return self.steps[number - 1].input_tokens
 
     def window_limit(self, number: int) -> int | None:
-        """From the settings, else the trace, else the price list unless the run outgrew that."""
-        step, pricing = self.steps[number - 1], self._pricing_of[number - 1]
-        if stated := pricing.declared_window or believable(step.turn.info.window_limit):
+        """The limit from the settings, else the trace, else the price list unless outgrown."""
+        call, pricing = self.steps[number - 1], self._pricing_by_turn[number - 1]
+        if stated := pricing.declared_window or believable(call.turn.info.window_limit):
             return stated
         listed = pricing.listed_window
-        return listed if listed and self._peaks.get(step.model, 0) <= listed else None
+        return listed if listed and self._peaks.get(call.model, 0) <= listed else None
 
     def price(self, wastes: Iterable[Waste]) -> tuple[int, float | None]:
-        """Tokens and dollars. A token that is blamed twice counts once."""
+        """The wastes in tokens and dollars. A token that is blamed twice counts once."""
         return self._bill.price(wastes)
 
     def savings(self) -> tuple[int, float | None]:
@@ -150,29 +150,29 @@ class Meter:
         if (block_id, number) not in self._depths:
             blocks = self._window_at(number)
             position = next(i for i, block in enumerate(blocks) if block.id == block_id)
-            behind = sum(self.window.window_blocks[b.id].tokens for b in blocks[position + 1 :])
-            self._depths[block_id, number] = round(behind * self.steps[number - 1].scale)
+            following = sum(self.window.window_blocks[b.id].tokens for b in blocks[position + 1 :])
+            self._depths[block_id, number] = round(following * self.steps[number - 1].scale)
         return self._depths[block_id, number]
 
     def turns(self, run: Run) -> list[TurnReport]:
-        """The run is needed because a later rewind can abandon a turn that is already folded."""
-        self._reports += map(_report, self.steps[len(self._reports) :])
+        """A report for each turn. `run` tells which of them a later rewind abandoned."""
+        self._reports += map(_turn_report, self.steps[len(self._reports) :])
         rows = zip(self._reports, self.steps, run.turns, self._dead_tokens(), strict=False)
         return [
             replace(
                 report,
-                purity=round(1 - dead / seen, 4) if (seen := step.visible_tokens) else None,
+                purity=round(1 - dead / seen, 4) if (seen := call.visible_tokens) else None,
                 window_limit=self.window_limit(report.number),
                 abandoned=turn.abandoned,
             )
-            for report, step, turn, dead in rows
+            for report, call, turn, dead in rows
         ]
 
     def events(self) -> list[TimelineEvent]:
         return self._timeline.events()
 
     def dead_blocks(self) -> list[DeadBlock]:
-        """A copy that outlived its original is the only one left, so it is not listed."""
+        """The dead blocks, except a duplicate that outlived its original: no other copy is left."""
         return [
             DeadBlock(block_id, window_block.state, window_block.dead.start)
             for block_id, window_block in sorted(self.window.dead.items())
@@ -188,7 +188,7 @@ class Meter:
         }
         return [sizes.get(block_id, 0) for block_id in range(max(sizes, default=-1) + 1)]
 
-    def _output(self, turn: Turn) -> tuple[int, bool]:
+    def _output_tokens(self, turn: Turn) -> tuple[int, bool]:
         """The size of the reply, and whether it had to be estimated."""
         guess = sum(self.window.window_block(block).tokens for block in turn.output)
         counted = believable(turn.info.usage.output_tokens)
@@ -198,15 +198,15 @@ class Meter:
             return guess, True
         return counted, False
 
-    def _add_to_totals(self, step: MeteredCall) -> None:
+    def _add_to_totals(self, call: MeteredCall) -> None:
         totals = self._totals
-        totals.input_tokens += step.input_tokens
-        totals.output_tokens += step.output_tokens
-        totals.peak_input_tokens = max(totals.peak_input_tokens, step.input_tokens)
-        totals.tokens_estimated |= step.estimated
-        self._cost += step.cost or 0.0
-        self._priced |= step.rates is not None
-        totals.unpriced_turns += step.rates is None and step.billed
+        totals.input_tokens += call.input_tokens
+        totals.output_tokens += call.output_tokens
+        totals.peak_input_tokens = max(totals.peak_input_tokens, call.input_tokens)
+        totals.tokens_estimated |= call.estimated
+        self._cost += call.cost or 0.0
+        self._has_priced_call |= call.rates is not None
+        totals.unpriced_turns += call.rates is None and call.billed
 
     def _dead_tokens(self) -> Iterable[int]:
         """For each turn, the size of the dead blocks in its window."""
@@ -223,24 +223,24 @@ class Meter:
         if number == len(self.steps):
             return self.window.blocks
         blocks: list[Block] = []
-        for step in self.steps[:number]:
-            advance(blocks, step.turn)
+        for call in self.steps[:number]:
+            advance(blocks, call.turn)
         return blocks
 
 
-def _report(step: MeteredCall) -> TurnReport:
-    info, output = step.turn.info, step.turn.output
+def _turn_report(call: MeteredCall) -> TurnReport:
+    info, output = call.turn.info, call.turn.output
     return TurnReport(
-        number=step.number,
-        input_tokens=step.input_tokens,
-        output_tokens=step.output_tokens,
-        cache_read_tokens=step.cache_read_tokens,
-        cache_write_tokens=step.cache_write_tokens,
-        cost_usd=step.cost,
-        tokens_estimated=step.estimated,
-        output_estimated=step.output_estimated,
-        composition=step.composition(),
-        model=step.model,
+        number=call.number,
+        input_tokens=call.input_tokens,
+        output_tokens=call.output_tokens,
+        cache_read_tokens=call.cache_read_tokens,
+        cache_write_tokens=call.cache_write_tokens,
+        cost_usd=call.cost,
+        tokens_estimated=call.estimated,
+        output_estimated=call.output_estimated,
+        composition=call.composition(),
+        model=call.model,
         started_at=info.started_at,
         tools=[block.part.name or "" for block in output if block.part.category == "tool_calls"],
         error=info.error,

@@ -18,18 +18,18 @@ class MeteredCall(Struct, kw_only=True, dict=True):
     output_tokens: int
     cache_read_tokens: int
     cache_write_tokens: int
-    estimated: bool
+    estimated: bool  # the trace has no usable count of the input
     output_estimated: bool
     billed: bool  # a call that failed without a count cost nothing
     usage: Usage  # the counts above, with the rest that bears on the price
     rates: Rates | None
-    passes_cost: float
+    passes_cost: float  # dollars, for the work on the provider's side
     visible: dict[Category, int]  # the blocks' sizes, before any scaling down
     visible_tokens: int
-    new: list[WindowBlock]
+    new: list[WindowBlock]  # in the window for the first time
     new_tokens: int
-    left: list[WindowBlock]
-    edit: Edit | None
+    left: list[WindowBlock]  # in the previous window, and not in this one
+    edit: Edit | None  # None if the turn only appends to the window
 
     @property
     def number(self) -> int:
@@ -37,7 +37,7 @@ class MeteredCall(Struct, kw_only=True, dict=True):
 
     @property
     def scale(self) -> float:
-        """Below 1 when the blocks add up to more than the provider counted."""
+        """The factor that fits the blocks' sizes to the count: 1, or less if they exceed it."""
         visible = self.visible_tokens
         return self.input_tokens / visible if visible > self.input_tokens else 1.0
 

@@ -44,11 +44,13 @@ def look_up(model: str, provider: str | None, server: str | None) -> ModelInfo |
 def _is_local(model: str, provider: str, server: str) -> bool:
     if _LOCAL_RUNNER.match(model) or _LOCAL_RUNNER.match(provider) or _LOCAL_BUILD.search(model):
         return True
-    # A nearby server that answers for a closed model is a proxy, and the maker still bills.
-    return _is_nearby(server.rpartition(":")[0].strip("[]")) and not _CLOSED_WEIGHTS.search(model)
+    # A private server that answers for a closed model is a proxy, and the maker still bills.
+    return _is_private_host(server.rpartition(":")[0].strip("[]")) and not _CLOSED_WEIGHTS.search(
+        model
+    )
 
 
-def _is_nearby(host: str) -> bool:
+def _is_private_host(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_private
     except ValueError:

@@ -20,18 +20,18 @@ from rotscope_analyzers.tokens.price_list import LARGE_WINDOW_SUFFIX, look_up
 if TYPE_CHECKING:
     from genai_prices.types import TieredPrices
 
-Prices = tuple[tuple[str, Decimal | float], ...]
+Prices = tuple[tuple[str, Decimal | float], ...]  # pairs of a kind and its price
 
 _OVERRIDABLE = ("input", "output", "cache_read", "cache_write")
 # Each kind of token, and the kind whose rate it has when none of its own is known.
-_DEFAULTS = {
+_FALLBACK_KINDS = {
     "cache_read": "input",
     "cache_write": "input",
     "cache_write_1h": "cache_write",
     "input_audio": "input",
     "output_audio": "output",
 }
-_HOUR_OVER_INPUT = 2  # what Anthropic charges for a write that lasts an hour
+_HOUR_WRITE_FACTOR = 2  # times the input rate: what Anthropic charges for a one-hour write
 
 
 class Rates(Struct, frozen=True):
@@ -73,7 +73,7 @@ class Rates(Struct, frozen=True):
             + (fresh - written - audio) * self.input
         )
 
-    def times(self, factor: float) -> Rates:
+    def scaled(self, factor: float) -> Rates:
         return Rates(*(rate * factor for rate in astuple(self)))
 
 
@@ -93,11 +93,11 @@ class ModelPricing:
         server: str | None = None,
     ) -> None:
         names = [name for name in (model, other_name) if name]
-        own = _override(names or [""], overrides)
+        own = _merged_overrides(names or [""], overrides)
         self._listed = next(filter(None, (look_up(n, provider, server) for n in names)), None)
         self._own_prices: Prices = tuple((kind, own[kind]) for kind in _OVERRIDABLE if kind in own)
-        self.has_own_prices = bool(self._own_prices)
-        self.declared_window: int | None = own.get("window")
+        self.has_own_prices = bool(self._own_prices)  # from the user's settings
+        self.declared_window: int | None = own.get("window")  # from the user's settings
         self.listed_window = self._listed.context_window if self._listed else None
         if any(name.lower().endswith(LARGE_WINDOW_SUFFIX) for name in names):
             self.listed_window = 1_000_000
@@ -113,11 +113,13 @@ class ModelPricing:
             return ()
         # Each provider has its own word for a tier.
         context = dict.fromkeys(("speed", "service_tier", "processing"), tier) if tier else None
-        prices = vars(self._listed.get_prices(_moment(started_at), context)).items()
-        return tuple([(key, _at_size(price, size)) for key, price in prices if price is not None])
+        prices = vars(self._listed.get_prices(_pricing_time(started_at), context)).items()
+        return tuple(
+            [(key, _price_at_size(price, size)) for key, price in prices if price is not None]
+        )
 
 
-def _at_size(price: Decimal | TieredPrices, size: int) -> Decimal:
+def _price_at_size(price: Decimal | TieredPrices, size: int) -> Decimal:
     if isinstance(price, Decimal | float | int):
         return price
     return next((tier.price for tier in reversed(price.tiers) if size > tier.start), price.base)
@@ -126,13 +128,15 @@ def _at_size(price: Decimal | TieredPrices, size: int) -> Decimal:
 @lru_cache(maxsize=256)
 def _rates(listed_prices: Prices, own_prices: Prices) -> Rates | None:
     listed, own = ({k: float(v) for k, v in each} for each in (listed_prices, own_prices))
-    prices = {k: listed[f"{k}_mtok"] for k in (*_OVERRIDABLE, *_DEFAULTS) if f"{k}_mtok" in listed}
+    prices = {
+        k: listed[f"{k}_mtok"] for k in (*_OVERRIDABLE, *_FALLBACK_KINDS) if f"{k}_mtok" in listed
+    }
     prices |= own
     if "input" not in prices or "output" not in prices:
         return None
     if "input" in own:
-        prices["cache_write_1h"] = own["input"] * _HOUR_OVER_INPUT
-    for kind, default in _DEFAULTS.items():
+        prices["cache_write_1h"] = own["input"] * _HOUR_WRITE_FACTOR
+    for kind, default in _FALLBACK_KINDS.items():
         prices.setdefault(kind, prices[default])
     return Rates(
         **{kind: price / 1e6 for kind, price in prices.items()},
@@ -141,7 +145,7 @@ def _rates(listed_prices: Prices, own_prices: Prices) -> Rates | None:
     )
 
 
-def _override(names: list[str], overrides: Mapping[str, ModelSettings]) -> dict[str, Any]:
+def _merged_overrides(names: list[str], overrides: Mapping[str, ModelSettings]) -> dict[str, Any]:
     """The entries that match, merged: the first name wins, an exact key, then the longer glob."""
     merged: dict[str, Any] = {}
     for name in map(str.lower, reversed(names)):
@@ -151,7 +155,7 @@ def _override(names: list[str], overrides: Mapping[str, ModelSettings]) -> dict[
     return merged
 
 
-def _moment(started_at: float | None) -> datetime:
+def _pricing_time(started_at: float | None) -> datetime:
     if started_at is not None:
         with suppress(OverflowError, OSError, ValueError):
             return datetime.fromtimestamp(started_at, UTC)

@@ -33,90 +33,96 @@ _OPERATION = re.compile(r'"(?:command|action|operation)": ?"(\w{1,30})"')
 
 
 class Timeline:
-    """Reads each step once, however often a growing run is reported."""
+    """Builds the timeline's events. It reads each call once, however often it is asked."""
 
-    def __init__(self, steps: Sequence[MeteredCall], window_blocks: dict[int, WindowBlock]) -> None:
-        self._steps, self._window_blocks = steps, window_blocks
-        self._read = 0
-        self._request: Block | None = None
+    def __init__(self, calls: Sequence[MeteredCall], window_blocks: dict[int, WindowBlock]) -> None:
+        self._calls, self._window_blocks = calls, window_blocks
+        self._calls_read = 0
+        self._last_request: Block | None = None
         self._events: list[TimelineEvent] = []
-        self._writes: dict[int, WindowBlock] = {}  # by position; the next call corrects their sizes
+        # By index in `_events`. The next call corrects their sizes.
+        self._memory_writes: dict[int, WindowBlock] = {}
 
     def events(self) -> list[TimelineEvent]:
-        for index in range(self._read, len(self._steps)):
-            self._add(self._steps[index], self._steps[index - 1] if index else None)
-        self._read = len(self._steps)
+        for index in range(self._calls_read, len(self._calls)):
+            self._add(self._calls[index], self._calls[index - 1] if index else None)
+        self._calls_read = len(self._calls)
         events = list(self._events)
-        for position, held in self._writes.items():
-            events[position] = replace(events[position], tokens=held.tokens)
+        for position, window_block in self._memory_writes.items():
+            events[position] = replace(events[position], tokens=window_block.tokens)
         return events
 
-    def _add(self, step: MeteredCall, before: MeteredCall | None) -> None:
+    def _add(self, call: MeteredCall, before: MeteredCall | None) -> None:
         events = self._events
-        for block in (held.block for held in step.new):
+        for block in (each.block for each in call.new):
             if block.part.category == "user" and block.part.text and not block.part.injected:
-                self._request = block
+                self._last_request = block
         if before:
-            events += _losses(step, before, self._request)
-        events += _loads(step, self._request)
-        for block in step.turn.output:
-            if target := _memory_written(block):
-                self._writes[len(events)] = self._window_blocks[block.id]
-                events.append(_event("memory_write", step, f"Wrote to {target}", 0, block))
-        if error := step.turn.info.error:
-            events.append(_event("error", step, f"The call failed: {shorten(error)}", 0, None))
+            events += _removal_events(call, before, self._last_request)
+        events += _load_events(call, self._last_request)
+        for block in call.turn.output:
+            if target := _memory_write_target(block):
+                self._memory_writes[len(events)] = self._window_blocks[block.id]
+                events.append(_event("memory_write", call, f"Wrote to {target}", 0, block))
+        if error := call.turn.info.error:
+            events.append(_event("error", call, f"The call failed: {shorten(error)}", 0, None))
 
 
-def _loads(step: MeteredCall, request: Block | None) -> Iterator[TimelineEvent]:
+def _load_events(call: MeteredCall, request: Block | None) -> Iterator[TimelineEvent]:
     for category, (kind, verb, noun) in _LOADS.items():
-        loaded = [held for held in step.new if held.block.part.category == category]
+        loaded = [each for each in call.new if each.block.part.category == category]
         if category == "skills":  # one with no name is the list of those on offer
-            loaded = [held for held in loaded if held.block.part.name or held.call]
+            loaded = [each for each in loaded if each.block.part.name or each.call]
         if loaded:
-            parts = [held.block.part for held in loaded]
+            parts = [each.block.part for each in loaded]
             names = ", ".join(dict.fromkeys(part.name for part in parts if part.name))
-            summary = f"{verb} {_count(len(loaded), noun)}" + (names and f": {shorten(names)}")
-            cause = loaded[0].call or _call_naming(step, parts[0].name) or request
-            yield _event(kind, step, summary, sum(held.tokens for held in loaded), cause)
+            summary = f"{verb} {_counted(len(loaded), noun)}" + (names and f": {shorten(names)}")
+            cause = loaded[0].call or _tool_call_naming(call, parts[0].name) or request
+            yield _event(kind, call, summary, sum(each.tokens for each in loaded), cause)
 
 
-def _call_naming(step: MeteredCall, name: str | None) -> Block | None:
-    """Frameworks often answer a call to load something with a message of their own."""
-    calls = (t.block for t in step.new if t.block.part.category == "tool_calls")
-    return next((call for call in calls if name and name in call.part.text), None)
+def _tool_call_naming(call: MeteredCall, name: str | None) -> Block | None:
+    """The tool call, new in this window, whose arguments hold the name.
+
+    Frameworks often answer a call to load something with a message of their own.
+    """
+    tool_calls = (each.block for each in call.new if each.block.part.category == "tool_calls")
+    return next((block for block in tool_calls if name and name in block.part.text), None)
 
 
-def _losses(
-    step: MeteredCall, before: MeteredCall, request: Block | None
+def _removal_events(
+    call: MeteredCall, before: MeteredCall, request: Block | None
 ) -> Iterator[TimelineEvent]:
-    drop = max(before.input_tokens - step.input_tokens, 0)
-    if (target := step.turn.rewound_to) is not None:
+    drop = max(before.input_tokens - call.input_tokens, 0)
+    if (target := call.turn.rewound_to) is not None:
         summary = f"Went back to turn {target}" if target else "Went back to the start"
-        yield _event("rewind", step, summary, drop, request)
-    if step.turn.compacted:
-        summary = f"Compacted from {before.input_tokens:,} to {step.input_tokens:,} tokens"
-        cause = next((t.block for t in step.new if t.block.part.category == "summary"), request)
-        yield _event("compaction", step, summary, drop, cause)
-    if target is not None or step.turn.compacted:
+        yield _event("rewind", call, summary, drop, request)
+    if call.turn.compacted:
+        summary = f"Compacted from {before.input_tokens:,} to {call.input_tokens:,} tokens"
+        cause = next(
+            (each.block for each in call.new if each.block.part.category == "summary"), request
+        )
+        yield _event("compaction", call, summary, drop, cause)
+    if target is not None or call.turn.compacted:
         return
-    if evicted := _evicted(step):
-        kinds = Counter(held.block.part.category.replace("_", " ") for held in evicted)
+    if evicted := _evicted(call):
+        kinds = Counter(each.block.part.category.replace("_", " ") for each in evicted)
         listed = ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common())
-        tokens = sum(held.tokens for held in evicted)
-        yield _event("eviction", step, f"Dropped from the window: {listed}", tokens, request)
-    elif drop >= _UNEXPLAINED_DROP and step.is_comparable_with(before) and not step.left:
+        tokens = sum(each.tokens for each in evicted)
+        yield _event("eviction", call, f"Dropped from the window: {listed}", tokens, request)
+    elif drop >= _UNEXPLAINED_DROP and call.is_comparable_with(before) and not call.left:
         summary = f"The window shrank by {drop:,} tokens; the trace does not say what left"
-        yield _event("eviction", step, summary, drop, request)
+        yield _event("eviction", call, summary, drop, request)
 
 
-def _evicted(step: MeteredCall) -> list[WindowBlock]:
+def _evicted(call: MeteredCall) -> list[WindowBlock]:
     """What left, apart from old reasoning and from a preamble that was only rewritten."""
-    arrived = {held.block.part.category for held in step.new}
+    arrived = {each.block.part.category for each in call.new}
     routine = {"reasoning"} | arrived & {"system", "tool_definitions", "memory", "skills"}
-    return [held for held in step.left if held.block.part.category not in routine]
+    return [each for each in call.left if each.block.part.category not in routine]
 
 
-def _memory_written(block: Block) -> str | None:
+def _memory_write_target(block: Block) -> str | None:
     part = block.part
     if part.category != "tool_calls" or not part.name:
         return None
@@ -137,13 +143,13 @@ def _is_memory_tool(name: str) -> bool:
 
 
 def _event(
-    kind: EventKind, step: MeteredCall, summary: str, tokens: int, cause: Block | None
+    kind: EventKind, call: MeteredCall, summary: str, tokens: int, cause: Block | None
 ) -> TimelineEvent:
     trigger = cite(cause, "trigger") if cause and cause.part.text else None
     return TimelineEvent(
-        kind=kind, turn=step.number, summary=summary, tokens=tokens, trigger=trigger
+        kind=kind, turn=call.number, summary=summary, tokens=tokens, trigger=trigger
     )
 
 
-def _count(count: int, noun: str) -> str:
+def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}" + "s" * (count != 1)

@@ -48,12 +48,16 @@ def previous_attempt(run: Run, report: RunReport, number: int) -> AttemptDiff | 
         f for f in report.findings if f.kind == "loop" and f.origin_turn < number <= f.last_turn
     )
     start = max((loop.origin_turn for loop in loops), default=None)
-    looped = [m for b in attempts[:5] if start and (m := _last_in_loop(run, start, number, b))]
-    matches = looped or [m for block in attempts[:5] if (m := _closest(run, number, block))]
+    loop_matches = [
+        m for b in attempts[:5] if start and (m := _last_in_loop(run, start, number, b))
+    ]
+    matches = loop_matches or [
+        m for block in attempts[:5] if (m := _closest_match(run, number, block))
+    ]
     if not matches:
         return None
     _, old, new = max(matches, key=lambda match: match[0])
-    before, after = _result(run, old), _result(run, new)
+    before, after = _result_text(run, old), _result_text(run, new)
     return AttemptDiff(
         previous_turn=old.turn,
         tool=new.part.name if calls else None,
@@ -71,14 +75,16 @@ def _last_in_loop(
     run: Run, start: int, number: int, block: Block
 ) -> tuple[float, Block, Block] | None:
     """The latest of the loop's calls that is much like this one, or that failed as it did."""
-    failure = _result(run, block, failed=True)
-    for score, other, _ in _scored(run.turns[start - 1 : number - 1], block):
-        if score >= MIN_SIMILARITY or (failure and failure == _result(run, other, failed=True)):
+    failure = _result_text(run, block, failed=True)
+    for score, other, _ in _scored_earlier_blocks(run.turns[start - 1 : number - 1], block):
+        if score >= MIN_SIMILARITY or (
+            failure and failure == _result_text(run, other, failed=True)
+        ):
             return score, other, block
     return None
 
 
-def _scored(turns: Sequence[Turn], block: Block) -> list[tuple[float, Block, Block]]:
+def _scored_earlier_blocks(turns: Sequence[Turn], block: Block) -> list[tuple[float, Block, Block]]:
     """The blocks of its kind in these turns, the latest first, with how alike they are."""
     earlier = (
         other
@@ -93,18 +99,19 @@ def _scored(turns: Sequence[Turn], block: Block) -> list[tuple[float, Block, Blo
     ]
 
 
-def _closest(run: Run, number: int, block: Block) -> tuple[float, Block, Block] | None:
-    scored = _scored(run.turns[: number - 1], block)
+def _closest_match(run: Run, number: int, block: Block) -> tuple[float, Block, Block] | None:
+    """The most alike of the earlier blocks, or the call that this one retries, with its score."""
+    scored = _scored_earlier_blocks(run.turns[: number - 1], block)
     best = max(scored, key=lambda match: match[0], default=None)  # the latest among equals
     if best and best[0] >= MIN_SIMILARITY:
         return best
     # A call that fails just as the last one did is a retry, however much was reworded.
-    failure = _result(run, block, failed=True)
-    retry = failure and scored and failure == _result(run, scored[0][1], failed=True)
+    failure = _result_text(run, block, failed=True)
+    retry = failure and scored and failure == _result_text(run, scored[0][1], failed=True)
     return scored[0] if retry else None
 
 
-def _result(run: Run, call: Block, failed: bool = False) -> str | None:
+def _result_text(run: Run, call: Block, failed: bool = False) -> str | None:
     results = (
         block.part.text
         for block in run.blocks()
@@ -128,11 +135,11 @@ def _terms(block: Block) -> list[str]:
 def _diff(old: list[str], new: list[str]) -> list[tuple[Change, str]]:
     pieces: list[tuple[Change, str]] = []
     removed = added = ""
-    for step in Indel.opcodes(old, new):
-        was = "".join(old[step.src_start : step.src_end])
-        now = "".join(new[step.dest_start : step.dest_end])
-        # A space that two rewritten phrases happen to share would cut them into confetti.
-        if step.tag != "equal" or ((removed or added) and now.isspace()):
+    for opcode in Indel.opcodes(old, new):
+        was = "".join(old[opcode.src_start : opcode.src_end])
+        now = "".join(new[opcode.dest_start : opcode.dest_end])
+        # A space that two rewritten phrases happen to share would cut them into many small pieces.
+        if opcode.tag != "equal" or ((removed or added) and now.isspace()):
             removed, added = removed + was, added + now
             continue
         if len(now) > 3 * CONTEXT_CHARS:

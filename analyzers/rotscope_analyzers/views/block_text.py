@@ -24,6 +24,7 @@ _TOOLS = ToolSettings()
 
 
 def readable(block: Block) -> str:
+    """The block's text, with a call's arguments one to a line."""
     return unpacked(block.part.text) if block.part.category == "tool_calls" else block.part.text
 
 

@@ -37,9 +37,9 @@ LEAD_CHARS = 600  # shown before a mark that lies deep in a block
 MAP_POINTS = 250
 MAX_BELIEFS = 60
 MAX_FINDINGS = 200
-SPOKEN: tuple[Category, ...] = ("user", "assistant", "summary")
-_TROUBLE: tuple[BeliefState, ...] = ("refuted", "broken", "retracted", "evicted", "hardened")
-_OFFERED: tuple[BeliefKind, ...] = ("goal", "rule", "claim", "value")
+MESSAGE_CATEGORIES: tuple[Category, ...] = ("user", "assistant", "summary")
+_TROUBLE_STATES: tuple[BeliefState, ...] = ("refuted", "broken", "retracted", "evicted", "hardened")
+_OFFERED_KINDS: tuple[BeliefKind, ...] = ("goal", "rule", "claim", "value")
 
 
 class SearchTarget(Struct, frozen=True):
@@ -101,24 +101,24 @@ class ConversationView(Struct, kw_only=True):
     focus: Stop | None  # what to bring into view
 
 
-def conversation(run: Run, report: RunReport, sought: SearchTarget) -> ConversationView:
+def conversation(run: Run, report: RunReport, target: SearchTarget) -> ConversationView:
     count = min(len(run.turns), len(report.turns))
     by_turn: dict[int, list[Block]] = defaultdict(list)
     for block in run.blocks():
         by_turn[min(max(block.turn, 1), count)].append(block)
     marks: dict[int, list[Span]] = {}
     stops = []
-    if sought.phrase.strip():
-        stops = list(_phrase_stops(by_turn, sought.phrase, marks))
-    elif sought.belief is not None and sought.belief < len(report.beliefs):
-        stops = list(_belief_stops(by_turn, report, report.beliefs[sought.belief], marks))
-    stop = min(sought.stop or 1, len(stops)) if stops and (sought.stop or not sought.turn) else None
-    focus = stops[stop - 1] if stop else _quoted(by_turn, sought, count, marks)
+    if target.phrase.strip():
+        stops = list(_phrase_stops(by_turn, target.phrase, marks))
+    elif target.belief is not None and target.belief < len(report.beliefs):
+        stops = list(_belief_stops(by_turn, report, report.beliefs[target.belief], marks))
+    stop = min(target.stop or 1, len(stops)) if stops and (target.stop or not target.turn) else None
+    focus = stops[stop - 1] if stop else _quote_stop(by_turn, target, count, marks)
     first = ((focus.turn if focus else 1) - 1) // PAGE_TURNS * PAGE_TURNS + 1
     page = range(first, min(first + PAGE_TURNS, count + 1))
     placed = [(number, block) for number in page for block in by_turn[number]]
     calls = calls_by_result(block for _, block in placed)
-    share = max(PAGE_CHARS // max(len(placed), 1), 200)
+    chars_per_block = max(PAGE_CHARS // max(len(placed), 1), 200)
     alarms = [finding for finding in report.findings if finding.severity != "info"]
     notes = [finding for finding in report.findings if finding.severity == "info"]
     findings = [f for f in alarms if any(n in page for n in (f.origin_turn, f.turn, f.closed_turn))]
@@ -132,7 +132,7 @@ def conversation(run: Run, report: RunReport, sought: SearchTarget) -> Conversat
                 report,
                 calls.get(block.id),
                 marks.get(block.id, []),
-                MESSAGE_CHARS if focus and focus.block_id == block.id else share,
+                MESSAGE_CHARS if focus and focus.block_id == block.id else chars_per_block,
             )
             for number, block in placed
         ],
@@ -142,7 +142,7 @@ def conversation(run: Run, report: RunReport, sought: SearchTarget) -> Conversat
         windows=thinned([turn.input_tokens for turn in report.turns], MAP_POINTS),
         alarm_turns=sorted({finding.turn for finding in alarms}),
         compaction_turns=[event.turn for event in report.events if event.kind == "compaction"],
-        beliefs=_choices(report, sought.belief),
+        beliefs=_belief_choices(report, target.belief),
         stops=stops,
         stop=stop,
         focus=focus,
@@ -152,16 +152,16 @@ def conversation(run: Run, report: RunReport, sought: SearchTarget) -> Conversat
 def _phrase_stops(
     by_turn: dict[int, list[Block]], phrase: str, marks: dict[int, list[Span]]
 ) -> Iterator[Stop]:
-    """Adds to `marks`. A call is also found by its tool's name."""
+    """A stop for each turn with the phrase, or a call to a tool so named. Adds to `marks`."""
     for number, blocks in sorted(by_turn.items()):
-        holders = []
+        matching_ids = []
         for block in blocks:
             name = block.part.name or "" if block.part.category == "tool_calls" else ""
             if (spans := find_phrase(readable(block), phrase)) or find_phrase(name, phrase):
                 marks[block.id] = spans
-                holders.append(block.id)
-        if holders:
-            yield Stop(number, holders[0])
+                matching_ids.append(block.id)
+        if matching_ids:
+            yield Stop(number, matching_ids[0])
 
 
 def _belief_stops(
@@ -170,7 +170,7 @@ def _belief_stops(
     belief: Belief,
     marks: dict[int, list[Span]],
 ) -> Iterator[Stop]:
-    """Adds to `marks`."""
+    """A stop for each change of the belief's state. Adds to `marks`."""
     own = (f for f in report.findings if f.belief and _is_about(f.belief, belief))
     evidence = [each for finding in own for each in finding.evidence]
     for change in belief.history:
@@ -198,26 +198,33 @@ def _is_about(believed: str, belief: Belief) -> bool:
     return words in belief.text or belief.text in words
 
 
-def _quoted(
-    by_turn: dict[int, list[Block]], sought: SearchTarget, count: int, marks: dict[int, list[Span]]
+def _quote_stop(
+    by_turn: dict[int, list[Block]], target: SearchTarget, count: int, marks: dict[int, list[Span]]
 ) -> Stop | None:
     """The named block, or else the one of that turn that has the quote. Adds to `marks`."""
-    named = [(n, b) for n, blocks in by_turn.items() for b in blocks if b.id == sought.block]
-    if not (named or sought.turn) or not count:
+    named = [(n, b) for n, blocks in by_turn.items() for b in blocks if b.id == target.block]
+    if not (named or target.turn) or not count:
         return None
-    asked = min(sought.turn or 1, count)
+    asked = min(target.turn or 1, count)
     for number, block in (*named, *((asked, block) for block in by_turn[asked])):
-        if spans := find_quote(readable(block), sought.quote):
+        if spans := find_quote(readable(block), target.quote):
             marks[block.id] = spans
             return Stop(number, block.id)
-    return Stop(named[0][0], sought.block) if named else Stop(asked, None)
+    return Stop(named[0][0], target.block) if named else Stop(asked, None)
 
 
 def _entry(
-    block: Block, turn: int, report: RunReport, call: Block | None, marks: list[Span], most: int
+    block: Block,
+    turn: int,
+    report: RunReport,
+    call: Block | None,
+    marks: list[Span],
+    max_chars: int,
 ) -> ConversationEntry:
     part, text = block.part, readable(block)
-    size = min(most, MESSAGE_CHARS if part.category in SPOKEN or marks else FOLDED_CHARS)
+    size = min(
+        max_chars, MESSAGE_CHARS if part.category in MESSAGE_CATEGORIES or marks else FOLDED_CHARS
+    )
     is_deep = marks and marks[0][1] > size
     start = max(marks[0][0] - min(LEAD_CHARS, size // 4), 0) if is_deep else 0
     return ConversationEntry(
@@ -239,17 +246,17 @@ def _entry(
     )
 
 
-def _choices(report: RunReport, chosen: int | None) -> list[BeliefChoice]:
-    """Those in trouble first, then the longest-lived."""
+def _belief_choices(report: RunReport, chosen: int | None) -> list[BeliefChoice]:
+    """The beliefs to offer: the chosen one, then those in trouble, then the longest-lived."""
     offered = [
         (index, belief)
         for index, belief in enumerate(report.beliefs)
-        if belief.history and (belief.kind in _OFFERED or index == chosen)
+        if belief.history and (belief.kind in _OFFERED_KINDS or index == chosen)
     ]
     offered.sort(
         key=lambda pair: (
             pair[0] != chosen,
-            not any(change.state in _TROUBLE for change in pair[1].history),
+            not any(change.state in _TROUBLE_STATES for change in pair[1].history),
             -len(pair[1].history),
         )
     )

@@ -13,7 +13,7 @@ from rotscope_analyzers.statistics import MIN_RUNS, Interval
 
 Dimension = Literal["day", "model", "version"]
 
-SIDE_DAYS = 7  # with runs, on each side of a step
+SIDE_DAYS = 7  # days with runs that are compared on each side of a day
 MAX_CHANGES = 10
 
 
@@ -25,6 +25,7 @@ class RunGroup(Struct, frozen=True):
     hits: dict[str, int]  # runs with each kind of finding, and with ANY_ROT
 
     def count(self, kind: str) -> tuple[int, int]:
+        """The runs with this kind of finding, and all the runs."""
         return self.hits.get(kind, 0), self.runs
 
 
@@ -49,7 +50,7 @@ class RateChange(Struct, frozen=True):
     day: str | None = None  # on which it stepped, for a change between days
 
 
-def steps(days: Sequence[RunGroup]) -> list[GroupComparison]:
+def day_comparisons(days: Sequence[RunGroup]) -> list[GroupComparison]:
     """For each day but the first: it and the days after it, against the days before it."""
     return [
         GroupComparison("day", _pooled(days[:n][-SIDE_DAYS:]), _pooled(days[n : n + SIDE_DAYS]))
@@ -58,12 +59,12 @@ def steps(days: Sequence[RunGroup]) -> list[GroupComparison]:
 
 
 def changes(comparisons: Sequence[GroupComparison]) -> list[RateChange]:
-    """The largest first. A step shows on the days around it too, so only its sharpest is kept."""
+    """Changes beyond chance, largest first. One that shows on several days keeps its clearest."""
     tests = [(c, kind) for c in comparisons for kind in sorted(c.before.hits | c.after.hits)]
     # Dozens of rates are compared at once; at 95% each, one would nearly always seem to move.
     confidence = statistics.shared_confidence(len(tests))
     found: dict[object, RateChange] = {}
-    for each, kind in sorted(tests, key=lambda test: _sharpness(*test)):
+    for each, kind in sorted(tests, key=lambda test: _chi_squared(*test)):
         before, after = each.before, each.after
         difference = statistics.rate_difference(before.count(kind), after.count(kind), confidence)
         if difference.excludes_zero:
@@ -73,7 +74,7 @@ def changes(comparisons: Sequence[GroupComparison]) -> list[RateChange]:
     return sorted(found.values(), key=lambda change: -abs(change.difference.estimate))[:MAX_CHANGES]
 
 
-def _sharpness(comparison: GroupComparison, kind: str) -> float:
+def _chi_squared(comparison: GroupComparison, kind: str) -> float:
     """Pearson's chi-squared of the two sides."""
     (old, before), (new, after) = comparison.before.count(kind), comparison.after.count(kind)
     hits, runs = old + new, before + after

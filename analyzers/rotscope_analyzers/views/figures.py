@@ -20,4 +20,5 @@ def spend(count: int, amount: float | None, estimated: bool = False) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """The count with its noun: "1 run", "2 runs"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

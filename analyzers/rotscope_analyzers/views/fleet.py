@@ -24,9 +24,12 @@ MAX_DAYS = 60
 MAX_GROUPS = 12
 MAX_POINTS = 500
 MAX_ROWS = 10
-RECOVERY_STEPS = (0, 3, 6, 11, 21, 51)  # the fewest turns of each bucket
-_BUCKETS = (*(f"{a}–{b - 1}" for a, b in pairwise(RECOVERY_STEPS)), f"{RECOVERY_STEPS[-1]}+")
-_LAST_DATE = 253_402_300_800  # the year 10000, which datetime cannot hold
+RECOVERY_BUCKET_STARTS = (0, 3, 6, 11, 21, 51)  # the fewest turns of each bucket
+_BUCKETS = (
+    *(f"{a}–{b - 1}" for a, b in pairwise(RECOVERY_BUCKET_STARTS)),
+    f"{RECOVERY_BUCKET_STARTS[-1]}+",
+)
+_MAX_TIMESTAMP = 253_402_300_800  # the year 10000, which datetime cannot hold
 
 
 class OnsetPoint(Struct, frozen=True):
@@ -51,7 +54,7 @@ class RunLoop(Struct, frozen=True):
 
 
 class FleetView(Struct, kw_only=True):
-    """Side calls count only in money and tokens, and runs with no verdict not in the rates."""
+    """Many runs, summed. Side calls count only in cost, and runs with no verdict in no rate."""
 
     overall: RunGroup
     verdicts: dict[Verdict, int]
@@ -94,23 +97,23 @@ FIGURE_TERMS: dict[str, Callable[[RunSummary, str], bool]] = {
 
 
 def counted(summaries: Iterable[RunSummary], terms: Iterable[str]) -> list[RunSummary]:
-    """The runs behind a figure. Raises KeyError for a term that is not known."""
+    """The runs that meet all these `FIGURE_TERMS`. Raises KeyError for an unknown term."""
     tests = [(FIGURE_TERMS[name], value) for name, _, value in (t.partition(":") for t in terms)]
     return [run for run in summaries if all(test(run, value) for test, value in tests)]
 
 
 def fleet(summaries: Iterable[RunSummary], left_out: int = 0) -> FleetView:
-    billed = sorted(summaries, key=lambda run: (run.started_at or 0, run.id))
-    runs = counted(billed, ["runs"])
+    all_runs = sorted(summaries, key=lambda run: (run.started_at or 0, run.id))
+    runs = counted(all_runs, ["runs"])
     judged = counted(runs, ["judged"])
     days = _groups(judged, _day)[-MAX_DAYS:]
     models = sorted(_groups(judged, _named_model), key=lambda g: -g.runs)[:MAX_GROUPS]
-    lines = _versions_by_agent(judged)
+    version_lists = _versions_by_agent(judged)
     pairs = [GroupComparison("model", models[0], other) for other in models[1:]]
-    for line in lines:
-        tried = [version for version in line if version.runs >= MIN_RUNS][-MAX_GROUPS:]
+    for versions in version_lists:
+        tried = [version for version in versions if version.runs >= MIN_RUNS][-MAX_GROUPS:]
         pairs += (GroupComparison("version", old, new) for old, new in pairwise(tried))
-    pairs = [pair for pair in (*pairs, *drift.steps(days)) if pair.has_enough_runs]
+    pairs = [pair for pair in (*pairs, *drift.day_comparisons(days)) if pair.has_enough_runs]
     onsets = [
         OnsetPoint(run.id, run.task, run.verdict, run.onset_turn, run.onset_tokens)
         for run in judged
@@ -121,12 +124,12 @@ def fleet(summaries: Iterable[RunSummary], left_out: int = 0) -> FleetView:
     return FleetView(
         overall=_group("all runs", judged),
         verdicts=dict(Counter(run.verdict for run in runs)),
-        cost_usd=_known_sum(run.totals.cost_usd for run in billed),
-        wasted_usd=_known_sum(run.totals.wasted_usd for run in billed),
-        wasted_tokens=sum(run.totals.wasted_tokens for run in billed),
-        tokens_estimated=any(run.totals.tokens_estimated for run in billed),
-        unpriced_runs=sum(run.totals.cost_usd is None for run in billed),
-        groups={"day": days, "model": models, "version": _newest(lines)},
+        cost_usd=_known_sum(run.totals.cost_usd for run in all_runs),
+        wasted_usd=_known_sum(run.totals.wasted_usd for run in all_runs),
+        wasted_tokens=sum(run.totals.wasted_tokens for run in all_runs),
+        tokens_estimated=any(run.totals.tokens_estimated for run in all_runs),
+        unpriced_runs=sum(run.totals.cost_usd is None for run in all_runs),
+        groups={"day": days, "model": models, "version": _newest_versions(version_lists)},
         compared=list(dict.fromkeys(pair.dimension for pair in pairs)),
         changes=drift.changes(pairs),
         onsets=onsets[:: max(1, -(-len(onsets) // MAX_POINTS))],
@@ -134,16 +137,16 @@ def fleet(summaries: Iterable[RunSummary], left_out: int = 0) -> FleetView:
         recoveries=dict.fromkeys(_BUCKETS, 0) | Counter(map(_bucket, recoveries)),
         median_recovery=median_low(recoveries) if recoveries else None,
         open_episodes=sum(run.open_episodes for run in judged),
-        tools=_tool_waste(billed),
+        tools=_tool_waste(all_runs),
         loops=sorted(loops, key=lambda row: -row.loop.tokens)[:MAX_ROWS],
         comparisons=[pair for pair in pairs if pair.dimension != "day"],
-        side_calls=len(billed) - len(runs),
+        side_calls=len(all_runs) - len(runs),
         left_out=left_out,
     )
 
 
 def _day(run: RunSummary) -> str | None:
-    if run.started_at is None or not 0 < run.started_at < _LAST_DATE:
+    if run.started_at is None or not 0 < run.started_at < _MAX_TIMESTAMP:
         return None
     return datetime.fromtimestamp(run.started_at, UTC).date().isoformat()
 
@@ -158,7 +161,7 @@ def _group(name: str, runs: list[RunSummary]) -> RunGroup:
 
 
 def _groups(runs: list[RunSummary], key: Callable[[RunSummary], str | None]) -> list[RunGroup]:
-    """In the order of their first runs."""
+    """The runs grouped by a key, in the order of each group's first run."""
     members: dict[str, list[RunSummary]] = defaultdict(list)
     for run in runs:
         if name := key(run):
@@ -172,30 +175,32 @@ def _versions_by_agent(runs: list[RunSummary]) -> list[list[RunGroup]]:
     for run in runs:
         if run.agent_version:
             agents[run.agent][run.agent_version].append(run)
-    lines = [
-        [_group(_version(own[name][0]) or name, own[name]) for name in _in_order(own)]
+    version_lists = [
+        [_group(_version(own[name][0]) or name, own[name]) for name in _sorted_versions(own)]
         for own in agents.values()
     ]
-    return sorted(lines, key=lambda line: -sum(version.runs for version in line))
+    return sorted(version_lists, key=lambda versions: -sum(version.runs for version in versions))
 
 
-def _in_order(versions: dict[str, list[RunSummary]]) -> list[str]:
-    """As version numbers. Other names, such as commits, go by the time of their middle run."""
+def _sorted_versions(versions: dict[str, list[RunSummary]]) -> list[str]:
+    """The names sorted as version numbers; others, such as commits, by their median run's time."""
     try:
         return sorted(versions, key=Version)
     except ValueError:
         return sorted(versions, key=lambda v: median_low(r.started_at or 0 for r in versions[v]))
 
 
-def _newest(lines: list[list[RunGroup]]) -> list[RunGroup]:
-    """The rows are shared out among the agents, and each shows its latest versions."""
-    ages = sorted((age, n) for n, line in enumerate(lines) for age in range(len(line)))
+def _newest_versions(version_lists: list[list[RunGroup]]) -> list[RunGroup]:
+    """Each agent's latest versions, with MAX_GROUPS rows shared out among the agents."""
+    ages = sorted(
+        (age, n) for n, versions in enumerate(version_lists) for age in range(len(versions))
+    )
     rows = Counter(n for _, n in ages[:MAX_GROUPS])
-    return [version for n, count in rows.items() for version in lines[n][-count:]]
+    return [version for n, count in rows.items() for version in version_lists[n][-count:]]
 
 
 def _bucket(turns: int) -> str:
-    return _BUCKETS[max(bisect(RECOVERY_STEPS, turns) - 1, 0)]
+    return _BUCKETS[max(bisect(RECOVERY_BUCKET_STARTS, turns) - 1, 0)]
 
 
 def _tool_waste(runs: list[RunSummary]) -> list[ToolWaste]:
@@ -214,5 +219,5 @@ def _known_sum(amounts: Iterable[float | None]) -> float | None:
 
 
 def _named_model(run: RunSummary) -> str | None:
-    """Some exporters write "unknown" where they have no name, and that may be any model."""
+    """The run's model; None for "unknown", which some exporters write for any model."""
     return None if run.model == "unknown" else run.model

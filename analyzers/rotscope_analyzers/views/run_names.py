@@ -15,7 +15,7 @@ def run_name(run: RunSummary | RunReport) -> str:
     """Its project, date and task, as far as they are known."""
     role = {"main": "", "subagent": "sub-agent: ", "side": "side call: "}[run.kind]
     task = role + (run.task or PurePath(run.source).name or run.id)
-    date = clock(run.started_at, "%Y-%m-%d")
+    date = format_local_time(run.started_at, "%Y-%m-%d")
     return " · ".join(filter(None, (run.attributes.get("project"), date, task)))
 
 
@@ -23,9 +23,11 @@ def turn_time(report: RunReport, number: int, zone: bool = False) -> str:
     """The local time of a turn, with the date if the run began on another; "" if unknown."""
     if not 0 < number <= len(report.turns):
         return ""
-    moment = report.turns[number - 1].started_at
-    is_same_day = clock(moment, "%Y-%m-%d") == clock(report.started_at, "%Y-%m-%d")
-    return clock(moment, "%Y-%m-%d " * (not is_same_day) + "%H:%M" + " %Z" * zone)
+    timestamp = report.turns[number - 1].started_at
+    is_same_day = format_local_time(timestamp, "%Y-%m-%d") == format_local_time(
+        report.started_at, "%Y-%m-%d"
+    )
+    return format_local_time(timestamp, "%Y-%m-%d " * (not is_same_day) + "%H:%M" + " %Z" * zone)
 
 
 def resume_words(report: RunReport) -> list[str]:
@@ -37,8 +39,9 @@ def resume_words(report: RunReport) -> list[str]:
     )
 
 
-def clock(moment: float | None, layout: str) -> str:
+def format_local_time(timestamp: float | None, pattern: str) -> str:
+    """Unix seconds in a `strftime` pattern; "" if they are missing or out of range."""
     with suppress(OverflowError, OSError, ValueError):
-        if moment is not None:
-            return datetime.fromtimestamp(moment).astimezone().strftime(layout)
+        if timestamp is not None:
+            return datetime.fromtimestamp(timestamp).astimezone().strftime(pattern)
     return ""

@@ -36,7 +36,7 @@ CAUSE_NAMES: dict[Cause, str] = {
     "cache_break": "Other cache breaks",
     "output": "Output",
 }
-_NOT_A_TOOL: dict[Cause, str] = {
+_NON_TOOL_GROUPS: dict[Cause, str] = {
     "prompt": "(prompt and tools)",
     "history": "(messages and reasoning)",
     "dead": "(messages and reasoning)",
@@ -48,6 +48,7 @@ _REREADING = (
     f"the agent works as well after reading {REREAD_TOKENS // 1000}k tokens again"
     f" in {REREAD_CALLS} more calls"
 )
+# The advice for each measure, and what its replay assumes.
 _MEASURES: dict[Measure, tuple[str, str]] = {
     "clear_break": (
         "Clear before a break, and come back with `rotscope brief`",
@@ -136,7 +137,7 @@ class SpendView(Struct, kw_only=True):
 def spend(
     runs: Iterable[RunSummary], by: Grouping | None = None, period: Selection | None = None
 ) -> SpendView:
-    """Only the calls within the period count, to a quarter of an hour."""
+    """The runs' spending. Only the calls within the period count, to a quarter of an hour."""
     if by is None:
         runs = list(runs)
         by = "project" if any("project" in run.attributes for run in runs) else "model"
@@ -145,27 +146,29 @@ def spend(
     groups: dict[str, float] = defaultdict(float)
     savings: dict[Measure, float] = defaultdict(float)
     unpriced: Counter[str | None] = Counter()
-    counted: dict[str, RunSummary] = {}
+    included_runs: dict[str, RunSummary] = {}
     estimated = 0.0
     for run in runs:
-        for part in run.spend:
-            if period and not period.covers(part.start, (part.start or 0) + SLICE_SECONDS - 1):
+        for spend_slice in run.spend:
+            if period and not period.covers(
+                spend_slice.start, (spend_slice.start or 0) + SLICE_SECONDS - 1
+            ):
                 continue
-            counted[run.id] = run
-            unpriced[part.model] += part.unpriced_tokens
-            for cause, usd in part.causes.items():
+            included_runs[run.id] = run
+            unpriced[spend_slice.model] += spend_slice.unpriced_tokens
+            for cause, usd in spend_slice.causes.items():
                 causes[cause] += usd
                 estimated += usd * run.totals.tokens_estimated
-            for cause, tool, usd in _by_tool(part):
+            for cause, tool, usd in _by_tool(spend_slice):
                 tools[cause][tool] += usd
-            for key, usd in _grouped(run, part, by):
+            for key, usd in _amounts_by_group(run, spend_slice, by):
                 groups[key] += usd
-            for measure, usd in part.savings.items():
+            for measure, usd in spend_slice.savings.items():
                 savings[measure] += usd
     rows = _ranked(groups)
     if by == "run":
         for row in rows:
-            row.name = run_name(counted[row.key])
+            row.name = run_name(included_runs[row.key])
     return SpendView(
         total_usd=sum(causes.values()),
         causes=[
@@ -180,33 +183,35 @@ def spend(
             if usd >= _SMALLEST_SAVING
         ],
         unpriced=[Unpriced(model, tokens) for model, tokens in unpriced.most_common() if tokens],
-        runs=len(counted),
+        runs=len(included_runs),
         estimated_usd=estimated,
     )
 
 
-def _by_tool(part: SpendSlice) -> Iterator[tuple[Cause, str, float]]:
-    yield from (("history", tool, usd) for tool, usd in part.live_by_tool.items())
-    yield from (("dead", tool, usd) for tool, usd in part.dead_by_tool.items())
+def _by_tool(spend_slice: SpendSlice) -> Iterator[tuple[Cause, str, float]]:
+    yield from (("history", tool, usd) for tool, usd in spend_slice.live_by_tool.items())
+    yield from (("dead", tool, usd) for tool, usd in spend_slice.dead_by_tool.items())
 
 
-def _grouped(run: RunSummary, part: SpendSlice, by: Grouping) -> Iterator[tuple[str, float]]:
+def _amounts_by_group(
+    run: RunSummary, spend_slice: SpendSlice, by: Grouping
+) -> Iterator[tuple[str, float]]:
     if by == "tool":
-        yield from ((_NOT_A_TOOL[cause], usd) for cause, usd in part.causes.items())
-        for cause, tool, usd in _by_tool(part):
-            yield from ((tool, usd), (_NOT_A_TOOL[cause], -usd))
-    elif part.causes:
-        yield _key(run, part, by) or UNKNOWN, sum(part.causes.values())
+        yield from ((_NON_TOOL_GROUPS[cause], usd) for cause, usd in spend_slice.causes.items())
+        for cause, tool, usd in _by_tool(spend_slice):
+            yield from ((tool, usd), (_NON_TOOL_GROUPS[cause], -usd))
+    elif spend_slice.causes:
+        yield _group_key(run, spend_slice, by) or UNKNOWN, sum(spend_slice.causes.values())
 
 
-def _key(run: RunSummary, part: SpendSlice, by: Grouping) -> str | None:
+def _group_key(run: RunSummary, spend_slice: SpendSlice, by: Grouping) -> str | None:
     if by == "project":
         return run.attributes.get("project")
     if by in ("model", "run"):
-        return part.model if by == "model" else run.id
-    if part.start is None:
+        return spend_slice.model if by == "model" else run.id
+    if spend_slice.start is None:
         return None
-    return f"{datetime.fromtimestamp(part.start):{'%Y-%m-%d' if by == 'day' else '%Y-%m'}}"
+    return f"{datetime.fromtimestamp(spend_slice.start):{'%Y-%m-%d' if by == 'day' else '%Y-%m'}}"
 
 
 def _ranked(amounts: dict[str, float]) -> list[SpendGroup]:

@@ -63,7 +63,7 @@ class RunSummary(Struct, kw_only=True):
     recovered_turn: int | None = None  # where a recovered run got past its onset
     onset_tokens: int | None = None  # the size of the window at the onset
     totals: Totals
-    sparkline: list[int] = field(default_factory=list)
+    sparkline: list[int] = field(default_factory=list)  # window sizes, in tokens
     findings: dict[str, Severity] = field(default_factory=dict)  # the worst of each kind
     recoveries: list[int] = field(default_factory=list)  # turns that each closed episode took
     open_episodes: int = 0
@@ -77,7 +77,7 @@ class RunSummary(Struct, kw_only=True):
 
     @property
     def rank(self) -> int:
-        """Lower is worse: by verdict, then by severity. Break ties by wasted tokens."""
+        """A sort key, lower for worse: by verdict, then severity. Break ties by wasted tokens."""
         mildness = SEVERITIES[::-1].index(self.severity) if self.severity else len(SEVERITIES)
         return VERDICTS.index(self.verdict) * (len(SEVERITIES) + 1) + mildness
 
@@ -123,7 +123,7 @@ def summarize(report: RunReport) -> RunSummary:
         findings=worst,
         recoveries=recoveries[:MAX_ITEMS],
         open_episodes=sum(episode.closed_turn is None for episode in episodes),
-        wasters=_wasters(report),
+        wasters=_waste_sources(report),
         worst_loop=_worst_loop(report.findings),
         spend=report.spend,
     )
@@ -143,16 +143,16 @@ def thinned(values: Sequence[int], most: int) -> list[int]:
     ]
 
 
-def _wasters(report: RunReport) -> list[WasteSource]:
+def _waste_sources(report: RunReport) -> list[WasteSource]:
     by_tool: dict[str, list[Finding]] = defaultdict(list)
     for finding in report.findings:
         if finding.tool and finding.wasted_tokens:
             by_tool[finding.tool].append(finding)
-    wasters = [_waster(tool, findings, report) for tool, findings in by_tool.items()]
+    wasters = [_waste_source(tool, findings, report) for tool, findings in by_tool.items()]
     return sorted(wasters, key=lambda waster: -waster.tokens)[:MAX_ITEMS]
 
 
-def _waster(tool: str, findings: list[Finding], report: RunReport) -> WasteSource:
+def _waste_source(tool: str, findings: list[Finding], report: RunReport) -> WasteSource:
     # Findings of one episode blame much the same tokens, so only the dearest of each counts.
     dearest = {
         id(f) if f.episode is None else f.episode: f

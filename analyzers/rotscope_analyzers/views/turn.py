@@ -22,7 +22,7 @@ from rotscope_analyzers.report import (
 from rotscope_analyzers.views.attempts import AttemptDiff, previous_attempt
 from rotscope_analyzers.views.block_text import calls_by_result, subject
 
-PAGE = 20
+PAGE = 20  # messages
 MAX_PAGE = 100
 MAX_ROWS = 8
 MAX_WHOLE_ROWS = 5000
@@ -69,6 +69,8 @@ class Segment(Struct, frozen=True):
 
 
 class RulePlace(Struct, frozen=True):
+    """A rule, and where it stands in a turn's window."""
+
     text: str
     state: str
     stated_turn: int
@@ -86,7 +88,7 @@ class TurnView(Struct, kw_only=True):
     turn: TurnReport
     findings: list[Finding]  # those that begin, show or are quoted here, and loops under way
     events: list[TimelineEvent]
-    strip: list[Segment]
+    strip: list[Segment]  # the whole window, in order
     rules: list[RulePlace]
     largest: Blocks
     dead: Blocks
@@ -106,11 +108,15 @@ def turn_view(
     limit: int = PAGE,
     whole: str | None = None,
 ) -> TurnView:
-    """`whole` names a list of blocks to give in full. Raises IndexError for no such turn."""
+    """The view of a turn; IndexError if there is none. `whole` names a list to give in full."""
     count = min(len(run.turns), len(report.turns))
     if not 1 <= number <= count:
         raise IndexError(f"there is no turn {number}: the run has {count}")
-    turn, window, lens = run.turns[number - 1], run.window(number), _TurnReader(run, report, number)
+    turn, window, blocks_at = (
+        run.turns[number - 1],
+        run.window(number),
+        _BlocksAtTurn(run, report, number),
+    )
     moved = {block.id for block in turn.removed} & {block.id for _, block in turn.added}
     messages = [*window, *turn.output, *_results(run, number)][::-1]
     if offset >= len(messages):
@@ -125,20 +131,20 @@ def turn_view(
         turn=report.turns[number - 1],
         findings=_findings_at(report, number),
         events=[event for event in report.events if event.turn == number][:MAX_ROWS],
-        strip=_strip(window, lens),
-        rules=_rule_places(report, number, window, lens),
-        largest=lens.top(window, whole == "largest"),
-        dead=lens.top((b for b in window if lens.state(b) != "live"), whole == "dead"),
-        entered=lens.top((b for _, b in turn.added if b.id not in moved), whole == "entered"),
-        left=lens.top((b for b in turn.removed if b.id not in moved), whole == "left"),
-        messages=[lens.view(block, MESSAGE_CHARS) for block in page],
+        strip=_segments(window, blocks_at),
+        rules=_rule_places(report, number, window, blocks_at),
+        largest=blocks_at.top(window, whole == "largest"),
+        dead=blocks_at.top((b for b in window if blocks_at.state(b) != "live"), whole == "dead"),
+        entered=blocks_at.top((b for _, b in turn.added if b.id not in moved), whole == "entered"),
+        left=blocks_at.top((b for b in turn.removed if b.id not in moved), whole == "left"),
+        messages=[blocks_at.view(block, MESSAGE_CHARS) for block in page],
         message_count=len(messages),
         offset=offset,
         attempt=previous_attempt(run, report, number),
     )
 
 
-class _TurnReader:
+class _BlocksAtTurn:
     """The sizes and states of blocks as of one turn."""
 
     def __init__(self, run: Run, report: RunReport, number: int) -> None:
@@ -203,44 +209,44 @@ def _findings_at(report: RunReport, number: int) -> list[Finding]:
     return sorted(here, key=lambda finding: -SEVERITIES.index(finding.severity))[:MAX_ROWS]
 
 
-def _strip(window: list[Block], lens: _TurnReader) -> list[Segment]:
+def _segments(window: list[Block], blocks_at: _BlocksAtTurn) -> list[Segment]:
     """A segment for each block; in a crowded window, small neighbours share one."""
     if len(window) <= MAX_SEGMENTS:
-        return [_segment([block], lens) for block in window]
-    ends = list(accumulate(map(lens.tokens, window)))
+        return [_segment([block], blocks_at) for block in window]
+    ends = list(accumulate(map(blocks_at.tokens, window)))
     step = ends[-1] // (MAX_SEGMENTS // 2) + 1
     # Blocks that lie wholly inside one step are merged; one that crosses steps stands alone.
     spans = groupby(
         zip(window, [0, *ends], ends, strict=False), key=lambda b: (b[1] // step, b[2] // step)
     )
-    return [_segment([block for block, _, _ in span], lens) for _, span in spans]
+    return [_segment([block for block, _, _ in span], blocks_at) for _, span in spans]
 
 
-def _segment(blocks: list[Block], lens: _TurnReader) -> Segment:
+def _segment(blocks: list[Block], blocks_at: _BlocksAtTurn) -> Segment:
     shares = Counter[tuple[Category, BlockState]]()
     for block in blocks:
-        shares[block.part.category, lens.state(block)] += lens.tokens(block)
+        shares[block.part.category, blocks_at.state(block)] += blocks_at.tokens(block)
     category, state = shares.most_common(1)[0][0]
-    lead = max(
-        (b for b in blocks if (b.part.category, lens.state(b)) == (category, state)),
-        key=lens.tokens,
+    largest = max(
+        (b for b in blocks if (b.part.category, blocks_at.state(b)) == (category, state)),
+        key=blocks_at.tokens,
     )
     return Segment(
-        lead.id,
-        lead.turn,
+        largest.id,
+        largest.turn,
         category,
-        _name(lead),
+        _name(largest),
         state,
         shares.total(),
         len(blocks),
-        lens.subject(lead),
+        blocks_at.subject(largest),
     )
 
 
 def _rule_places(
-    report: RunReport, number: int, window: list[Block], lens: _TurnReader
+    report: RunReport, number: int, window: list[Block], blocks_at: _BlocksAtTurn
 ) -> list[RulePlace]:
-    ends = list(accumulate(map(lens.tokens, window)))
+    ends = list(accumulate(map(blocks_at.tokens, window)))
     total = ends[-1] if ends else 0
     index_of = {block.id: index for index, block in enumerate(window)}
     places = []
@@ -250,18 +256,18 @@ def _rule_places(
             continue
         index = None if belief.block_id is None else index_of.get(belief.block_id)
         if index is None:  # stated again later, or carried over by a summary
-            holders = (
+            matches = (
                 i
                 for i in reversed(range(len(window)))
                 if window[i].part.category in ("system", "user", "summary", "memory", "skills")
                 and belief.text in window[i].part.text
             )
-            index = next(holders, None)
+            index = next(matches, None)
         block_id, position, depth = belief.block_id, None, None
         if index is not None and total:
             block = window[index]
             after = 1 - max(block.part.text.find(belief.text), 0) / max(len(block.part.text), 1)
-            depth = total - ends[index] + round(lens.tokens(block) * after)
+            depth = total - ends[index] + round(blocks_at.tokens(block) * after)
             block_id, position = block.id, 1 - depth / total
         places.append(
             RulePlace(belief.text, state, belief.history[0].turn, block_id, position, depth)

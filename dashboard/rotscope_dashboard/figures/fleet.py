@@ -27,9 +27,12 @@ VERDICT_SYMBOLS: dict[Verdict, tuple[str, str]] = {
 
 
 def rate_by_day(
-    days: list[RunGroup], kind: str, runs: Callable[..., str], steps: list[str]
+    days: list[RunGroup], kind: str, runs_link: Callable[..., str], change_days: list[str]
 ) -> go.Figure:
-    """`runs` gives the link to a figure's runs. A line stands before each day of `steps`."""
+    """Each day's rate of a kind of finding, with a line before each of `change_days`.
+
+    `runs_link` gives the link to the runs behind a point.
+    """
     dates = [day.name for day in days]
     rates = [statistics.rate(*day.count(kind)) for day in days]
     hovers = [
@@ -57,10 +60,10 @@ def rate_by_day(
         },
         hovertext=hovers,
         hoverinfo="text",
-        customdata=[runs("judged", f"day:{day}", f"finding:{kind}") for day in dates],
+        customdata=[runs_link("judged", f"day:{day}", f"finding:{kind}") for day in dates],
     )
     dashed = {"color": MUTED, "width": 1, "dash": "dash"}
-    places = [dates.index(day) - 0.5 for day in steps]
+    places = [dates.index(day) - 0.5 for day in change_days]
     # Days stand side by side, since an old import would squeeze the recent ones together.
     named = dates[:: -1 - len(dates) // MAX_DAY_LABELS]
     pattern = "%b" if dates[0][:4] == dates[-1][:4] else "%b<br>%Y"
@@ -117,7 +120,7 @@ def onset_against_window(onsets: list[OnsetPoint]) -> go.Figure:
 
 
 def turns_to_recover(
-    buckets: dict[str, int], still_open: int, runs: Callable[..., str]
+    buckets: dict[str, int], still_open: int, runs_link: Callable[..., str]
 ) -> go.Figure:
     counts = [*buckets.values(), still_open]
     bars = go.Bar(
@@ -128,7 +131,7 @@ def turns_to_recover(
         cliponaxis=False,
         marker={"color": [colour("recovered")] * len(buckets) + [colour("poisoned")]},
         hoverinfo="none",
-        customdata=[runs("judged", f"recovery:{name}") for name in (*buckets, STILL_OPEN)],
+        customdata=[runs_link("judged", f"recovery:{name}") for name in (*buckets, STILL_OPEN)],
     )
     return figure(
         HEIGHT,

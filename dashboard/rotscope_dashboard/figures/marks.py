@@ -21,8 +21,8 @@ LETTER_ROOM = 0.0055  # and that one letter needs, at laptop width
 
 
 def shown_findings(report: RunReport) -> list[Finding]:
-    """The onset's finding first, then the worst."""
-    root = _root(report)
+    """The findings to draw: the onset's first, then the worst."""
+    root = _onset_finding(report)
     ranked = sorted(
         report.findings,
         key=lambda f: (f is not root, -SEVERITIES.index(f.severity), -f.wasted_tokens),
@@ -34,30 +34,31 @@ def loops(report: RunReport) -> list[Finding]:
     return [f for f in shown_findings(report) if f.kind == "loop" and f.severity != "info"]
 
 
-def _root(report: RunReport) -> Finding | None:
+def _onset_finding(report: RunReport) -> Finding | None:
     if report.onset is None or report.onset.episode >= len(report.episodes):
         return None
     return report.findings[report.episodes[report.onset.episode].findings[0]]
 
 
 def shapes(report: RunReport) -> list[dict[str, Any]]:
+    """The tint and line of the onset, a band for each loop, and a line for each compaction."""
     drawn = []
     if onset := report.onset:
-        tone = colour(report.verdict)
+        ink = colour(report.verdict)
         drawn.append(
-            _band(onset.turn, recovered_turn(report) or len(report.turns), "paper", tone, 0.075)
+            _band(onset.turn, recovered_turn(report) or len(report.turns), "paper", ink, 0.075)
         )
-        drawn.append(_upright(onset.turn - 0.5, "paper", {"color": tone, "width": 1.5}))
+        drawn.append(_vertical_line(onset.turn - 0.5, "paper", {"color": ink, "width": 1.5}))
     for loop in loops(report):
-        sliver = loop.last_turn - loop.origin_turn < 0.01 * len(report.turns)
-        opacity = 0.55 if sliver else 0.15
+        is_narrow = loop.last_turn - loop.origin_turn < 0.01 * len(report.turns)
+        opacity = 0.55 if is_narrow else 0.15
         band = _band(loop.origin_turn, loop.last_turn, "y domain", colour("loop"), opacity)
         drawn += [band, band | {"y0": 0.985, "opacity": 1}]
     compactions = [event.turn for event in report.events if event.kind == "compaction"]
     if len(compactions) <= MAX_COMPACTION_LINES:
         dotted = {"color": MUTED, "width": 1, "dash": "dot"}
         drawn += [
-            _upright(turn - 0.5, "y domain", dotted) | {"name": "compaction"}
+            _vertical_line(turn - 0.5, "y domain", dotted) | {"name": "compaction"}
             for turn in compactions
         ]
     return drawn
@@ -78,7 +79,7 @@ def _band(first: int, last: int, lane: str, fill: str, opacity: float) -> dict[s
     }
 
 
-def _upright(x: float, lane: str, line: dict[str, Any]) -> dict[str, Any]:
+def _vertical_line(x: float, lane: str, line: dict[str, Any]) -> dict[str, Any]:
     return {"type": "line", "x0": x, "x1": x, "yref": lane, "y0": 0, "y1": 1, "line": line}
 
 
@@ -89,7 +90,7 @@ def limit_line(limit: int) -> dict[str, Any]:
 
 
 def limit_label(report: RunReport, limit: int) -> dict[str, Any]:
-    """At the end of the line that is clear of the onset's."""
+    """The label of the window's limit, at the end of its line that is clear of the onset's."""
     early = report.onset is not None and report.onset.turn < 0.2 * len(report.turns)
     place = {"xref": "paper", "x": int(early), "xanchor": "right" if early else "left"}
     text = f"Model's limit, {wording.tokens(limit)}"
@@ -97,7 +98,7 @@ def limit_label(report: RunReport, limit: int) -> dict[str, Any]:
 
 
 def purity_label(turns: list[TurnReport]) -> dict[str, Any]:
-    """It is tied to the last turn, so that a zoom on earlier ones leaves it behind."""
+    """The last live share. It is tied to the last turn, so a zoom on earlier ones hides it."""
     last = next(turn.purity for turn in reversed(turns) if turn.purity is not None)
     place = {
         "x": turns[-1].number + 0.49,
@@ -108,8 +109,8 @@ def purity_label(turns: list[TurnReport]) -> dict[str, Any]:
     return _label(f"{wording.percent(last)} live", INK, xanchor="right", **place)
 
 
-def _label(text: str, tone: str, size: int = 12, /, **place: Any) -> dict[str, Any]:
-    return {"text": text, "showarrow": False, "font": {"color": tone, "size": size}, **place}
+def _label(text: str, ink: str, size: int = 12, /, **place: Any) -> dict[str, Any]:
+    return {"text": text, "showarrow": False, "font": {"color": ink, "size": size}, **place}
 
 
 def band_labels(report: RunReport) -> list[dict[str, Any]]:
@@ -130,7 +131,7 @@ def band_labels(report: RunReport) -> list[dict[str, Any]]:
 def onset_label(report: RunReport) -> list[dict[str, Any]]:
     if not (onset := report.onset):
         return []
-    root = _root(report)
+    root = _onset_finding(report)
     text = f"<b>{wording.term(root.kind) if root else 'Rot'}</b> began at turn {onset.turn:,}"
     if onset.symptom_turn != onset.turn:
         text += f", showed at turn {onset.symptom_turn:,}"
@@ -147,54 +148,56 @@ def finding_labels(report: RunReport) -> list[dict[str, Any]]:
     view.js leaves labels named "wide" out of a narrow figure.
     """
     findings, count = shown_findings(report), len(report.turns)
-    grave = [finding for finding in findings if finding.severity != "info"]
-    dots = [turn for finding in grave for turn in _ends(report, finding)]
-    told = [_root(report), *loops(report)]  # by the onset's label, or by a band's
+    serious = [finding for finding in findings if finding.severity != "info"]
+    dots = [turn for finding in serious for turn in _origin_and_symptom(report, finding)]
+    labelled = [_onset_finding(report), *loops(report)]  # by the onset's label, or by a band's
     taken: list[tuple[float, float]] = []
     labels = []
-    for finding in grave:
+    for finding in serious:
         name, start = wording.term(finding.kind), finding.turn
         end = start + (len(name) + 3) * LETTER_ROOM * count
         blocked = any(start < turn <= end for turn in dots) or any(
             start < last and first < end for first, last in taken
         )
-        if not blocked and end <= count + 0.5 and finding not in told:
+        if not blocked and end <= count + 0.5 and finding not in labelled:
             taken.append((start, end))
             place = {"x": start, "xanchor": "left", "xshift": 7, "yref": "y4", "y": 0}
-            labels.append(_label(name, _tone(report, finding), name="wide", **place))
+            labels.append(_label(name, _finding_colour(report, finding), name="wide", **place))
     return labels
 
 
-def _ends(report: RunReport, finding: Finding) -> tuple[int, int]:
+def _origin_and_symptom(report: RunReport, finding: Finding) -> tuple[int, int]:
     """Origin and symptom. The onset's may lie in two findings of its episode."""
-    if report.onset and finding is _root(report):
+    if report.onset and finding is _onset_finding(report):
         return report.onset.turn, report.onset.symptom_turn
     return finding.origin_turn, finding.turn
 
 
-def _tone(report: RunReport, finding: Finding) -> str:
-    return colour(report.verdict if finding is _root(report) else finding.severity)
+def _finding_colour(report: RunReport, finding: Finding) -> str:
+    return colour(report.verdict if finding is _onset_finding(report) else finding.severity)
 
 
 def arcs(report: RunReport, links: RunLinks) -> list[go.Scatter]:
-    """From a ring at each origin to a dot at its symptom. The onset's is drawn last, on top."""
-    root = _root(report)
+    """An arc from a ring at each origin to a dot at its symptom. The onset's is drawn on top."""
+    root = _onset_finding(report)
     lines, points = [], []
     for finding in reversed(shown_findings(report)):
-        leading = finding is root
-        tone = _tone(report, finding)
-        size = 10 if leading else 2 if finding.severity == "info" else 7
-        origin, symptom = _ends(report, finding)
-        target = links.read(symptom) or links.jump(f"finding-{report.findings.index(finding)}")
+        is_onset = finding is root
+        ink = _finding_colour(report, finding)
+        size = 10 if is_onset else 2 if finding.severity == "info" else 7
+        origin, symptom = _origin_and_symptom(report, finding)
+        target = links.conversation(symptom) or links.anchor_link(
+            f"finding-{report.findings.index(finding)}"
+        )
         hover = (
             f"<b>{wording.term(finding.kind)}</b>, "
             f"{wording.turn_span(finding.origin_turn, finding.last_turn)}"
             f"<br>{plain(finding.summary, 200)}"
         )
         if origin < symptom and finding.severity != "info":
-            lines.append(_arc(origin, symptom, len(report.turns), tone, leading))
-            points.append((origin, CARD, tone, size, hover, links.read(origin) or target))
-        points.append((symptom, tone, tone, size, hover, target))
+            lines.append(_arc(origin, symptom, len(report.turns), ink, is_onset))
+            points.append((origin, CARD, ink, size, hover, links.conversation(origin) or target))
+        points.append((symptom, ink, ink, size, hover, target))
     turns, fills, rims, sizes, hovers, targets = map(list, zip(*points, strict=True))
     ends = go.Scatter(
         x=turns,
@@ -210,16 +213,16 @@ def arcs(report: RunReport, links: RunLinks) -> list[go.Scatter]:
     return [*lines, ends]
 
 
-def _arc(origin: int, symptom: int, turn_count: int, tone: str, leading: bool) -> go.Scatter:
+def _arc(origin: int, symptom: int, turn_count: int, ink: str, is_onset: bool) -> go.Scatter:
     span = symptom - origin
-    rise = min(0.7 if leading else 0.55, 0.14 + 4 * span / turn_count)
+    rise = min(0.7 if is_onset else 0.55, 0.14 + 4 * span / turn_count)
     angles = [math.pi * step / ARC_STEPS for step in range(ARC_STEPS + 1)]
     return go.Scatter(
         x=[round(origin + span * (1 - math.cos(a)) / 2, 3) for a in angles],
         y=[round(rise * math.sin(a), 3) for a in angles],
         yaxis="y4",
         mode="lines",
-        line={"color": tone, "width": 2.25 if leading else 1.25},
-        opacity=1 if leading else 0.7,
+        line={"color": ink, "width": 2.25 if is_onset else 1.25},
+        opacity=1 if is_onset else 0.7,
         hoverinfo="skip",
     )

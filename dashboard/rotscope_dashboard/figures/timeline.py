@@ -18,7 +18,7 @@ from rotscope_dashboard.links import RunLinks
 MAX_BARS = 120  # past this, bars are thinner than their gaps and the window is drawn as an area
 MAX_POINTS = 2500
 EVENT_SLOTS = 70  # marks that fit side by side
-LIMIT_REACH = 2  # a limit further above the peak than this would flatten the window
+MAX_LIMIT_OVER_PEAK = 2  # a higher limit is not drawn, since it would flatten the window
 LANE_HEIGHTS = {"purity": 36, "events": 24, "window": 216, "findings": 62}  # bottom first, in px
 LANE_GAP = 8
 MARGIN = {"l": 60, "r": 16, "t": 4, "b": 26}
@@ -55,15 +55,15 @@ def timeline(report: RunReport, links: RunLinks) -> go.Figure:
     turns = _thinned(report.turns)
     peak = max(max(turn.input_tokens for turn in turns), 1)
     limits = [turn.window_limit for turn in turns if turn.window_limit]
-    limit = limits[-1] if limits and limits[-1] <= peak * LIMIT_REACH else None
-    filled = {
+    limit = limits[-1] if limits and limits[-1] <= peak * MAX_LIMIT_OVER_PEAK else None
+    has_data = {
         "purity": report.verdict != "unknown" and any(turn.purity is not None for turn in turns),
         "events": bool(report.events),
         "window": True,
         "findings": bool(marks.shown_findings(report)),
     }
-    domains, height = _domains([lane for lane in LANE_HEIGHTS if filled[lane]])
-    traces = [*_stack(turns), _turn_hover(turns)]
+    domains, height = _lane_domains([lane for lane in LANE_HEIGHTS if has_data[lane]])
+    traces = [*_category_traces(turns), _turn_hover(turns)]
     axes: dict[str, Any] = {
         "yaxis": GRID
         | {
@@ -74,16 +74,16 @@ def timeline(report: RunReport, links: RunLinks) -> go.Figure:
         }
     }
     labels = marks.band_labels(report)
-    if filled["purity"]:
-        traces += _purity(turns)
-        axes["yaxis2"] = _lane(domains["purity"], (0, 1.05), "Purity")
+    if has_data["purity"]:
+        traces += _purity_traces(turns)
+        axes["yaxis2"] = _lane_axis(domains["purity"], (0, 1.05), "Purity")
         labels.append(marks.purity_label(turns))
-    if filled["events"]:
-        traces.append(_events(report))
-        axes["yaxis3"] = _lane(domains["events"], (0, 1), "Events")
-    if filled["findings"]:
+    if has_data["events"]:
+        traces.append(_event_trace(report))
+        axes["yaxis3"] = _lane_axis(domains["events"], (0, 1), "Events")
+    if has_data["findings"]:
         traces += marks.arcs(report, links)
-        axes["yaxis4"] = _lane(domains["findings"], (-0.2, 1.3), "Findings")
+        axes["yaxis4"] = _lane_axis(domains["findings"], (-0.2, 1.3), "Findings")
         labels += marks.onset_label(report) + marks.finding_labels(report)
     shapes = marks.shapes(report)
     if limit:
@@ -111,7 +111,8 @@ def _thinned(turns: list[TurnReport]) -> list[TurnReport]:
     return [max(stretch, key=lambda turn: turn.input_tokens) for stretch in stretches]
 
 
-def _domains(lanes: list[str]) -> tuple[dict[str, tuple[float, float]], int]:
+def _lane_domains(lanes: list[str]) -> tuple[dict[str, tuple[float, float]], int]:
+    """Each lane's bottom and top as shares of the height, and that height in pixels."""
     height = sum(LANE_HEIGHTS[lane] + LANE_GAP for lane in lanes)
     domains, bottom = {}, 0
     for lane in lanes:
@@ -120,7 +121,7 @@ def _domains(lanes: list[str]) -> tuple[dict[str, tuple[float, float]], int]:
     return domains, height
 
 
-def _lane(domain: tuple[float, float], span: tuple[float, float], name: str) -> dict[str, Any]:
+def _lane_axis(domain: tuple[float, float], span: tuple[float, float], name: str) -> dict[str, Any]:
     return GRID | {
         "domain": domain,
         "range": span,
@@ -152,7 +153,7 @@ def _turn_axis(count: int) -> dict[str, Any]:
     }
 
 
-def _stack(turns: list[TurnReport]) -> list[Any]:
+def _category_traces(turns: list[TurnReport]) -> list[Any]:
     numbers = [turn.number for turn in turns]
     traces: list[Any] = []
     for name in categories(turns):
@@ -204,7 +205,7 @@ def _describe(turn: TurnReport) -> str:
     return "<br>".join(lines)
 
 
-def _purity(turns: list[TurnReport]) -> list[go.Scatter]:
+def _purity_traces(turns: list[TurnReport]) -> list[go.Scatter]:
     """The live share as a line; the dead share above it is shaded."""
     known = [(turn.number, turn.purity) for turn in turns if turn.purity is not None]
     numbers = [known[0][0] - 0.5, *(number for number, _ in known), known[-1][0] + 0.5]
@@ -234,7 +235,7 @@ def _purity(turns: list[TurnReport]) -> list[go.Scatter]:
     ]
 
 
-def _events(report: RunReport) -> go.Scatter:
+def _event_trace(report: RunReport) -> go.Scatter:
     """One mark for each place on the axis: the weightiest event there, with the rest on hover."""
     order = list(EVENT_SYMBOLS)
     slots: dict[int, list[TimelineEvent]] = defaultdict(list)

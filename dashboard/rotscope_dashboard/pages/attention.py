@@ -1,4 +1,4 @@
-"""The first page's leads. They read every run, so a large store makes them afresh less often."""
+"""The first page's highlights. They read every run, so a large store refreshes them less often."""
 
 from __future__ import annotations
 
@@ -13,31 +13,31 @@ from rotscope_dashboard import session
 from rotscope_dashboard.panels import attention
 
 POLL_SECONDS = 10
-REST_FACTOR = 10  # so they take at most a tenth of the collector's time
+REFRESH_FACTOR = 10  # times the duration of a refresh, so they take a tenth of the time at most
 
 
 @dataclass(slots=True)
-class _Latest:
-    leads: Element | None = None
+class _Cached:
+    highlights: Element | None = None
     revision: int | None = None
-    rested_at: float = 0
+    refresh_after: float = 0  # by time.monotonic
 
 
-_latest = _Latest()
+_cached = _Cached()
 
 
 @st.fragment(run_every=POLL_SECONDS)
-def leads() -> None:
+def show_highlights() -> None:
     client, began = session.client(), time.monotonic()
     try:
         revision = client.revision()
-        if revision != _latest.revision and began >= _latest.rested_at:
-            _latest.leads = attention.leads(
+        if revision != _cached.revision and began >= _cached.refresh_after:
+            _cached.highlights = attention.highlights(
                 client.problems(limit=1), client.fleet(), client.spend()
             )
-            _latest.revision = revision
-            _latest.rested_at = began + REST_FACTOR * (time.monotonic() - began)
+            _cached.revision = revision
+            _cached.refresh_after = began + REFRESH_FACTOR * (time.monotonic() - began)
     except RotscopeError:
         return  # the page says what is wrong
-    if _latest.leads:
-        session.show("leads", _latest.leads)
+    if _cached.highlights:
+        session.show("leads", _cached.highlights)

@@ -13,7 +13,7 @@ from rotscope_dashboard.panels.turn_bar import turn_bar
 
 def page() -> None:
     run_id = session.run_id()
-    session.follow_changes(run_id)
+    session.redraw_on_change(run_id)
     report = session.client().run(run_id)
     count, onset = len(report.turns), report.onset
     number = min(session.number("turn") or (onset.symptom_turn if onset else count), count)
@@ -27,7 +27,7 @@ def page() -> None:
         "beliefs",
         verdict.run_header(
             wording.title(report.task, report.source),
-            verdict.reminder(summarize(report)),
+            verdict.verdict_banner(summarize(report)),
             verdict.run_tabs(report.id, "Beliefs", number),
         ),
         [

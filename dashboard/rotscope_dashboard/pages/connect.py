@@ -25,38 +25,41 @@ class _Uploads:
     """A session's uploads. A redraw can cut the script short at any call to Streamlit, even one
     that sets its state, so they are changed in place."""
 
-    round: int = 0
+    generation: int = 0  # goes up after each upload, to give the uploader a new key
     outcomes: list[connect.Upload] = field(default_factory=list)
     page: str | None = None  # the path on which they were made
 
 
 def page() -> None:
-    session.follow_changes(seconds=3)
-    content()
+    session.redraw_on_change(seconds=3)
+    show_content()
 
 
-def content() -> None:
+def show_content() -> None:
     client, has_token = session.client(), bool(session.options().token)
     stats, addresses = client.stats(), _addresses()
-    known = recipes(addresses["HTTP"], has_token)
-    chosen = next((r for r in known if r.name == st.query_params.get("via")), known[0])
+    all_recipes = recipes(addresses["HTTP"], has_token)
+    chosen = next((r for r in all_recipes if r.name == st.query_params.get("via")), all_recipes[0])
     session.show("welcome", connect.welcome(stats))
     live, files = st.columns([3, 2])
     with live:
         lacks = connect.lacks_card(client.warnings(), stats)
-        session.show("recipes", connect.recipe_card(known, chosen, has_token), lacks)
+        session.show("recipes", connect.recipe_card(all_recipes, chosen, has_token), lacks)
     with files:
         with st.container(key="upload"):
-            _upload()
+            _show_uploader()
         session.show("endpoints", connect.endpoints_card(addresses))
 
 
-def unread_outcomes() -> None:
-    """The first page gives way to the list once it has a run. What became of each file stays."""
+def show_upload_results() -> None:
+    """Show what became of each file that was uploaded on the first page, until it is closed.
+
+    That page gives way to the list of runs once it has a run.
+    """
     uploads = _uploads()
     if uploads.outcomes and uploads.page == "":
         close = parts.action("Close", "close", "")
-        card = parts.card("Uploaded", _outcomes(uploads), aside=close)
+        card = parts.card("Uploaded", _upload_results(uploads), aside=close)
         session.show("uploaded", card, on_action=lambda *_: uploads.outcomes.clear())
 
 
@@ -65,7 +68,7 @@ def _uploads() -> _Uploads:
     return uploads
 
 
-def _outcomes(uploads: _Uploads) -> Element:
+def _upload_results(uploads: _Uploads) -> Element:
     return connect.upload_results(
         uploads.outcomes, lambda key: session.client().runs(upload=key, limit=1)
     )
@@ -82,16 +85,16 @@ def _addresses() -> dict[str, str]:
     return {name: f"http://{access.address(host, port)}" for name, port in ports.items() if port}
 
 
-def _upload() -> None:
-    uploads, path = _uploads(), st.session_state[session.PATH]
+def _show_uploader() -> None:
+    uploads, path = _uploads(), st.session_state[session.PATH_KEY]
     # A new key empties the uploader, so that it holds no file in memory once that is stored.
-    key = f"files-{uploads.round}"
+    key = f"files-{uploads.generation}"
 
     def store() -> None:
         # It is also called with no files, as an uploader goes.
         if files := st.session_state.get(key):
             uploads.outcomes, uploads.page = [_store(file) for file in files], path
-            uploads.round += 1
+            uploads.generation += 1
             with suppress(RotscopeError):  # the page will say that the collector is down
                 session.client().settle(SETTLE_SECONDS)
 
@@ -104,7 +107,7 @@ def _upload() -> None:
         label_visibility="collapsed",
     )
     if uploads.outcomes:
-        session.show("upload-results", _outcomes(uploads))
+        session.show("upload-results", _upload_results(uploads))
 
 
 def _store(file: UploadedFile) -> connect.Upload:

@@ -15,7 +15,7 @@ MAX_CHILDREN = 1000
 
 def page() -> None:
     run_id, client = session.run_id(), session.client()
-    session.follow_changes(run_id)
+    session.redraw_on_change(run_id)
     run = client.summary(run_id)
     phrase = st.query_params.get("q", "")[:MAX_QUOTE]
     belief = None if phrase else session.number("belief")
@@ -28,18 +28,18 @@ def page() -> None:
     )
     header = verdict.run_header(
         wording.title(run.task, run.source),
-        verdict.reminder(run),
+        verdict.verdict_banner(run),
         verdict.run_tabs(run.id, "Conversation", view.focus.turn if view.focus else 1),
     )
     if not view.turns:
         session.show("conversation", header, parts.notice("No turn to read", p[run.headline]))
         return
     children = client.runs(parent=run.id, limit=MAX_CHILDREN).runs
-    earlier, later = conversation.neighbours(view, run.turn_count, {"id": run.id} | query)
+    earlier, later = conversation.page_links(view, run.turn_count, {"id": run.id} | query)
     session.show(
         "conversation",
         header,
-        reader.reader(view, run, phrase, belief),
+        reader.toolbar(view, run, phrase, belief),
         earlier,
         conversation.transcript(view, RunLinks(run.id), children),
         later,

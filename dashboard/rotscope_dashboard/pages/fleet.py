@@ -14,8 +14,8 @@ POLL_SECONDS = 10  # each redraw reads the summary of every run
 
 
 def page() -> None:
-    session.follow_changes(seconds=POLL_SECONDS)
-    behind = progress.notice(session.client().stats())
+    session.redraw_on_change(seconds=POLL_SECONDS)
+    progress_notice = progress.notice(session.client().stats())
     filters, by = scope.filters(with_split=True), st.query_params.get("by")
     view = session.client().fleet(**filters)
     if not view.verdicts and any(filters.values()):
@@ -23,26 +23,26 @@ def page() -> None:
         return
     if not view.verdicts:
         connect = a(href=links.page("connect"))["Connect an agent or upload a trace"]
-        session.show("fleet", behind or parts.notice("No runs yet", connect))
+        session.show("fleet", progress_notice or parts.notice("No runs yet", connect))
         return
-    asked = st.query_params.get("kind", "")
-    kind = asked if asked in view.overall.hits else ANY_ROT
+    asked_kind = st.query_params.get("kind", "")
+    kind = asked_kind if asked_kind in view.overall.hits else ANY_ROT
 
-    def runs(*figure: str, **others: object) -> str:
+    def runs_link(*figure: str, **others: object) -> str:
         return links.page("", figure=list(figure) or None, **filters, **others)
 
     is_judged = view.overall.runs > 0
     session.show(
         "fleet",
-        behind,
-        fleet.partial(view),
-        fleet.overview(view, runs),
+        progress_notice,
+        fleet.truncation_notice(view),
+        fleet.overview(view, runs_link),
         by and problems.split(session.client().split(by, **filters), filters),
         [
-            drift.card(view, runs),
-            fleet.rates(view, kind, filters | {"by": by}, runs),
-            fleet.onsets_and_recovery(view, runs),
-            fleet.waste(view, runs),
+            drift.card(view, runs_link),
+            fleet.rates(view, kind, filters | {"by": by}, runs_link),
+            fleet.onsets_and_recovery(view, runs_link),
+            fleet.waste(view, runs_link),
         ]
         if is_judged
         else fleet.nothing_judged(),

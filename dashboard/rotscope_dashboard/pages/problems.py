@@ -17,7 +17,7 @@ POLL_SECONDS = 10  # each redraw groups every run
 
 
 def page() -> None:
-    session.follow_changes(seconds=POLL_SECONDS)
+    session.redraw_on_change(seconds=POLL_SECONDS)
     client, filters = session.client(), scope.filters(with_split=True)
     by, offset = st.query_params.get("by"), session.number("offset") or 0
     found = client.problems(by, offset + PAGE_SIZE, **filters)
@@ -32,11 +32,11 @@ def page() -> None:
         ],
         parts.pager(offset, PAGE_SIZE, found.total, "problems", filters | {"by": by}, "problems"),
         problems.dismissals(client.dismissals()),
-        on_action=partial(_act, found),
+        on_action=partial(_handle_action, found),
     )
 
 
-def _act(shown: Problems, action: str, subject: str) -> None:
+def _handle_action(shown: Problems, action: str, subject: str) -> None:
     if action == "restore":
         session.client().restore(subject)
     for problem in shown.problems:

@@ -11,9 +11,9 @@ from rotscope_dashboard.panels import parts, review
 
 
 def card(report: RunReport) -> None:
-    is_read = report.review and report.review.last_turn >= len(report.turns)
+    is_reviewed = report.review and report.review.last_turn >= len(report.turns)
     has_gaps = any(warning.startswith("The judge") for warning in report.warnings)
-    if report.verdict == "unknown" or report.kind == "side" or (is_read and not has_gaps):
+    if report.verdict == "unknown" or report.kind == "side" or (is_reviewed and not has_gaps):
         return
     client, title = session.client(), parts.heading("Review")
     state, cost_key = client.review_state(report.id), f"review cost of {report.id}"
@@ -42,7 +42,7 @@ def card(report: RunReport) -> None:
 
 
 def _redraw_when_done(run_id: str) -> None:
-    """The report may change just before the review counts as done."""
+    """Poll, and redraw once the review is done. The report may change just before that."""
 
     @st.fragment(run_every=session.POLL_SECONDS)
     def poll() -> None:

@@ -26,18 +26,18 @@ SORTS: dict[Sort, str] = {
 
 
 def page() -> None:
-    session.follow_changes()
+    session.redraw_on_change()
     client, address = session.client(), st.query_params
     facets = client.facets()
     if not any(facets.verdicts.values()):
-        connect.content()
+        connect.show_content()
         return
     # Each has a place of its own, so that the search field outlives its coming and going.
     with st.container(key="outcomes"):
-        connect.unread_outcomes()
+        connect.show_upload_results()
     with st.container(key="attention"):
         if not set(address) - {"q", "sort", "verdict"}:
-            attention.leads()
+            attention.show_highlights()
     verdicts = [name for name in VERDICTS if name in address.get_all("verdict")]
     sort = address["sort"] if address.get("sort") in SORTS else None
     filters: dict[str, Any] = {
@@ -56,12 +56,12 @@ def page() -> None:
     offset = session.number("offset") or 0
     found = client.runs(**filters, offset=offset, limit=PAGE_SIZE)
     if offset and not found.runs:
-        offset = parts.within(offset, PAGE_SIZE, found.total)
+        offset = parts.clamp_offset(offset, PAGE_SIZE, found.total)
         found = client.runs(**filters, offset=offset, limit=PAGE_SIZE)
     session.show(
         "runs",
         progress.notice(client.stats()),
-        run_list.narrowing(filters),
+        run_list.link_filters_note(filters),
         run_list.verdict_filter(found.verdicts, verdicts, query),
         div(".card.flush")[run_list.run_table(found.runs, RunLinks(""))]
         if found.runs
@@ -71,31 +71,37 @@ def page() -> None:
 
 
 def _controls(facets: Facets, query: dict[str, Any]) -> None:
-    """They mirror the address, so that a filtered list can be shared."""
+    """Draw the search, filters and order. They follow the address, so a list can be shared."""
     for name in ("kind", "model", "agent"):
-        session.mirror(name, query[name])
-    session.mirror("sort", query["sort"] or "worst")
+        session.set_from_address(name, query[name])
+    session.set_from_address("sort", query["sort"] or "worst")
     unsearched = links.page("", **query | {"q": None})
     with st.container(key="search"):
         hint = "Search tasks, findings, errors and versions"
         session.show("search-field", parts.search_field(query["q"] or "", unsearched, hint))
-    _choice("kind", "Any finding", facets.kinds, wording.term)
-    _choice("model", "Any model", facets.models)
-    _choice("agent", "Any agent", facets.agents)
-    st.selectbox("Order", SORTS, format_func=SORTS.__getitem__, width=170, **session.bound("sort"))
+    _filter_box("kind", "Any finding", facets.kinds, wording.term)
+    _filter_box("model", "Any model", facets.models)
+    _filter_box("agent", "Any agent", facets.agents)
+    st.selectbox(
+        "Order",
+        SORTS,
+        format_func=SORTS.__getitem__,
+        width=170,
+        **session.address_widget_args("sort"),
+    )
 
 
-def _choice(
-    name: str, anything: str, values: Iterable[str], label: Callable[[str], str] = str
+def _filter_box(
+    name: str, placeholder: str, values: Iterable[str], label: Callable[[str], str] = str
 ) -> None:
     options = list(dict.fromkeys(filter(None, (*values, st.session_state[name]))))
     if options:
         st.selectbox(
-            anything,
+            placeholder,
             options,
             index=None,
-            placeholder=anything,
+            placeholder=placeholder,
             format_func=label,
             width=170,
-            **session.bound(name),
+            **session.address_widget_args(name),
         )

@@ -16,7 +16,7 @@ def filters(*, with_split: bool = False) -> dict[str, Any]:
     address, labels = st.query_params, session.client().labels()
     chosen = {"since": address.get("since") or None, "where": address.get_all("where")}
     for name, value in (chosen | {"by": address.get("by") or None}).items():
-        session.mirror(name, value)
+        session.set_from_address(name, value)
     # A key with one value tells no runs apart, unless others lack it.
     total = sum(labels.get("verdict", {}).values())
     keys = [key for key, values in labels.items() if max(values.values()) < total]
@@ -24,31 +24,31 @@ def filters(*, with_split: bool = False) -> dict[str, Any]:
     with st.container(horizontal=True):
         st.multiselect(
             "Filter",
-            _with(pairs, *st.session_state["where"]),
+            _options_with(pairs, *st.session_state["where"]),
             placeholder="Any outcome, release or user",
             accept_new_options=True,
-            **session.bound("where"),
+            **session.address_widget_args("where"),
         )
         st.selectbox(
             "Period",
-            _with(PERIODS, st.session_state["since"]),
+            _options_with(PERIODS, st.session_state["since"]),
             index=None,
             placeholder="Any time",
             format_func=lambda since: PERIODS.get(since, f"Since {since}"),
             width=170,
-            **session.bound("since"),
+            **session.address_widget_args("since"),
         )
         if with_split:
             st.selectbox(
                 "Split",
-                _with(keys, st.session_state["by"]),
+                _options_with(keys, st.session_state["by"]),
                 index=None,
                 placeholder="Split by",
                 width=170,
-                **session.bound("by"),
+                **session.address_widget_args("by"),
             )
     return chosen | {"until": address.get("until")}
 
 
-def _with(options: Any, *chosen: str | None) -> list[str]:
+def _options_with(options: Any, *chosen: str | None) -> list[str]:
     return list(dict.fromkeys(filter(None, (*options, *chosen))))

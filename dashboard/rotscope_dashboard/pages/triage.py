@@ -8,7 +8,7 @@ from rotscope_collector.responses import OutcomeEntry
 from rotscope_dashboard import session
 
 
-def act(report: RunReport, action: str, subject: str) -> None:
+def handle_action(report: RunReport, action: str, subject: str) -> None:
     client = session.client()
     if action == "outcome":
         client.set_outcomes(

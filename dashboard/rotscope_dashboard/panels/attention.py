@@ -11,7 +11,7 @@ from rotscope_dashboard import links, wording
 from rotscope_dashboard.panels import drift, parts
 
 
-def leads(found: Problems, fleet: FleetView, spend: SpendView) -> Element | None:
+def highlights(found: Problems, fleet: FleetView, spend: SpendView) -> Element | None:
     cards = [card for card in (_problem(found), _drift(fleet), _saving(spend)) if card]
     return section(".leads", aria_label="What to look at")[cards] if cards else None
 
@@ -24,7 +24,7 @@ def _problem(found: Problems) -> Element | None:
     if first.failure_with and first.goes_with_failure:
         detail += f", of which {wording.percent(first.failure_with.rate)} failed"
     label = "The most harmful problem" if found.ranked_by == "failures" else "The commonest problem"
-    return _lead("problems", label, first.title, detail, "warning")
+    return _highlight("problems", label, first.title, detail, "warning")
 
 
 def _drift(fleet: FleetView) -> Element | None:
@@ -34,7 +34,7 @@ def _drift(fleet: FleetView) -> Element | None:
         return None
     (old, before), (new, after) = change.before.count(change.kind), change.after.count(change.kind)
     detail = f"From {wording.percent(old / before)} of runs to {wording.percent(new / after)}"
-    return _lead("fleet", "What got worse", drift.headline(change), detail, "critical")
+    return _highlight("fleet", "What got worse", drift.headline(change), detail, "critical")
 
 
 def _saving(spend: SpendView) -> Element | None:
@@ -43,10 +43,10 @@ def _saving(spend: SpendView) -> Element | None:
     best = spend.savings[0]
     saved = wording.dollars(best.usd, estimated=True)
     detail = f"It would have saved {saved} of {wording.dollars(spend.total_usd)}"
-    return _lead("spend", "The largest saving", parts.with_code(best.advice), detail, "clean")
+    return _highlight("spend", "The largest saving", parts.with_code(best.advice), detail, "clean")
 
 
-def _lead(path: str, label: str, title: Node, detail: str, colour: str) -> Element:
+def _highlight(path: str, label: str, title: Node, detail: str, colour: str) -> Element:
     return a(".card.lead", href=links.page(path), style=parts.tone(colour))[
         div(".label")[label], div(".name.two-lines")[title], div(".quiet")[detail]
     ]

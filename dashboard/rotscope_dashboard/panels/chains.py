@@ -30,29 +30,29 @@ from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import parts
 
-OPEN_FINDINGS = 4
+OPEN_FINDINGS = 4  # of an episode, before the rest are folded
 MAX_FINDINGS = 40  # in one episode on a page; a report holds them all
 
 
 def ordered_episodes(report: RunReport) -> list[Episode]:
-    """Those with evidence of rot: the onset's first, then the open ones, each in order."""
+    """The episodes above `info`: the onset's first, then the open ones, each in order."""
     first = report.episodes[report.onset.episode] if report.onset and report.episodes else None
-    grave = [
+    serious = [
         episode
         for episode in report.episodes
         if any(report.findings[index].severity != "info" for index in episode.findings)
     ]
-    return sorted(grave, key=lambda e: (e is not first, e.closed_turn is not None, e.origin_turn))
+    return sorted(serious, key=lambda e: (e is not first, e.closed_turn is not None, e.origin_turn))
 
 
 def other_findings(report: RunReport) -> list[int]:
     """The indexes of the findings that are in none of those episodes, the dearest first."""
-    told = {index for episode in ordered_episodes(report) for index in episode.findings}
-    rest = [index for index in range(len(report.findings)) if index not in told]
+    in_episodes = {index for episode in ordered_episodes(report) for index in episode.findings}
+    rest = [index for index in range(len(report.findings)) if index not in in_episodes]
     return sorted(rest, key=lambda index: -report.findings[index].wasted_tokens)
 
 
-def episode_card(report: RunReport, episode: Episode, run: RunLinks) -> Element:
+def episode_card(report: RunReport, episode: Episode, run_links: RunLinks) -> Element:
     if episode.closed_turn is None:
         status = parts.chip("Still open", "critical")
     else:
@@ -61,13 +61,13 @@ def episode_card(report: RunReport, episode: Episode, run: RunLinks) -> Element:
         ended = "Came to light" if episode.closed_turn == episode.symptom_turn else "Got past it"
         status = parts.chip(f"{ended} at turn {episode.closed_turn:,}{after}", "recovered")
     wasted = wording.spend(episode.wasted_tokens, episode.wasted_usd, estimated=True)
-    told = [
-        finding_chain(report.findings[index], run, run.anchor(f"finding-{index}"))
-        for index in (episode.findings if run.standalone else episode.findings[:MAX_FINDINGS])
+    chains = [
+        finding_chain(report.findings[index], run_links, run_links.anchor(f"finding-{index}"))
+        for index in (episode.findings if run_links.standalone else episode.findings[:MAX_FINDINGS])
     ]
-    folded = len(told) - OPEN_FINDINGS
+    folded = len(chains) - OPEN_FINDINGS
     label = wording.counted(folded, "more finding")
-    if len(told) < len(episode.findings):
+    if len(chains) < len(episode.findings):
         label += f", of {len(episode.findings):,} in all"
     shown_at = is_coding_agent(report.agent) and turn_time(report, episode.symptom_turn, zone=True)
     return section(".card.episode")[
@@ -77,45 +77,47 @@ def episode_card(report: RunReport, episode: Episode, run: RunLinks) -> Element:
             status,
             div(".aside")[f"{wasted} wasted"] if episode.wasted_tokens else None,
         ],
-        told[:OPEN_FINDINGS],
-        folded > 0 and details(".more")[summary[label], told[OPEN_FINDINGS:]],
+        chains[:OPEN_FINDINGS],
+        folded > 0 and details(".more")[summary[label], chains[OPEN_FINDINGS:]],
     ]
 
 
 def finding_chain(
-    finding: Finding, run: RunLinks, id: str | None = None, here: int | None = None
+    finding: Finding, run_links: RunLinks, id: str | None = None, current_turn: int | None = None
 ) -> Element:
-    """The story on the left, its quotes on the right; those of turn `here` stand out."""
+    """A finding's summary on the left, its quotes on the right; `current_turn`'s stand out."""
     wasted = wording.spend(finding.wasted_tokens, finding.wasted_usd, estimated=True)
     # Going back would throw away the turns in which the agent put it right.
-    moot = finding.closed_turn is not None and finding.advice.startswith("Restart")
+    is_advice_outdated = finding.closed_turn is not None and finding.advice.startswith("Restart")
     return article(".finding", id=id, style=parts.tone(finding.severity))[
         div(".story")[
             h3[
-                parts.link(run.read(finding.turn), wording.term(finding.kind)),
+                parts.link(run_links.conversation(finding.turn), wording.term(finding.kind)),
                 parts.chip(finding.severity.capitalize(), finding.severity),
                 finding.by_judge and parts.chip("Judge", hint="Found by the model that you set"),
             ],
             p[finding.summary],
-            _belief(finding, run),
-            None if moot else p(".advice")[finding.advice],
+            _belief(finding, run_links),
+            None if is_advice_outdated else p(".advice")[finding.advice],
             parts.facts(
                 finding.wasted_tokens and f"{wasted} wasted",
                 finding.closed_turn and f"closed at turn {finding.closed_turn:,}",
             ),
             _detector(finding),
         ],
-        ol(".chain")[(_step(evidence, run, here) for evidence in finding.evidence)],
+        ol(".chain")[
+            (_evidence_item(evidence, run_links, current_turn) for evidence in finding.evidence)
+        ],
     ]
 
 
-def _belief(finding: Finding, run: RunLinks) -> Element | None:
+def _belief(finding: Finding, run_links: RunLinks) -> Element | None:
     if not finding.belief:
         return None
     # The judge words a belief in a sentence of its own, which no search would find.
-    is_findable = not (run.standalone or finding.by_judge)
+    is_findable = not (run_links.standalone or finding.by_judge)
     phrase = max(finding.belief.split("…"), key=len).strip()
-    href = links.page("conversation", id=run.run_id, q=phrase) if is_findable else None
+    href = links.page("conversation", id=run_links.run_id, q=phrase) if is_findable else None
     return p(".believed")[span(".label")["Believed"], parts.link(href, finding.belief)]
 
 
@@ -129,10 +131,10 @@ def _detector(finding: Finding) -> Element | None:
     ]
 
 
-def _step(evidence: Evidence, run: RunLinks, here: int | None) -> Element:
-    return li(class_={"here": evidence.turn == here})[
+def _evidence_item(evidence: Evidence, run_links: RunLinks, current_turn: int | None) -> Element:
+    return li(class_={"here": evidence.turn == current_turn})[
         div(".step")[
-            parts.turn_link(run, evidence.turn, evidence.block_id, evidence.quote),
+            parts.turn_link(run_links, evidence.turn, evidence.block_id, evidence.quote),
             span(".role")[evidence.label],
         ],
         quotation(evidence.speaker, evidence.quote, evidence.note),

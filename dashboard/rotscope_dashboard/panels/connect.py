@@ -14,7 +14,7 @@ from rotscope_dashboard.panels import parts
 from rotscope_dashboard.recipes import Recipe
 
 MAX_NOTES = 3
-_LACKS = "What arriving traces lack"
+_LACKS_TITLE = "What arriving traces lack"
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +93,7 @@ def upload_heading() -> Node:
 
 
 def upload_results(uploads: Sequence[Upload], runs_of: Callable[[str], RunPage]) -> Element:
-    """`runs_of` gives an upload's runs as they are now: files of one trace make one run."""
+    """A row for each upload. `runs_of` gives its runs now: files of one trace make one run."""
     return ul(".plain.uploads")[[li[_upload_result(upload, runs_of)] for upload in uploads]]
 
 
@@ -125,12 +125,15 @@ def _upload_result(upload: Upload, runs_of: Callable[[str], RunPage]) -> Node:
 
 
 def lacks_card(lacks: Sequence[Lack], stats: Stats) -> Element | None:
+    """What the received traces are missing, such as message content."""
     if not stats.runs:
         if stats.pending or not stats.spans + stats.logs:
             return None
         received = {"span": stats.spans, "log record": stats.logs}
         seen = " and ".join(wording.counted(n, noun) for noun, n in received.items() if n)
-        return parts.card(_LACKS, p[f"No model call is among the {seen} received. {NEEDS_CALLS}"])
+        return parts.card(
+            _LACKS_TITLE, p[f"No model call is among the {seen} received. {NEEDS_CALLS}"]
+        )
     rows = [
         li(".lack")[
             span[parts.with_code(lack.message)],
@@ -141,6 +144,6 @@ def lacks_card(lacks: Sequence[Lack], stats: Stats) -> Element | None:
         for lack in lacks
     ]
     return parts.card(
-        _LACKS,
+        _LACKS_TITLE,
         ul(".plain")[rows] if rows else parts.empty("Nothing: every trace is complete."),
     )

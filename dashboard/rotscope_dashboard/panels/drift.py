@@ -18,15 +18,20 @@ RunsLink = Callable[..., str]  # from the terms of a figure to the list of its r
 _DIMENSIONS: dict[Dimension, str] = {"version": "Versions", "day": "Days", "model": "Models"}
 
 
-def card(view: FleetView, runs: RunsLink) -> Element:
-    order = list(dict.fromkeys(map(_sides, view.changes)))
-    ranked = sorted(view.changes, key=lambda change: order.index(_sides(change)))
+def card(view: FleetView, runs_link: RunsLink) -> Element:
+    order = list(dict.fromkeys(map(_comparison_key, view.changes)))
+    ranked = sorted(view.changes, key=lambda change: order.index(_comparison_key(change)))
     return parts.card(
         "What changed",
-        ul(".changes")[(_changes(list(same), runs) for _, same in groupby(ranked, _sides))],
+        ul(".changes")[
+            (
+                _comparison_item(list(same), runs_link)
+                for _, same in groupby(ranked, _comparison_key)
+            )
+        ],
         div(".compared")[
             (
-                [span(".label")[name], span[_compared(view, dimension)]]
+                [span(".label")[name], span[_what_was_compared(view, dimension)]]
                 for dimension, name in _DIMENSIONS.items()
             )
         ],
@@ -43,13 +48,13 @@ def _where(change: RateChange) -> str:
     return f"on {wording.days(change.day)}" if change.day else f"with {change.after.name}"
 
 
-def _sides(change: RateChange) -> tuple[object, ...]:
+def _comparison_key(change: RateChange) -> tuple[object, ...]:
     return change.dimension, change.before.name, change.after.name, change.difference.estimate > 0
 
 
-def _changes(same: list[RateChange], runs: RunsLink) -> Element:
-    """Those between the same two groups, in the same direction."""
-    first = same[0]
+def _comparison_item(changes: list[RateChange], runs_link: RunsLink) -> Element:
+    """One list item for the changes between the same two groups, in the same direction."""
+    first = changes[0]
     worse = first.difference.estimate > 0
     after, before = first.after.name, first.before.name
     if first.day:
@@ -58,20 +63,20 @@ def _changes(same: list[RateChange], runs: RunsLink) -> Element:
         title = f"{after} against {before}"
     return li[
         parts.chip("Worse" if worse else "Better", "critical" if worse else "clean"),
-        div[strong[title], (_rates(change, runs) for change in same)],
+        div[strong[title], (_rates(change, runs_link) for change in changes)],
     ]
 
 
-def _rates(change: RateChange, runs: RunsLink) -> Element:
+def _rates(change: RateChange, runs_link: RunsLink) -> Element:
     def side(group: RunGroup) -> Node:
         hits, total = group.count(change.kind)
         terms = "judged", f"{change.dimension}:{group.name}"
         return [
             strong[wording.percent(hits / total)],
             " (",
-            a(href=runs(*terms, f"finding:{change.kind}"))[f"{hits:,}"],
+            a(href=runs_link(*terms, f"finding:{change.kind}"))[f"{hits:,}"],
             " of ",
-            a(href=runs(*terms))[wording.counted(total, "run")],
+            a(href=runs_link(*terms))[wording.counted(total, "run")],
             ")",
         ]
 
@@ -86,7 +91,7 @@ def _rates(change: RateChange, runs: RunsLink) -> Element:
     ]
 
 
-def _compared(view: FleetView, dimension: Dimension) -> str:
+def _what_was_compared(view: FleetView, dimension: Dimension) -> str:
     if dimension not in view.compared:
         return f"Not compared: too little data. It takes {MIN_RUNS} runs on each side."
     if dimension == "day":

@@ -20,11 +20,13 @@ from rotscope_dashboard.panels.drift import RunsLink
 _NO_VERSIONS = "Set service.version on the agent's telemetry to compare versions."
 
 
-def overview(view: FleetView, runs: RunsLink) -> Element:
+def overview(view: FleetView, runs_link: RunsLink) -> Element:
     total, unjudged = sum(view.verdicts.values()), view.verdicts.get("unknown", 0)
     present = [name for name in VERDICTS if view.verdicts.get(name)]
-    side_calls = a(href=runs("side"))[wording.counted(view.side_calls, "side call")]
-    unpriced = a(href=runs("unpriced"))[f"{wording.counted(view.unpriced_runs, 'run')} unpriced"]
+    side_calls = a(href=runs_link("side"))[wording.counted(view.side_calls, "side call")]
+    unpriced = a(href=runs_link("unpriced"))[
+        f"{wording.counted(view.unpriced_runs, 'run')} unpriced"
+    ]
     cost = (
         "Unknown"
         if view.cost_usd is None
@@ -32,7 +34,7 @@ def overview(view: FleetView, runs: RunsLink) -> Element:
     )
     return section(".card.overview")[
         div[
-            parts.stat("Runs", a(href=runs("runs"))[f"{total:,}"]),
+            parts.stat("Runs", a(href=runs_link("runs"))[f"{total:,}"]),
             div(".strip.thin")[
                 (
                     span(style=f"{parts.tone(name)};flex:{view.verdicts[name]}", title=name)
@@ -42,7 +44,7 @@ def overview(view: FleetView, runs: RunsLink) -> Element:
             div(".legend")[
                 div[
                     (
-                        a(".key", href=runs("runs", verdict=name))[
+                        a(".key", href=runs_link("runs", verdict=name))[
                             span(".swatch", style=parts.tone(name)),
                             f"{view.verdicts[name]:,} {name}",
                         ]
@@ -51,43 +53,43 @@ def overview(view: FleetView, runs: RunsLink) -> Element:
                 ]
             ],
         ],
-        _rot(view, unjudged, runs),
+        _rot_stat(view, unjudged, runs_link),
         parts.stat(
             "Cost",
-            a(href=runs(sort="cost"))[cost],
+            a(href=runs_link(sort="cost"))[cost],
             [view.side_calls > 0 and div["with ", side_calls], view.unpriced_runs > 0 and unpriced],
         ),
-        _wasted(view, runs),
+        _wasted_stat(view, runs_link),
     ]
 
 
-def _rot(view: FleetView, unjudged: int, runs: RunsLink) -> Element:
+def _rot_stat(view: FleetView, unjudged: int, runs_link: RunsLink) -> Element:
     hits, judged = view.overall.count(ANY_ROT)
     if not judged:
         return parts.stat("Ended in rot", "Unknown", "No run could be judged")
     rot = statistics.rate(hits, judged)
     return parts.stat(
         "Ended in rot",
-        a(href=runs("judged", f"finding:{ANY_ROT}"))[wording.percent(rot.estimate)],
+        a(href=runs_link("judged", f"finding:{ANY_ROT}"))[wording.percent(rot.estimate)],
         [
             div[f"95% interval {rot.low:.0%} to {rot.high:.0%}"],
             unjudged > 0
-            and a(href=runs("runs", verdict="unknown"))[f"{unjudged:,} could not be judged"],
+            and a(href=runs_link("runs", verdict="unknown"))[f"{unjudged:,} could not be judged"],
         ],
     )
 
 
-def _wasted(view: FleetView, runs: RunsLink) -> Element:
+def _wasted_stat(view: FleetView, runs_link: RunsLink) -> Element:
     if not view.overall.runs and not view.wasted_tokens:
         return parts.stat("Wasted", "Unknown", "No run could be judged")
-    link = a(href=runs("wasted", sort="waste"))
+    link = a(href=runs_link("wasted", sort="waste"))
     tokens = wording.spend(view.wasted_tokens, None, estimated=True)
     if view.wasted_usd is None:
         return parts.stat("Wasted", link[tokens])
     return parts.stat("Wasted", link[wording.dollars(view.wasted_usd, estimated=True)], tokens)
 
 
-def partial(view: FleetView) -> Element | None:
+def truncation_notice(view: FleetView) -> Element | None:
     if not view.left_out:
         return None
     shown = sum(view.verdicts.values()) + view.side_calls
@@ -113,25 +115,25 @@ def kinds(view: FleetView) -> list[str]:
     return sorted(hits, key=lambda kind: (kind != ANY_ROT, -hits[kind]))
 
 
-def rates(view: FleetView, kind: str, filters: dict[str, object], runs: RunsLink) -> Node:
+def rates(view: FleetView, kind: str, filters: dict[str, object], runs_link: RunsLink) -> Node:
     name, days = wording.term(kind), view.groups["day"]
-    steps = [change.day for change in view.changes if change.day and change.kind == kind]
+    change_days = [change.day for change in view.changes if change.day and change.kind == kind]
     by_kind = [
-        _interval(
+        _rate_row(
             wording.term(k),
             view.overall,
             k,
             ["judged"],
-            runs,
+            runs_link,
             links.page("fleet", kind=k, **filters),
             k == kind,
         )
         for k in kinds(view)
     ]
 
-    def by(dimension: Dimension, label: str, which: str, missing: str) -> Element:
+    def card_by(dimension: Dimension, label: str, which: str, missing: str) -> Element:
         rows = [
-            _interval(group.name, group, kind, ["judged", f"{dimension}:{group.name}"], runs)
+            _rate_row(group.name, group, kind, ["judged", f"{dimension}:{group.name}"], runs_link)
             for group in view.groups[dimension]
         ]
         return parts.card(
@@ -139,7 +141,7 @@ def rates(view: FleetView, kind: str, filters: dict[str, object], runs: RunsLink
             div(".intervals")[rows] if rows else parts.empty(missing),
             aside=parts.facts(
                 len(rows) == MAX_GROUPS and f"The {MAX_GROUPS} {which}",
-                _faint(view.groups[dimension]),
+                _few_runs_note(view.groups[dimension]),
             ),
         )
 
@@ -152,37 +154,37 @@ def rates(view: FleetView, kind: str, filters: dict[str, object], runs: RunsLink
             ),
             parts.card(
                 f"{name} by day",
-                embed(figures.rate_by_day(days, kind, runs, steps), f"{name} by day")
+                embed(figures.rate_by_day(days, kind, runs_link, change_days), f"{name} by day")
                 if days
                 else parts.empty("These traces hold no times."),
-                aside=parts.facts("Days with runs, in UTC", _faint(days)) if days else None,
+                aside=parts.facts("Days with runs, in UTC", _few_runs_note(days)) if days else None,
             ),
         ],
         div(".pair")[
-            by("model", "model", "commonest", "These traces name no model."),
-            by("version", "agent version", "newest", _NO_VERSIONS),
+            card_by("model", "model", "commonest", "These traces name no model."),
+            card_by("version", "agent version", "newest", _NO_VERSIONS),
         ],
     ]
 
 
-def _faint(groups: list[RunGroup]) -> str | None:
+def _few_runs_note(groups: list[RunGroup]) -> str | None:
     return f"Faint: under {MIN_RUNS} runs" if any(g.runs < MIN_RUNS for g in groups) else None
 
 
-def _interval(
+def _rate_row(
     name: str,
     group: RunGroup,
     kind: str,
     terms: Sequence[str],
-    runs: RunsLink,
+    runs_link: RunsLink,
     href: str | None = None,
     chosen: bool = False,
 ) -> Element:
     """A row on a scale of 0 to 100%. Without `href`, its name opens all the group's runs."""
     hits, total = group.count(kind)
-    rate, with_it = statistics.rate(hits, total), runs(*terms, f"finding:{kind}")
+    rate, with_it = statistics.rate(hits, total), runs_link(*terms, f"finding:{kind}")
     return div(aria_current=chosen and "true", class_={"few": total < MIN_RUNS})[
-        a(".line", href=href or runs(*terms), title=name)[name],
+        a(".line", href=href or runs_link(*terms), title=name)[name],
         a(
             ".track",
             href=with_it,
@@ -193,11 +195,13 @@ def _interval(
             span(".dot", style=f"left:{rate.estimate:.1%}"),
         ],
         strong[wording.percent(rate.estimate)],
-        span(".quiet")[a(href=with_it)[f"{hits:,}"], " of ", a(href=runs(*terms))[f"{total:,}"]],
+        span(".quiet")[
+            a(href=with_it)[f"{hits:,}"], " of ", a(href=runs_link(*terms))[f"{total:,}"]
+        ],
     ]
 
 
-def onsets_and_recovery(view: FleetView, runs: RunsLink) -> Element:
+def onsets_and_recovery(view: FleetView, runs_link: RunsLink) -> Element:
     onsets: Node = parts.empty("None of the runs that could be judged went wrong.")
     if view.median_onset_tokens is not None:
         seen = {point.verdict for point in view.onsets}
@@ -206,7 +210,9 @@ def onsets_and_recovery(view: FleetView, runs: RunsLink) -> Element:
             div(".legend")[
                 div[
                     (
-                        parts.key(parts.glyph(character, colour(verdict)), verdict.capitalize())
+                        parts.legend_entry(
+                            parts.glyph(character, colour(verdict)), verdict.capitalize()
+                        )
                         for verdict, (_, character) in figures.VERDICT_SYMBOLS.items()
                         if verdict in seen
                     )
@@ -220,7 +226,7 @@ def onsets_and_recovery(view: FleetView, runs: RunsLink) -> Element:
     if closed or view.open_episodes:
         recovery = [
             embed(
-                figures.turns_to_recover(view.recoveries, view.open_episodes, runs),
+                figures.turns_to_recover(view.recoveries, view.open_episodes, runs_link),
                 "Turns to recover",
             ),
             p(".legend")[
@@ -243,10 +249,10 @@ def onsets_and_recovery(view: FleetView, runs: RunsLink) -> Element:
     ]
 
 
-def waste(view: FleetView, runs: RunsLink) -> Element:
+def waste(view: FleetView, runs_link: RunsLink) -> Element:
     most = max((tool.tokens for tool in view.tools), default=0) or 1
     tools = [
-        a(".waster", href=runs(f"tool:{tool.tool}", sort="waste"))[
+        a(".waster", href=runs_link(f"tool:{tool.tool}", sort="waste"))[
             div(".row")[
                 span(".line.name")[tool.tool],
                 span(".quiet")[

@@ -18,10 +18,12 @@ from rotscope_dashboard.panels import chains, parts, window
 
 FOLD_CHARS = 700
 FOLD_LINES = 12
-MIN_MARK = 8  # a shorter piece of a quote would match by chance
+MIN_MARK_CHARS = 8  # a shorter piece of a quote would match by chance
 
 
-def happenings(view: TurnView, run: RunLinks, children: Sequence[RunSummary]) -> Element | None:
+def findings_and_events(
+    view: TurnView, run_links: RunLinks, children: Sequence[RunSummary]
+) -> Element | None:
     """The findings, events and sub-agents of this turn, a line each until opened."""
     number = view.turn.number
     rows = [
@@ -37,7 +39,7 @@ def happenings(view: TurnView, run: RunLinks, children: Sequence[RunSummary]) ->
                     else wording.turn_span(finding.origin_turn, finding.last_turn)
                 ],
             ],
-            chains.finding_chain(finding, run, here=number),
+            chains.finding_chain(finding, run_links, current_turn=number),
         ]
         for finding in view.findings
     ]
@@ -53,12 +55,15 @@ def happenings(view: TurnView, run: RunLinks, children: Sequence[RunSummary]) ->
                     [
                         "Brought about in ",
                         parts.turn_link(
-                            run, event.trigger.turn, event.trigger.block_id, event.trigger.quote
+                            run_links,
+                            event.trigger.turn,
+                            event.trigger.block_id,
+                            event.trigger.quote,
                         ),
                     ],
                 ),
                 event.kind == "compaction"
-                and parts.link(f"{run.beliefs(number)}#compactions", "What it kept and lost"),
+                and parts.link(f"{run_links.beliefs(number)}#compactions", "What it kept and lost"),
             ],
         ]
         for event in view.events
@@ -68,7 +73,7 @@ def happenings(view: TurnView, run: RunLinks, children: Sequence[RunSummary]) ->
             parts.chip(
                 f"{wording.RUN_KINDS.get(child.kind, 'Part')}: {child.verdict}", child.verdict
             ),
-            a(".line", href=run.run(child.id))[wording.title(child.task)],
+            a(".line", href=run_links.run(child.id))[wording.title(child.task)],
         ]
         for child in children
         if child.parent_turn == number
@@ -76,7 +81,7 @@ def happenings(view: TurnView, run: RunLinks, children: Sequence[RunSummary]) ->
     return div(".card.flush")[rows] if rows else None
 
 
-def no_text() -> Element:
+def no_text_notice() -> Element:
     return parts.notice(
         "The trace holds no message of this turn",
         p[
@@ -86,30 +91,30 @@ def no_text() -> Element:
     )
 
 
-def message_list(view: TurnView, run: RunLinks, focus: int | None) -> Element:
+def message_list(view: TurnView, run_links: RunLinks, focus: int | None) -> Element:
     quotes = [evidence.quote for finding in view.findings for evidence in finding.evidence]
     query: dict[str, object] = {"id": view.run_id, "turn": view.turn.number}
     return parts.card(
         "Messages",
-        [_message(block, view, run, quotes, block.id == focus) for block in view.messages],
+        [_message(block, view, run_links, quotes, block.id == focus) for block in view.messages],
         parts.pager(view.offset, PAGE, view.message_count, "turn", query, "messages"),
         aside="Newest first. Select words to trace them back",
     )
 
 
 def _message(
-    block: BlockView, view: TurnView, run: RunLinks, quotes: list[str], focused: bool
+    block: BlockView, view: TurnView, run_links: RunLinks, quotes: list[str], focused: bool
 ) -> Element:
-    own = block.turn == view.turn.number
+    is_this_turn = block.turn == view.turn.number
     text = unpacked(block.text) if block.category == "tool_calls" else block.text
     content = _marked(text, quotes)
     long = len(text) > FOLD_CHARS or text.count("\n") > FOLD_LINES
     blame = links.page("turn", id=view.run_id, turn=max(block.turn, view.turn.number))
     return details(
-        class_=["message", {"own": own, "focus": focused}],
+        class_=["message", {"own": is_this_turn, "focus": focused}],
         id=f"block-{block.id}",
         style=parts.tone(block.category),
-        open=focused or not long or (own and len(content) > 1),
+        open=focused or not long or (is_this_turn and len(content) > 1),
     )[
         summary[
             div(".row")[
@@ -118,7 +123,7 @@ def _message(
                 block.injected and parts.chip("Injected", hint="Written by the framework"),
                 window.state_chip(block.state),
                 span(".quiet")[
-                    "this turn" if own else f"turn {block.turn:,}",
+                    "this turn" if is_this_turn else f"turn {block.turn:,}",
                     f" · {wording.tokens(block.tokens, estimated=True)} tokens",
                 ],
             ],
@@ -128,14 +133,16 @@ def _message(
         if text.strip()
         else div(".quiet")["Its text was not captured." if block.hidden else "Empty"],
         block.chars > len(block.text)
-        and a(href=run.turn(view.turn.number, block.id))[f"Read all {block.chars:,} characters"],
+        and a(href=run_links.turn(view.turn.number, block.id))[
+            f"Read all {block.chars:,} characters"
+        ],
     ]
 
 
 def _marked(text: str, quotes: Sequence[str]) -> list[Node]:
     """The text, with the words that findings quote highlighted."""
     pieces = {piece.strip() for quote in quotes for piece in quote.split("…")}
-    spans = (span for p in pieces if len(p) >= MIN_MARK for span in find_quote(text, p))
+    spans = (span for p in pieces if len(p) >= MIN_MARK_CHARS for span in find_quote(text, p))
     return parts.marked(text, spans)
 
 
@@ -169,7 +176,7 @@ def block_card(block: BlockPage, view: TurnView) -> Element:
     ]
 
 
-def attempt_card(attempt: AttemptDiff | None, run: RunLinks) -> Element:
+def attempt_card(attempt: AttemptDiff | None, run_links: RunLinks) -> Element:
     title = "Previous attempt"
     if attempt is None:
         return parts.card(title, aside="No earlier turn tried anything like this.")
@@ -185,7 +192,7 @@ def attempt_card(attempt: AttemptDiff | None, run: RunLinks) -> Element:
         not attempt.identical and _diff(attempt.pieces),
         attempt.result_pieces and [div(".label.diff")["Result"], _diff(attempt.result_pieces)],
         aside=parts.link(
-            run.turn(attempt.previous_turn), f"Turn {attempt.previous_turn:,}", class_="turn"
+            run_links.turn(attempt.previous_turn), f"Turn {attempt.previous_turn:,}", class_="turn"
         ),
     )
 
@@ -195,7 +202,7 @@ def _diff(pieces: Sequence[tuple[Change, str]]) -> Element:
     return pre(".text.diff")[(tags[change][text] for change, text in pieces)]
 
 
-def blame_answer(candidates: Sequence[Candidate], run: RunLinks, phrase: str) -> Element:
+def blame_answer(candidates: Sequence[Candidate], run_links: RunLinks, phrase: str) -> Element:
     if not candidates and phrase:
         return parts.empty("These words do not occur up to this turn. Try a value or a name.")
     if not candidates:
@@ -204,7 +211,7 @@ def blame_answer(candidates: Sequence[Candidate], run: RunLinks, phrase: str) ->
         (
             li[
                 div(".step")[
-                    parts.turn_link(run, candidate.turn, candidate.block_id, candidate.quote),
+                    parts.turn_link(run_links, candidate.turn, candidate.block_id, candidate.quote),
                     span(".role")["most likely" if index == 0 else None],
                 ],
                 chains.quotation(candidate.speaker, candidate.quote, candidate.reason),

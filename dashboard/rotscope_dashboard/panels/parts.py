@@ -13,7 +13,7 @@ from rotscope_dashboard.links import RunLinks
 
 
 def to_html(*nodes: Node) -> str:
-    """Lone surrogates, which a trace may hold and UTF-8 cannot, become question marks."""
+    """The nodes as HTML. Lone surrogates, which UTF-8 cannot hold, become question marks."""
     return str(div(".rs")[nodes]).encode("utf-8", "replace").decode()
 
 
@@ -26,11 +26,14 @@ def link(href: str | None, *content: Node, class_: str | None = None) -> Element
     return (a(href=href, class_=class_) if href else span(class_=class_))[content]
 
 
-def turn_link(run: RunLinks, number: int, block: int | None = None, quote: str = "") -> Element:
-    return link(run.read(number, block, quote), f"Turn {number:,}", class_="turn")
+def turn_link(
+    run_links: RunLinks, number: int, block: int | None = None, quote: str = ""
+) -> Element:
+    return link(run_links.conversation(number, block, quote), f"Turn {number:,}", class_="turn")
 
 
 def marked(text: str, spans: Iterable[tuple[int, int]]) -> list[Node]:
+    """The text with these spans of characters highlighted."""
     nodes: list[Node] = []
     done = 0
     for start, end in sorted(spans):
@@ -46,12 +49,13 @@ def with_code(text: str) -> list[Node]:
 
 
 def search_field(phrase: str, href: str, placeholder: str) -> Node:
-    """Typing leads to `href`, with the words as its `q`."""
+    """A search box. Typing leads to `href`, with the words as its `q`."""
     labels = {"placeholder": placeholder, "aria_label": placeholder}
     return input(".field", type="search", value=phrase, data_search=href, data_key="/", **labels)
 
 
 def chip(text: str, colour: str = "muted", hint: str | None = None) -> Element:
+    """A small coloured label, with `hint` as its tooltip."""
     return span(".chip", style=tone(colour), title=hint)[text]
 
 
@@ -63,8 +67,7 @@ def swatch(category: Category) -> Element:
     return span(".swatch", style=tone(category))
 
 
-def key(mark: Node, *label: Node) -> Element:
-    """An entry of a legend."""
+def legend_entry(mark: Node, *label: Node) -> Element:
     return span(".key")[mark, label]
 
 
@@ -82,7 +85,7 @@ def card(title: str, *content: Node, aside: Node = None, id: str | None = None) 
 
 
 def heading(title: str) -> Element:
-    """For a card that Streamlit draws, because it holds widgets."""
+    """The title of a card that Streamlit draws, because it holds widgets."""
     return h2(".card-title")[title]
 
 
@@ -99,12 +102,13 @@ def stat(label: str, value: Node, detail: Node = None) -> Element:
 
 
 def meter(share: float, colour: str | None = None) -> Element:
+    """A bar that is filled to a share between 0 and 1."""
     bar = span(style=f"width:{min(max(share, 0), 1):.1%}")
     return span(".meter", style=colour and tone(colour))[bar]
 
 
 def copy_button(label: str, target: str, primary: bool = False) -> Element:
-    """Copies the text of the element whose id is `target`."""
+    """A button that copies the text of the element whose id is `target`."""
     return button(class_=["button", {"primary": primary}], type="button", data_copy=target)[label]
 
 
@@ -116,7 +120,7 @@ def action(label: str, name: str, subject: str, pressed: bool | None = None) -> 
     )[label]
 
 
-def within(offset: int, size: int, total: int) -> int:
+def clamp_offset(offset: int, size: int, total: int) -> int:
     """The offset, or that of the last page if it lies past the end."""
     return offset if offset < total else max(total - 1, 0) // size * size
 

@@ -55,7 +55,9 @@ def card(number: int, problem: Problem, runs: int, filters: dict[str, Any]) -> E
             ),
             _cost(problem),
             _failures(problem),
-            parts.stat(_trend(problem), _history(problem), " to ".join(dates)) if dates else None,
+            parts.stat(_trend_label(problem), _history_sparkline(problem), " to ".join(dates))
+            if dates
+            else None,
         ],
         bool(problem.split)
         and [div(".label")["Runs that have it"], _intervals(list(problem.split.items()))],
@@ -64,13 +66,14 @@ def card(number: int, problem: Problem, runs: int, filters: dict[str, Any]) -> E
     ]
 
 
-def dismissals(held: list[Dismissal]) -> Element | None:
-    if not held:
+def dismissals(entries: list[Dismissal]) -> Element | None:
+    if not entries:
         return None
     return parts.card(
         "Muted and dismissed",
-        ul(".plain.triage")[map(dismissal_row, held[:MOST_DISMISSALS])],
-        aside=len(held) > MOST_DISMISSALS and f"The newest {MOST_DISMISSALS} of {len(held):,}",
+        ul(".plain.triage")[map(dismissal_row, entries[:MOST_DISMISSALS])],
+        aside=len(entries) > MOST_DISMISSALS
+        and f"The newest {MOST_DISMISSALS} of {len(entries):,}",
     )
 
 
@@ -85,7 +88,7 @@ def dismissal_row(dismissal: Dismissal) -> Element:
 
 
 def split(view: Split, filters: dict[str, Any]) -> Element:
-    """Each value leads to its runs."""
+    """The rates of rot and of failure for each value of a key. Each value leads to its runs."""
     others = [each for each in filters["where"] if each.partition("=")[0] != view.by]
     hrefs = {
         row.value: links.page("", **filters | {"where": [*others, f"{view.by}={row.value}"]})
@@ -144,11 +147,11 @@ def _intervals(rows: list[tuple[str, Share]], hrefs: dict[str, str] | None = Non
     ]
 
 
-def _trend(problem: Problem) -> str:
+def _trend_label(problem: Problem) -> str:
     return {"rising": "Rising", "falling": "Falling"}.get(problem.trend or "", "Seen")
 
 
-def _history(problem: Problem) -> Element:
+def _history_sparkline(problem: Problem) -> Element:
     peak = max(filter(None, problem.history), default=1)
     colour = "critical" if problem.trend == "rising" else "accent"
     return div(".sparkline", style=parts.tone(colour))[
@@ -163,9 +166,11 @@ def _history(problem: Problem) -> Element:
     ]
 
 
-def _quote(said: Quote) -> Element:
+def _quote(quote: Quote) -> Element:
     return li(".row")[
-        a(".turn", href=links.page("turn", id=said.run_id, turn=said.turn))[f"Turn {said.turn:,}"],
-        span(".quiet")[said.speaker],
-        span(".line.code", title=said.quote)[said.quote],
+        a(".turn", href=links.page("turn", id=quote.run_id, turn=quote.turn))[
+            f"Turn {quote.turn:,}"
+        ],
+        span(".quiet")[quote.speaker],
+        span(".line.code", title=quote.quote)[quote.quote],
     ]

@@ -11,6 +11,7 @@ FEW_RECORDS = 50  # so many wait for a moment all the time, while agents run
 
 
 def notice(stats: Stats) -> Element | None:
+    """A notice if the collector has a problem or analysis is behind; else None."""
     if stats.problem:
         sentence = f"{stats.problem[:1].upper()}{stats.problem[1:]}.".replace("`", "")
         return parts.notice("The collector needs attention", p[sentence], colour="critical")

@@ -15,24 +15,24 @@ from rotscope_dashboard.panels import beliefs, parts, run_list
 MAP_SLOTS = 300  # marks that can be told apart side by side
 
 
-def reader(view: ConversationView, run: RunSummary, phrase: str, belief: int | None) -> Element:
+def toolbar(view: ConversationView, run: RunSummary, phrase: str, belief: int | None) -> Element:
     query: dict[str, object] = {"id": run.id, "q": phrase, "belief": belief}
     start = links.page("conversation", id=run.id)
     return section(".card.reader")[
         div(".controls")[
             parts.search_field(phrase, start, "Search this run"),
-            bool(view.beliefs) and _beliefs(view, run.id, belief),
-            _steps(view, query, bool(phrase)) if phrase or view.stops else None,
+            bool(view.beliefs) and _belief_select(view, run.id, belief),
+            _stop_buttons(view, query, bool(phrase)) if phrase or view.stops else None,
         ],
-        _map(view, run, query),
+        _overview_map(view, run, query),
     ]
 
 
-def _beliefs(view: ConversationView, run_id: str, chosen: int | None) -> Element:
+def _belief_select(view: ConversationView, run_id: str, chosen: int | None) -> Element:
     return select(".field", aria_label="Follow a belief", data_follow=True)[
-        option(value=RunLinks(run_id).read(), selected=chosen is None)["Follow a belief"],
+        option(value=RunLinks(run_id).conversation(), selected=chosen is None)["Follow a belief"],
         (
-            option(value=RunLinks(run_id).follow(each.index), selected=each.index == chosen)[
+            option(value=RunLinks(run_id).follow_belief(each.index), selected=each.index == chosen)[
                 f"{beliefs.KINDS[each.kind]}, {each.state}: {wording.clip(each.text, 70)}"
             ]
             for each in view.beliefs
@@ -40,7 +40,7 @@ def _beliefs(view: ConversationView, run_id: str, chosen: int | None) -> Element
     ]
 
 
-def _steps(view: ConversationView, query: dict[str, object], is_search: bool) -> Element:
+def _stop_buttons(view: ConversationView, query: dict[str, object], is_search: bool) -> Element:
     count = len(view.stops)
     if not count:
         return div(".steps")[span(".status", role="status")["No turn has these words"]]
@@ -62,13 +62,13 @@ def _steps(view: ConversationView, query: dict[str, object], is_search: bool) ->
     ]
 
 
-def _map(view: ConversationView, run: RunSummary, query: dict[str, object]) -> Element:
+def _overview_map(view: ConversationView, run: RunSummary, query: dict[str, object]) -> Element:
     count, first = run.turn_count, view.turns[0].number
 
-    def marks(look: str, turns: Iterable[int]) -> Node:
+    def marks(css_class: str, turns: Iterable[int]) -> Node:
         slots = {turn * MAP_SLOTS // count: turn for turn in turns}
         return [
-            span(class_=look, style=f"left:{(turn - 0.5) / count:.2%}", data_turn=turn)
+            span(class_=css_class, style=f"left:{(turn - 0.5) / count:.2%}", data_turn=turn)
             for turn in slots.values()
         ]
 

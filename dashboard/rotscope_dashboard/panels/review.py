@@ -20,6 +20,7 @@ def coverage_line(report: RunReport) -> Element | None:
 
 
 def offer(report: RunReport, destination: str) -> Element:
+    """The invitation to have `destination` review the run."""
     what = "the new turns" if report.review else "this run"
     return p[
         f"Have {destination} read a digest of {what}, for the wrong beliefs that no rule can see."

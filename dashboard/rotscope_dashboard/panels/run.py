@@ -21,35 +21,35 @@ ZOOM_MARGIN = 15  # turns on each side of the onset's episode
 
 def run_body(
     report: RunReport,
-    run: RunLinks,
+    run_links: RunLinks,
     brief: str | None,
     children: RunPage,
     offset: int = 0,
 ) -> list[Node]:
     episodes = chains.ordered_episodes(report)
-    size = len(episodes) if run.standalone else EPISODES_PER_PAGE
-    offset = parts.within(offset, EPISODES_PER_PAGE, len(episodes))
+    size = len(episodes) if run_links.standalone else EPISODES_PER_PAGE
+    offset = parts.clamp_offset(offset, EPISODES_PER_PAGE, len(episodes))
     return [
-        verdict.answer(report, run, children),
-        _timeline_card(report, run) if report.turns else None,
+        verdict.answer(report, run_links, children),
+        _timeline_card(report, run_links) if report.turns else None,
         h2(".heading")["The evidence"] if episodes else None,
-        _overlap(report, episodes),
-        [chains.episode_card(report, e, run) for e in episodes[offset : offset + size]],
+        _overlap_note(report, episodes),
+        [chains.episode_card(report, e, run_links) for e in episodes[offset : offset + size]],
         parts.pager(offset, size, len(episodes), "run", {"id": report.id}, "episodes"),
-        spend.run_cards(report, run),
-        _notes(report, run),
-        _brief(brief, run, report.remedy.restart_turn) if brief else None,
-        _children(children, run) if children.runs else None,
+        spend.run_cards(report, run_links),
+        _other_findings_card(report, run_links),
+        _brief_card(brief, run_links, report.remedy.restart_turn) if brief else None,
+        _children_card(children, run_links) if children.runs else None,
         report.warnings
         and parts.card("What this trace lacks", ul(".plain")[(li[w] for w in report.warnings)]),
     ]
 
 
-def _overlap(report: RunReport, episodes: list[Episode]) -> Element | None:
+def _overlap_note(report: RunReport, episodes: list[Episode]) -> Element | None:
     """Says why the cards add up to more than the run's waste, if they do."""
     totals = report.totals
-    told = [report.findings[index] for episode in episodes for index in episode.findings]
-    tokens, usd = sum(f.wasted_tokens for f in told), sum(f.wasted_usd or 0 for f in told)
+    findings = [report.findings[index] for episode in episodes for index in episode.findings]
+    tokens, usd = sum(f.wasted_tokens for f in findings), sum(f.wasted_usd or 0 for f in findings)
     if tokens <= totals.wasted_tokens and usd <= (totals.wasted_usd or 0) + 0.005:
         return None
     whole = wording.spend(totals.wasted_tokens, totals.wasted_usd, estimated=True)
@@ -59,20 +59,20 @@ def _overlap(report: RunReport, episodes: list[Episode]) -> Element | None:
     ]
 
 
-def _timeline_card(report: RunReport, run: RunLinks) -> Element:
+def _timeline_card(report: RunReport, run_links: RunLinks) -> Element:
     peak = max(report.turns, key=lambda turn: turn.input_tokens)
     size = wording.tokens(peak.input_tokens, peak.tokens_estimated)
     limit = "the model's limit is unknown"
     if peak.window_limit:
         used = wording.percent(peak.input_tokens / peak.window_limit)
         limit = f"{used} of the {wording.tokens(peak.window_limit)} limit"
-    hint = "Drag to zoom" if run.standalone else "Click a turn to read it, drag to zoom"
+    hint = "Drag to zoom" if run_links.standalone else "Click a turn to read it, drag to zoom"
     return parts.card(
         "Rot timeline",
         embed(
-            timeline.timeline(report, run),
+            timeline.timeline(report, run_links),
             "Tokens in the window on each turn, by category",
-            run.read("TURN"),
+            run_links.conversation("TURN"),
         ),
         _legend(report),
         aside=[
@@ -96,37 +96,39 @@ def _zoom_button(report: RunReport) -> Element | None:
 
 def _legend(report: RunReport) -> Element:
     kinds = {event.kind for event in report.events}
-    grave = [finding for finding in report.findings if finding.severity != "info"]
+    serious = [finding for finding in report.findings if finding.severity != "info"]
     arcs = any(
         episode.origin_turn < episode.symptom_turn for episode in chains.ordered_episodes(report)
     )
     return div(".legend")[
         div[
             (
-                parts.key(parts.swatch(name), wording.CATEGORIES[name])
+                parts.legend_entry(parts.swatch(name), wording.CATEGORIES[name])
                 for name in timeline.categories(report.turns)
             )
         ],
         div[
-            arcs and parts.key(parts.glyph("○", colour("ink")), "Origin"),
-            bool(grave) and parts.key(parts.glyph("●", colour("ink")), "Symptom"),
+            arcs and parts.legend_entry(parts.glyph("○", colour("ink")), "Origin"),
+            bool(serious) and parts.legend_entry(parts.glyph("●", colour("ink")), "Symptom"),
             any(finding.severity == "info" for finding in report.findings)
-            and parts.key(parts.glyph("•", colour("info")), "Note"),
-            bool(marks.loops(report)) and parts.key(span(".swatch.band"), "Loop"),
+            and parts.legend_entry(parts.glyph("•", colour("info")), "Note"),
+            bool(marks.loops(report)) and parts.legend_entry(span(".swatch.band"), "Loop"),
             (
-                parts.key(parts.glyph(character, timeline.event_colour(kind)), wording.term(kind))
+                parts.legend_entry(
+                    parts.glyph(character, timeline.event_colour(kind)), wording.term(kind)
+                )
                 for kind, (_, character) in timeline.EVENT_SYMBOLS.items()
                 if kind in kinds
             ),
             any(turn.purity is not None and turn.purity < 0.99 for turn in report.turns)
-            and parts.key(span(".swatch", style=parts.tone("dead")), "Dead share"),
+            and parts.legend_entry(span(".swatch", style=parts.tone("dead")), "Dead share"),
         ],
     ]
 
 
-def _notes(report: RunReport, run: RunLinks) -> Element | None:
+def _other_findings_card(report: RunReport, run_links: RunLinks) -> Element | None:
     indexes = chains.other_findings(report)
-    shown = indexes if run.standalone else indexes[:MAX_NOTES]
+    shown = indexes if run_links.standalone else indexes[:MAX_NOTES]
     if not shown:
         return None
     rows = []
@@ -134,37 +136,37 @@ def _notes(report: RunReport, run: RunLinks) -> Element | None:
         finding = report.findings[index]
         wasted = wording.spend(finding.wasted_tokens, finding.wasted_usd, estimated=True)
         rows.append(
-            details(".fold", id=run.anchor(f"finding-{index}"))[
+            details(".fold", id=run_links.anchor(f"finding-{index}"))[
                 summary[
                     span(".name")[wording.term(finding.kind)],
                     span(".line")[finding.summary],
                     span(".quiet")[wasted if finding.wasted_tokens else None],
                 ],
-                chains.finding_chain(finding, run),
+                chains.finding_chain(finding, run_links),
             ]
         )
     count = f"The costliest {len(shown)} of {len(indexes):,}" if shown != indexes else None
     return parts.card("Also worth knowing", rows, aside=parts.facts(count, "Not counted as waste"))
 
 
-def _children(children: RunPage, run: RunLinks) -> Element:
-    shown = len(children.runs) if run.standalone else min(len(children.runs), MAX_CHILDREN)
+def _children_card(children: RunPage, run_links: RunLinks) -> Element:
+    shown = len(children.runs) if run_links.standalone else min(len(children.runs), MAX_CHILDREN)
     return parts.card(
         "Sub-agents and side calls",
-        run_list.run_table(children.runs[:shown], run),
+        run_list.run_table(children.runs[:shown], run_links),
         aside=shown < children.total and f"The worst {shown} of {children.total:,}",
-        id=run.anchor("children"),
+        id=run_links.anchor("children"),
     )
 
 
-def _brief(text: str, run: RunLinks, restart_turn: int | None) -> Element:
+def _brief_card(text: str, run_links: RunLinks, restart_turn: int | None) -> Element:
     return parts.card(
         "Restart brief",
         p(".quiet")[BRIEF_OR_REWIND.format(restart_turn)] if restart_turn else None,
-        pre(".text.tall", id=run.anchor("brief-text"))[text],
+        pre(".text.tall", id=run_links.anchor("brief-text"))[text],
         aside=[
             "Paste it into a fresh conversation",
-            parts.copy_button("Copy", run.anchor("brief-text")),
+            parts.copy_button("Copy", run_links.anchor("brief-text")),
         ],
-        id=run.anchor("brief"),
+        id=run_links.anchor("brief"),
     )

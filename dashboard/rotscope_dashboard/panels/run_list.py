@@ -15,7 +15,7 @@ from rotscope_dashboard import wording
 from rotscope_dashboard.links import RunLinks, page
 from rotscope_dashboard.panels import parts
 
-_TERMS = {
+_FIGURE_TERM_PHRASES = {
     "runs": "that are no side calls",
     "side": "that are side calls",
     "judged": "that could be judged",
@@ -32,7 +32,7 @@ _TERMS = {
 def verdict_filter(
     counts: dict[Verdict, int], chosen: list[Verdict], query: dict[str, object]
 ) -> Element:
-    """Each link adds its verdict to the filter, or takes it out."""
+    """A link for each verdict, which adds it to the filter or takes it out."""
 
     def address(verdicts: set[Verdict]) -> str:
         return page("", **query | {"verdict": sorted(verdicts)})
@@ -43,18 +43,18 @@ def verdict_filter(
     for name in VERDICTS:
         if counts.get(name) or name in chosen:
             dot = span(".swatch", style=parts.tone(name))
-            label = parts.key(dot, f"{name.capitalize()} {counts.get(name, 0):,}")
+            label = parts.legend_entry(dot, f"{name.capitalize()} {counts.get(name, 0):,}")
             entries.append((label, address({name} ^ set(chosen)), name in chosen))
     return parts.choices(entries)
 
 
-def narrowing(filters: dict[str, Any]) -> Element | None:
+def link_filters_note(filters: dict[str, Any]) -> Element | None:
     """Names the filters that came with a link, and so have no control of their own."""
     names = [
         filters["problem"] and "with one problem",
         filters["upload"] and "of one file",
         filters["until"] and f"until {filters['until']}",
-        *map(_term, filters["figure"]),
+        *map(_figure_term_phrase, filters["figure"]),
     ]
     if not any(names):
         return None
@@ -63,7 +63,7 @@ def narrowing(filters: dict[str, Any]) -> Element | None:
     ]
 
 
-def _term(term: str) -> str:
+def _figure_term_phrase(term: str) -> str:
     name, _, value = term.partition(":")
     if name == "finding":
         return (
@@ -71,7 +71,7 @@ def _term(term: str) -> str:
         )
     if name == "recovery" and value == STILL_OPEN:
         return "with an episode still open"
-    return _TERMS.get(name, "").format(value)
+    return _FIGURE_TERM_PHRASES.get(name, "").format(value)
 
 
 def run_table(runs: Iterable[RunSummary], links: RunLinks) -> Element:

@@ -50,11 +50,11 @@ def whole_page(view: SpendView, query: Query) -> list[Node]:
     ]
 
 
-def run_cards(report: RunReport, run: RunLinks) -> Node:
+def run_cards(report: RunReport, run_links: RunLinks) -> Node:
     view = spend([summarize(report)])
     resume = resume_words(report)
     cards = [
-        _outlook(report.outlook, resume, run) if resume and report.outlook else None,
+        _outlook(report.outlook, resume, run_links) if resume and report.outlook else None,
         parts.card(
             "Where the money went",
             _causes(view),
@@ -67,7 +67,7 @@ def run_cards(report: RunReport, run: RunLinks) -> Node:
     return div(".pair")[cards] if any(cards) else None
 
 
-def _outlook(outlook: Outlook, resume: list[str], run: RunLinks) -> Element:
+def _outlook(outlook: Outlook, resume: list[str], run_links: RunLinks) -> Element:
     limit, left, cold = outlook.window_limit, outlook.turns_left, outlook.cold_usd
     full = f", {wording.percent(outlook.tokens / limit)} full" if limit else ""
     figures = {
@@ -87,8 +87,8 @@ def _outlook(outlook: Outlook, resume: list[str], run: RunLinks) -> Element:
             if value
         ],
         div(".row.waster")[
-            code(".line", id=run.anchor("resume"))[shlex.join(resume)],
-            parts.copy_button("Copy", run.anchor("resume")),
+            code(".line", id=run_links.anchor("resume"))[shlex.join(resume)],
+            parts.copy_button("Copy", run_links.anchor("resume")),
         ],
     )
 

@@ -14,7 +14,7 @@ MOST_FINDINGS = 30
 
 
 def outcome_bar(report: RunReport) -> Element:
-    """Pressing the outcome that a run has takes it back."""
+    """The run's labels, and buttons to set its outcome. Pressing the current one clears it."""
     current, score = outcome_name(report.outcome), report.outcome and report.outcome.score
     pairs = [(key, value) for key, value in labels(report) if key not in OWN_KEYS]
     return div(".outcome-bar")[
@@ -32,12 +32,12 @@ def outcome_bar(report: RunReport) -> Element:
 
 
 def false_alarms(report: RunReport, dismissals: list[Dismissal]) -> Element | None:
-    standing = [finding for finding in report.findings if finding.severity != "info"]
+    serious = [finding for finding in report.findings if finding.severity != "info"]
     muted = {finding.fingerprint for finding in report.dismissed}
-    gone = [
+    applied = [
         d for d in dismissals if d.run_id == report.id or (not d.run_id and d.fingerprint in muted)
     ]
-    waiting = {each.id for each in gone}
+    applied_ids = {each.id for each in applied}
     rows = [
         li(".row")[
             span(".quiet")[f"Turn {finding.turn:,}"],
@@ -45,14 +45,14 @@ def false_alarms(report: RunReport, dismissals: list[Dismissal]) -> Element | No
             parts.action("Dismiss", "dismiss", id),
             parts.action("Mute in every run", "mute", id),
         ]
-        for finding in standing[:MOST_FINDINGS]
-        if (id := dismissal_of(report, finding).id) not in waiting
+        for finding in serious[:MOST_FINDINGS]
+        if (id := dismissal_of(report, finding).id) not in applied_ids
     ]
-    if not rows and not gone:
+    if not rows and not applied:
         return None
     return parts.card(
         "False alarm?",
-        ul(".plain.triage")[rows, map(problems.dismissal_row, gone)],
+        ul(".plain.triage")[rows, map(problems.dismissal_row, applied)],
         aside="It then counts in no verdict, alert or gate",
         id="false-alarms",
     )

@@ -19,6 +19,7 @@ def turn_bar(
     href: Callable[[int | str], str | None],
     details: Node = None,
 ) -> Element:
+    """A slider and buttons to move from turn `number` of `count`. `href` gives a turn's link."""
     start = (onset.turn - 1) / max(count - 1, 1) if onset and verdict in ROTTEN else 1
     jumps = {onset.symptom_turn: "First visible", onset.turn: "Onset"} if onset else {}
     return section(".card.turn-bar", style=f"{parts.tone(verdict)};--onset:{start:.2%}")[

@@ -15,7 +15,7 @@ from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import parts, review
 
-_ACTIONS = {
+_ACTION_TITLES = {
     "break_loop": "Break the loop",
     "compact": "Clean up the window",
     "enable_content": "Capture the content",
@@ -63,8 +63,8 @@ def run_facts(report: RunReport, parent_link: str | None) -> Element:
     )
 
 
-def reminder(run: RunSummary) -> Element:
-    """The answer in one line, for the pages beneath a run."""
+def verdict_banner(run: RunSummary) -> Element:
+    """The verdict and headline in one line, for the pages beneath a run."""
     onset = Onset(turn=run.onset_turn, symptom_turn=run.onset_turn) if run.onset_turn else None
     return a(".row.reminder", href=links.page("run", id=run.id))[
         parts.chip(wording.verdict_line(run.verdict, onset)[0], run.verdict),
@@ -72,7 +72,8 @@ def reminder(run: RunSummary) -> Element:
     ]
 
 
-def answer(report: RunReport, run: RunLinks, children: RunPage) -> Element:
+def answer(report: RunReport, run_links: RunLinks, children: RunPage) -> Element:
+    """The card with a run's verdict and its reason, its cost, and what to do."""
     verdict, shown = wording.verdict_line(report.verdict, report.onset)
     onset = report.onset
     # A parent can look clean while the work that it handed out went wrong.
@@ -81,8 +82,10 @@ def answer(report: RunReport, run: RunLinks, children: RunPage) -> Element:
     return section(".answer", style=parts.tone(report.verdict))[
         div(".why")[
             h2[
-                parts.link(run.read(onset.turn) if onset else None, verdict, class_="verdict"),
-                parts.link(run.read(later), shown) if later and shown else None,
+                parts.link(
+                    run_links.conversation(onset.turn) if onset else None, verdict, class_="verdict"
+                ),
+                parts.link(run_links.conversation(later), shown) if later and shown else None,
                 span[f", but a sub-agent is {child.verdict}"]
                 if child and report.verdict not in ROTTEN
                 else None,
@@ -90,69 +93,76 @@ def answer(report: RunReport, run: RunLinks, children: RunPage) -> Element:
             p[report.headline],
             report.verdict == "unknown" and [p(".quiet")[line] for line in report.warnings[:1]],
             review.coverage_line(report),
-            _other_origins(report, run),
-            _child_note(child, run) if child else None,
+            _other_origins(report, run_links),
+            _child_note(child, run_links) if child else None,
         ],
-        _cost(report.totals, _with_children(report, children, run)),
-        _see_child(child, run) if child and not onset else _remedy(report, run),
+        _cost(report.totals, _cost_with_children(report, children, run_links)),
+        _child_remedy(child, run_links) if child and not onset else _remedy(report, run_links),
     ]
 
 
-def _other_origins(report: RunReport, run: RunLinks) -> Element | None:
+def _other_origins(report: RunReport, run_links: RunLinks) -> Element | None:
     others = [n for n in report.onset.candidates if n != report.onset.turn] if report.onset else []
     if not others:
         return None
     return p(".quiet")[
         "No value or quote ties it to one turn. Also possible: ",
-        [(", " if index else "", parts.turn_link(run, n)) for index, n in enumerate(others)],
+        [(", " if index else "", parts.turn_link(run_links, n)) for index, n in enumerate(others)],
     ]
 
 
-def _child_note(child: RunSummary, run: RunLinks) -> Element:
+def _child_note(child: RunSummary, run_links: RunLinks) -> Element:
     return p(".quiet")[
-        a(href=run.run(child.id))["The sub-agent"],
-        child.parent_turn and [" that it started at ", parts.turn_link(run, child.parent_turn)],
+        a(href=run_links.run(child.id))["The sub-agent"],
+        child.parent_turn
+        and [" that it started at ", parts.turn_link(run_links, child.parent_turn)],
         f" is {child.verdict}. {child.headline}",
     ]
 
 
-def _see_child(child: RunSummary, run: RunLinks) -> Element:
+def _child_remedy(child: RunSummary, run_links: RunLinks) -> Element:
     return div(".remedy")[
         div(".label")["What to do"],
         div(".value")["Look at the sub-agent"],
-        div(".actions")[a(".button.primary", href=run.run(child.id))["Open it"]],
+        div(".actions")[a(".button.primary", href=run_links.run(child.id))["Open it"]],
     ]
 
 
-def _with_children(report: RunReport, children: RunPage, run: RunLinks) -> Element | None:
+def _cost_with_children(
+    report: RunReport, children: RunPage, run_links: RunLinks
+) -> Element | None:
     """The cost of the run together with the work that it handed out."""
     if not children.runs:
         return None
     family = [report.totals, *(child.totals for child in children.runs)]
-    guess = any(totals.tokens_estimated for totals in family)
+    estimated = any(totals.tokens_estimated for totals in family)
     if any(totals.cost_usd is None for totals in family):
-        whole = wording.spend(sum(t.input_tokens + t.output_tokens for t in family), None, guess)
+        whole = wording.spend(
+            sum(t.input_tokens + t.output_tokens for t in family), None, estimated
+        )
     else:
-        whole = wording.dollars(sum(totals.cost_usd or 0 for totals in family), guess)
+        whole = wording.dollars(sum(totals.cost_usd or 0 for totals in family), estimated)
     kinds = Counter(wording.RUN_KINDS.get(child.kind, "Part").lower() for child in children.runs)
     others = " and ".join(wording.counted(count, kind) for kind, count in kinds.items())
-    return div(".family")[strong[whole], " with ", a(href=run.jump("children"))[others]]
+    return div(".family")[
+        strong[whole], " with ", a(href=run_links.anchor_link("children"))[others]
+    ]
 
 
 def _cost(totals: Totals, family: Node) -> Element:
-    guess = totals.tokens_estimated
+    estimated = totals.tokens_estimated
     used = totals.input_tokens + totals.output_tokens
-    used_text = f"{wording.tokens(used, guess)} tokens"
+    used_text = f"{wording.tokens(used, estimated)} tokens"
     if not totals.wasted_tokens:
         if totals.cost_usd is None:
             return parts.stat("Used", used_text, ["The model's price is unknown", family])
-        return parts.stat("Cost", wording.dollars(totals.cost_usd, guess), [used_text, family])
+        return parts.stat("Cost", wording.dollars(totals.cost_usd, estimated), [used_text, family])
     # What a finding wasted rests on the sizes of blocks, which are always estimates.
     wasted = f"{wording.tokens(totals.wasted_tokens, estimated=True)} tokens"
     if totals.cost_usd and totals.wasted_usd is not None:
         share = totals.wasted_usd / totals.cost_usd
         value, note = wording.dollars(totals.wasted_usd, estimated=True), wasted
-        whole = wording.dollars(totals.cost_usd, guess)
+        whole = wording.dollars(totals.cost_usd, estimated)
     else:
         share = totals.wasted_tokens / max(used, 1)
         value, note, whole = wasted, "The model's price is unknown", used_text
@@ -163,37 +173,40 @@ def _cost(totals: Totals, family: Node) -> Element:
     )
 
 
-def _remedy(report: RunReport, run: RunLinks) -> Element:
-    remedy, action = report.remedy, _action(report)
+def _remedy(report: RunReport, run_links: RunLinks) -> Element:
+    remedy, action = report.remedy, _action_title(report)
     restart = remedy.restart_turn if remedy.action == "restart" else None
     actions: list[Node] = []
     if has_brief(report):
-        actions.append(parts.copy_button("Copy the brief", run.anchor("brief-text"), primary=True))
-        actions.append(a(".button", href=run.jump("brief"))["Read it"])
-    if remedy.action == "fix_agent" and not run.standalone:
+        actions.append(
+            parts.copy_button("Copy the brief", run_links.anchor("brief-text"), primary=True)
+        )
+        actions.append(a(".button", href=run_links.anchor_link("brief"))["Read it"])
+    if remedy.action == "fix_agent" and not run_links.standalone:
         actions.append(a(".button", href=links.page("problems"))["See how often it happens"])
-    if remedy.action == "enable_content" and not run.standalone:
+    if remedy.action == "enable_content" and not run_links.standalone:
         actions.append(a(".button.primary", href=links.page("connect"))["See how"])
     return div(".remedy")[
         div(".label")["What to do"],
-        div(".value")[parts.link(run.read(restart) if restart else None, action)],
+        div(".value")[parts.link(run_links.conversation(restart) if restart else None, action)],
         p[parts.with_code(_advice(remedy.advice, action)), _savings(remedy)],
         div(".actions")[actions] if actions else None,
     ]
 
 
 def has_brief(report: RunReport) -> bool:
+    """True if the run's remedy is one for which a restart brief is offered."""
     return report.remedy.action in ("restart", "break_loop", "compact", "restate")
 
 
-def _action(report: RunReport) -> str:
+def _action_title(report: RunReport) -> str:
     remedy = report.remedy
     if report.outlook and remedy.from_outlook:
         return ACTION_NAMES[report.outlook.action].capitalize()
     if remedy.action == "restart":
         turn = remedy.restart_turn
         return f"Restart from turn {turn:,}" if turn else "Start afresh"
-    return "Nothing" if report.verdict == "recovered" else _ACTIONS[remedy.action]
+    return "Nothing" if report.verdict == "recovered" else _ACTION_TITLES[remedy.action]
 
 
 def _advice(advice: str, action: str) -> str:

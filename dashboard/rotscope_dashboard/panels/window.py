@@ -11,9 +11,9 @@ from rotscope_dashboard import links, wording
 from rotscope_dashboard.links import RunLinks
 from rotscope_dashboard.panels import parts
 
-OPEN_RULES = 4
+OPEN_RULES = 4  # before the rest are folded
 PIN_ROOM = 0.02  # pins nearer than this share of the strip are merged
-LABEL_ROOM = 0.25
+LABEL_ROOM = 0.25  # the share of the strip that the unattributed part needs for its label
 DEAD_STATES: dict[BlockState, str] = {
     "duplicate": "The same text is elsewhere in the window",
     "superseded": "It was read again or edited since",
@@ -42,7 +42,7 @@ def turn_facts(turn: TurnReport) -> Element:
 
 
 def _locator(locator: str) -> Node:
-    """A line number is worth reading. A span's id is only worth copying."""
+    """Where the turn is in its trace: a line number as text, a span's id as a button to copy it."""
     if not locator.startswith("span "):
         return locator
     return [
@@ -51,25 +51,28 @@ def _locator(locator: str) -> Node:
     ]
 
 
-def window_card(view: TurnView, run: RunLinks) -> Element:
+def window_card(view: TurnView, run_links: RunLinks) -> Element:
     composition = view.turn.composition
-    hidden = composition.get("unattributed", 0) / max(view.turn.input_tokens, 1)
+    unattributed_share = composition.get("unattributed", 0) / max(view.turn.input_tokens, 1)
     shown = sum(segment.tokens for segment in view.strip) or 1
     return parts.card(
         "The window, in order",
-        _pins(view.rules, hidden),
+        _pins(view.rules, unattributed_share),
         div(".strip")[
-            span(".unseen", style=f"{parts.tone('unattributed')};flex:{hidden:.5f}")[
-                hidden > LABEL_ROOM and "Counted by the provider, but not in the trace"
+            span(".unseen", style=f"{parts.tone('unattributed')};flex:{unattributed_share:.5f}")[
+                unattributed_share > LABEL_ROOM and "Counted by the provider, but not in the trace"
             ]
-            if hidden
+            if unattributed_share
             else None,
-            (_segment(s, s.tokens / shown * (1 - hidden), view, run) for s in view.strip),
+            (
+                _segment(s, s.tokens / shown * (1 - unattributed_share), view, run_links)
+                for s in view.strip
+            ),
         ],
         div(".legend")[
             div[
                 (
-                    parts.key(
+                    parts.legend_entry(
                         parts.swatch(name),
                         label,
                         span(".quiet")[wording.tokens(composition[name], estimated=True)],
@@ -77,10 +80,10 @@ def window_card(view: TurnView, run: RunLinks) -> Element:
                     for name, label in wording.CATEGORIES.items()
                     if composition.get(name)
                 ),
-                view.dead.count > 0 and parts.key(span(".swatch.dead"), "Dead"),
+                view.dead.count > 0 and parts.legend_entry(span(".swatch.dead"), "Dead"),
             ]
         ],
-        _rules(view, run),
+        _rules(view, run_links),
         aside="Oldest on the left. Click a block to read it" if view.strip else None,
     )
 
@@ -100,7 +103,7 @@ def state_chip(state: BlockState) -> Element | None:
     return parts.chip(state.capitalize(), colour, DEAD_STATES[state])
 
 
-def _segment(segment: Segment, share: float, view: TurnView, run: RunLinks) -> Element:
+def _segment(segment: Segment, share: float, view: TurnView, run_links: RunLinks) -> Element:
     hint = [
         block_name(segment.category, segment.name, segment.subject),
         f"turn {segment.turn:,}",
@@ -109,7 +112,7 @@ def _segment(segment: Segment, share: float, view: TurnView, run: RunLinks) -> E
         *([segment.state] if segment.state != "live" else []),
     ]
     return a(
-        href=run.turn(view.turn.number, segment.block_id),
+        href=run_links.turn(view.turn.number, segment.block_id),
         class_={"dead": segment.state != "live"},
         style=f"{parts.tone(segment.category)};flex:{share:.5f}",
         title=", ".join(hint),
@@ -117,9 +120,10 @@ def _segment(segment: Segment, share: float, view: TurnView, run: RunLinks) -> E
     )
 
 
-def _pins(rules: list[RulePlace], hidden: float) -> Element | None:
+def _pins(rules: list[RulePlace], unattributed_share: float) -> Element | None:
+    """Markers above the strip, where the rules stand in the window."""
     placed = sorted(
-        (hidden + rule.position * (1 - hidden), number)
+        (unattributed_share + rule.position * (1 - unattributed_share), number)
         for number, rule in enumerate(rules, 1)
         if rule.position is not None
     )
@@ -135,7 +139,7 @@ def _pins(rules: list[RulePlace], hidden: float) -> Element | None:
         (
             span(
                 class_=["pin", {"flipped": position > 0.9}],
-                style=f"left:{position:.2%};{_rule_tone(rules[min(numbers) - 1])}",
+                style=f"left:{position:.2%};{_rule_style(rules[min(numbers) - 1])}",
             )[_pin_label(sorted(numbers))]
             for position, numbers in pins
         )
@@ -148,16 +152,18 @@ def _pin_label(numbers: list[int]) -> str:
     return f"Rule{'s' if numbers[1:] else ''} {', '.join(map(str, numbers))}"
 
 
-def _rule_tone(rule: RulePlace) -> str:
+def _rule_style(rule: RulePlace) -> str:
     return parts.tone("muted" if rule.state == "stated" else "critical")
 
 
-def _rules(view: TurnView, run: RunLinks) -> Node:
+def _rules(view: TurnView, run_links: RunLinks) -> Node:
     rows = [
-        li(style=_rule_tone(rule))[
+        li(style=_rule_style(rule))[
             span(".number")[f"Rule {number}"],
             parts.link(
-                run.read(rule.stated_turn, rule.block_id, rule.text), rule.text, class_="line"
+                run_links.conversation(rule.stated_turn, rule.block_id, rule.text),
+                rule.text,
+                class_="line",
             ),
             rule.state != "stated" and parts.chip(rule.state.capitalize(), "critical"),
             span(".quiet")[_rule_place(rule)],
@@ -178,7 +184,7 @@ def _rule_place(rule: RulePlace) -> str:
     return f"{wording.tokens(rule.depth, estimated=True)} tokens from the end"
 
 
-def block_lists(view: TurnView, run: RunLinks) -> list[Element]:
+def block_lists(view: TurnView, run_links: RunLinks) -> list[Element]:
     since = " since the last turn" if view.turn.number > 1 else ""
     lists = [
         ("entered", f"Entered{since}", view.entered, "Nothing entered."),
@@ -186,19 +192,19 @@ def block_lists(view: TurnView, run: RunLinks) -> list[Element]:
         ("dead", "Dead blocks", view.dead, "No duplicate, superseded, junk or refuted block."),
         ("largest", "Largest blocks", view.largest, "The trace holds none of this window."),
     ]
-    return [_block_list(*each, view, run) for each in lists]
+    return [_block_list(*each, view, run_links) for each in lists]
 
 
 def _block_list(
-    name: str, title: str, blocks: Blocks, none: str, view: TurnView, run: RunLinks
+    name: str, title: str, blocks: Blocks, empty_text: str, view: TurnView, run_links: RunLinks
 ) -> Element:
     if not blocks.count:
-        return parts.card(title, aside=none)
+        return parts.card(title, aside=empty_text)
     size = wording.tokens(blocks.tokens, estimated=True)
     whole = links.page("turn", id=view.run_id, turn=view.turn.number, all=name)
     return parts.card(
         title,
-        div(".blocks")[(_block_row(block, view, run) for block in blocks.top)],
+        div(".blocks")[(_block_row(block, view, run_links) for block in blocks.top)],
         len(blocks.top) < blocks.count
         and a(".show-all", href=f"{whole}#{name}")[f"Show all {blocks.count:,}"],
         aside=f"{wording.counted(blocks.count, 'block')}, {size} tokens",
@@ -206,8 +212,8 @@ def _block_list(
     )
 
 
-def _block_row(block: BlockView, view: TurnView, run: RunLinks) -> Element:
-    return a(href=run.turn(view.turn.number, block.id))[
+def _block_row(block: BlockView, view: TurnView, run_links: RunLinks) -> Element:
+    return a(href=run_links.turn(view.turn.number, block.id))[
         div(".row")[
             parts.swatch(block.category),
             span(".line.name")[block_name(block.category, block.name, block.subject)],
