@@ -12,71 +12,76 @@ from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.runs import Assembled, locator_of
 from rotscope_collector.dialects.annotations import Evaluation
 from rotscope_collector.dialects.facts import ModelCall
-from rotscope_collector.messages.attributes import MOST_ATTRIBUTES
+from rotscope_collector.messages.attributes import MAX_ATTRIBUTES
 
 
 class Annotator:
-    """The result is the same in whatever order the records are added."""
+    """Collects records, in any order, then gives runs their attributes, outcomes and stops."""
 
     def __init__(self) -> None:
         self._records: dict[str, ParsedRecord] = {}  # by locator
-        self._responses: dict[str, str] = {}  # the locator of each response id
-        self._evaluated: list[ParsedRecord] = []
+        self._locators: dict[str, str] = {}  # by response id
+        self._with_evaluations: list[ParsedRecord] = []
 
     def add(self, parsed_records: Iterable[ParsedRecord]) -> None:
         for parsed in parsed_records:
             if parsed.evaluations:
-                self._evaluated.append(parsed)
+                self._with_evaluations.append(parsed)
             if parsed.is_span or parsed.fact is not None:
                 at = locator_of(parsed)
-                self._records[at] = max(self._records.get(at, parsed), parsed, key=_fullness)
+                self._records[at] = max(self._records.get(at, parsed), parsed, key=_completeness)
                 if isinstance(parsed.fact, ModelCall) and parsed.fact.response_id:
-                    self._responses[parsed.fact.response_id] = at
+                    self._locators[parsed.fact.response_id] = at
 
     def annotate(self, assembled: list[Assembled]) -> list[Assembled]:
-        evaluations = self._by_run(assembled) if self._evaluated else {}
+        evaluations = self._evaluations_by_run(assembled) if self._with_evaluations else {}
         return [
             (self._annotated(run, evaluations.get(run.id, [])), groups) for run, groups in assembled
         ]
 
     def _annotated(self, run: Run, evaluations: list[Evaluation]) -> Run:
-        """Only the first and the last call are asked, so that a long run costs no more."""
+        """The run, annotated. Only its first and last calls give attributes, to bound the cost."""
         found: dict[str, str] = {}
         for turn in (*run.turns[-1:], *run.turns[:1]):
-            for parsed in reversed(list(self._lineage(turn))):
+            for parsed in reversed(list(self._span_and_ancestors(turn))):
                 found.update(parsed.attributes)
-        attributes = dict(list(found.items())[:MOST_ATTRIBUTES])
+        attributes = dict(list(found.items())[:MAX_ATTRIBUTES])
         stops = (each.stop for each in evaluations if each.stop)
         stop = max(stops, key=lambda each: (each.time, each.summary), default=None)
         return replace(run, attributes=attributes, outcome=_outcome(evaluations), stop=stop)
 
-    def _lineage(self, turn: Turn) -> Iterator[ParsedRecord]:
-        """The call's span, and then those above it."""
-        at, seen = turn.info.locator, set()
-        while at not in seen and (parsed := self._records.get(at)):
-            seen.add(at)
+    def _span_and_ancestors(self, turn: Turn) -> Iterator[ParsedRecord]:
+        locator, seen = turn.info.locator, set()
+        while locator not in seen and (parsed := self._records.get(locator)):
+            seen.add(locator)
             yield parsed
-            at = f"span {parsed.group}/{parsed.parent_id}"
+            locator = f"span {parsed.group}/{parsed.parent_id}"
 
-    def _by_run(self, assembled: list[Assembled]) -> dict[str, list[Evaluation]]:
-        """An evaluation is of the runs under its span, else of its trace's one main run."""
-        under: dict[str, dict[str, Run]] = defaultdict(dict)
+    def _evaluations_by_run(self, assembled: list[Assembled]) -> dict[str, list[Evaluation]]:
+        """By run id. An evaluation is of the runs under its span, or its trace's one main run."""
+        runs_at: dict[str, dict[str, Run]] = defaultdict(dict)
         for run, groups in assembled:
-            spans = (locator_of(parsed) for turn in run.turns for parsed in self._lineage(turn))
+            spans = (
+                locator_of(parsed)
+                for turn in run.turns
+                for parsed in self._span_and_ancestors(turn)
+            )
             calls = (
                 f"call {b.part.call_id}" for t in run.turns for b in t.output if b.part.call_id
             )
             for key in (*spans, *calls, *groups, f"conversation {run.conversation_id}"):
-                under[key][run.id] = run
+                runs_at[key][run.id] = run
         found: dict[str, list[Evaluation]] = defaultdict(list)
-        for parsed in self._evaluated:
+        for parsed in self._with_evaluations:
             named = f"conversation {parsed.conversation_id or ''}"
-            near = [r for r in (under[parsed.group] or under[named]).values() if not r.parent_id]
+            near = [
+                r for r in (runs_at[parsed.group] or runs_at[named]).values() if not r.parent_id
+            ]
             for evaluation in parsed.evaluations:
-                response = self._responses.get(evaluation.response_id or "", "")
-                callers = under[f"call {evaluation.call_id}"]  # some libraries count ids from 1
-                runs = under[response] or (
-                    callers if len(callers) == 1 else under[locator_of(parsed)]
+                response = self._locators.get(evaluation.response_id or "", "")
+                callers = runs_at[f"call {evaluation.call_id}"]  # some libraries count ids from 1
+                runs = runs_at[response] or (
+                    callers if len(callers) == 1 else runs_at[locator_of(parsed)]
                 )
                 tops = [run for run in runs.values() if run.parent_id not in runs]
                 for run in tops or (near if len(near) == 1 else []):
@@ -84,12 +89,15 @@ class Annotator:
         return found
 
 
-def _fullness(parsed: ParsedRecord) -> tuple[object, ...]:
+def _completeness(parsed: ParsedRecord) -> tuple[object, ...]:
     return parsed.is_span, len(parsed.attributes), parsed.attributes, parsed.parent_id
 
 
 def _outcome(evaluations: list[Evaluation]) -> Outcome | None:
-    """Each evaluator's last word counts, and one failure fails. Several scores share no scale."""
+    """The outcome by each evaluator's last result, where one failure fails the run.
+
+    It has a score only if one evaluator gives one, since several scores share no scale.
+    """
     in_order = sorted(evaluations, key=lambda each: (each.time_ns, repr(each)))
     latest = {each.name: each for each in in_order}.values()
     verdicts = [each.passed for each in latest if each.passed is not None]

@@ -1,4 +1,4 @@
-"""Model calls and tool steps while they are being put in their places."""
+"""Model calls and tool spans, while assembly links them and groups them into threads."""
 
 from __future__ import annotations
 
@@ -10,31 +10,33 @@ from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.dialects.advice import LOSSES
 from rotscope_collector.dialects.facts import ModelCall, Parts, ToolRun, has_text
 
-Key = tuple[object, ...]
+Key = tuple[object, ...]  # a hashable key by which calls find each other, such as ("trace", id)
 
-REPLY = frozenset({"assistant", "tool_calls", "reasoning"})
-SAME_PROMPT = 85  # percent; a date or a counter in a system prompt leaves it well above this
-_COMPARED = 1500  # characters
+REPLY_CATEGORIES = frozenset({"assistant", "tool_calls", "reasoning"})
+SAME_PROMPT_PERCENT = 85  # a date or a counter in a system prompt leaves it well above this
+_COMPARED_CHARS = 1500
 
 
 @dataclass(slots=True, eq=False)
-class ToolStep:
+class ToolSpan:
     parsed: ParsedRecord
     run: ToolRun
-    inside: tuple[ToolStep, ...]
+    parent_tools: tuple[ToolSpan, ...]
     caller: LinkedCall | None = None
 
 
 @dataclass(slots=True, eq=False)
 class LinkedCall:
+    """A model call, with its place among the other calls and tool spans."""
+
     parsed: ParsedRecord  # the record that gives it its identity and its time
-    facts: ModelCall
-    groups: tuple[str, ...]
-    emitters: frozenset[str]
+    facts: ModelCall  # merged from all the records of it
+    groups: tuple[str, ...]  # the group keys of those records
+    emitters: frozenset[str]  # and the libraries that wrote them
     conversation_id: str | None = None
     agent: str | None = None
-    inside: tuple[ToolStep, ...] = ()  # the tools that were running it, outermost first
-    steps: list[ToolStep] = field(default_factory=list)  # the tools that it ran
+    parent_tools: tuple[ToolSpan, ...] = ()  # the tools running it, outermost first
+    tool_spans: list[ToolSpan] = field(default_factory=list)  # of the tools that it ran
     documents: Parts = ()  # what was retrieved for it
     previous: LinkedCall | None = None
     following: list[LinkedCall] = field(default_factory=list)  # without the calls that failed
@@ -59,46 +61,49 @@ class LinkedCall:
 
     @property
     def is_blind(self) -> bool:
+        """True if the text of its input was not recorded."""
         return not has_text(self.messages)
 
     @property
     def is_damaged(self) -> bool:
+        """True if an SDK's limit dropped or cut some of its data."""
         return not LOSSES.isdisjoint(self.facts.warnings)
 
     @property
     def calls_tools(self) -> bool:
-        return bool(self.steps) or any(p.category == "tool_calls" for p in self.facts.output)
+        return bool(self.tool_spans) or any(p.category == "tool_calls" for p in self.facts.output)
 
-    def order(self) -> tuple[int, int, str, str]:
+    def sort_key(self) -> tuple[int, int, str, str]:
         return self.start, self.end, self.parsed.group, self.parsed.span_id
 
     def scopes(self) -> list[Key]:
-        """Where the calls that it is related to may be found, whatever their content."""
+        """The keys of its conversation and traces, under which related calls may be found."""
         traces: list[Key] = [("trace", group) for group in self.groups]
         return [("conversation", self.conversation_id), *traces] if self.conversation_id else traces
 
     def extends(self, earlier: LinkedCall) -> bool:
-        held = earlier.messages
-        return self.messages[: len(held)] == held
+        """True if its messages start with all those of the earlier call."""
+        prefix = earlier.messages
+        return self.messages[: len(prefix)] == prefix
 
-    def conflicts_with(self, other: LinkedCall) -> bool:
+    def conversation_differs(self, other: LinkedCall) -> bool:
         mine, theirs = self.conversation_id, other.conversation_id
         return bool(mine and theirs and mine != theirs)
 
-    def likeness(self, other: LinkedCall) -> float:
+    def prompt_similarity(self, other: LinkedCall) -> float:
         """How alike the two system prompts are, in percent. An unrecorded one may be anything."""
         mine, theirs = self.facts.window, other.facts.window
         if mine.system == theirs.system:
             return 100
         if any(w.lost != "nothing" and not w.system for w in (mine, theirs)):
             return 100
-        return fuzz.ratio(_opening(mine.system), _opening(theirs.system))
+        return fuzz.ratio(_system_prompt_start(mine.system), _system_prompt_start(theirs.system))
 
-    def resembles(self, other: LinkedCall) -> bool:
+    def is_same_agent(self, other: LinkedCall) -> bool:
         """Whether the same agent seems to have made both."""
         named_apart = self.agent and other.agent and self.agent != other.agent
-        return not named_apart and self.likeness(other) >= SAME_PROMPT
+        return not named_apart and self.prompt_similarity(other) >= SAME_PROMPT_PERCENT
 
 
-def _opening(system: Parts) -> str:
-    return "".join(part.text[:_COMPARED] for part in system[:8])[:_COMPARED]
+def _system_prompt_start(system: Parts) -> str:
+    return "".join(part.text[:_COMPARED_CHARS] for part in system[:8])[:_COMPARED_CHARS]

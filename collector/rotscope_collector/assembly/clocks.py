@@ -23,19 +23,19 @@ def in_causal_order(calls: list[LinkedCall]) -> Iterator[list[LinkedCall]]:
     Within the block, a call that its clock puts too early has a later time.
     """
     recorded = {call: call.parsed for call in calls}
-    before = _predecessors(calls)
+    predecessors = _predecessors(calls)
     try:
         for call in calls:
             chain = []
-            while call in before:
-                chain.append((call, earlier := before.pop(call)))
+            while call in predecessors:
+                chain.append((call, earlier := predecessors.pop(call)))
                 call = earlier
             for later, earlier in reversed(chain):
-                if later.order() < earlier.order():
+                if later.sort_key() < earlier.sort_key():
                     delay = earlier.end + 1 - later.start
                     times = {"start_ns": later.start + delay, "end_ns": later.end + delay}
                     later.parsed = replace(later.parsed, **times)
-        yield sorted(calls, key=LinkedCall.order)
+        yield sorted(calls, key=LinkedCall.sort_key)
     finally:
         for call, parsed in recorded.items():
             call.parsed = parsed
@@ -51,7 +51,7 @@ def _predecessors(calls: list[LinkedCall]) -> dict[LinkedCall, LinkedCall]:
     for call in calls:
         position, reply = next(reply_keys.replies(call.messages), (0, ()))
         alike = by_last_message.get(call.messages[position - 1], []) if position else []
-        at = bisect_left(alike, call.order(), key=LinkedCall.order)
+        at = bisect_left(alike, call.sort_key(), key=LinkedCall.sort_key)
         earlier = alike[max(at - NEAREST_CALLS, 0) : at][::-1]
         for other in (*earlier, *alike[at : at + NEAREST_CALLS]):
             if other is call or not reply_keys.is_echo(reply, other.facts.output):
@@ -63,16 +63,16 @@ def _predecessors(calls: list[LinkedCall]) -> dict[LinkedCall, LinkedCall]:
 
 
 def _continues(call: LinkedCall, other: LinkedCall, position: int, reply: tuple[Part, ...]) -> bool:
-    if len(call.inside) != len(other.inside):
+    if len(call.parent_tools) != len(other.parent_tools):
         return False
     ids = {part.call_id for part in other.facts.output}
-    is_named = any(part.call_id and part.call_id in ids for part in reply)
+    shares_call_id = any(part.call_id and part.call_id in ids for part in reply)
     # A window that slides has lost its start. Then the reply's id must tell, since words recur.
     kept = call.messages[:position]
-    if other.messages != kept and not (is_named and other.messages[-2:] == kept[-2:]):
+    if other.messages != kept and not (shares_call_id and other.messages[-2:] == kept[-2:]):
         return False
     if set(call.scopes()) & set(other.scopes()):
-        return not call.conflicts_with(other)
+        return not call.conversation_differs(other)
     return not set(reply_keys.own_global_keys(other)).isdisjoint(
         reply_keys.history_global_keys(call)
     )

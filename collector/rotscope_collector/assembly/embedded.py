@@ -21,20 +21,21 @@ _RELAYED = re.compile(
 )
 
 
-def mark(part: Part, exchange: Exchange) -> Parts:
+def split_by_origin(part: Part, exchange: Exchange) -> Parts:
+    """The part, with a summary or documents split out, or as injected if another agent wrote it."""
     call = exchange.call
     if part == exchange.summary:
-        return _summary(
-            part, summaries.written_by(call.summariser) if call.summariser else part.text
+        return _split_summary(
+            part, summaries.answer_text(call.summariser) if call.summariser else part.text
         )
     if part.category == "user" and _RELAYED.match(part.text):
         return (replace(part, injected=True),)
     if call.documents and part.category in ("user", "system"):
-        return _retrieved(part, call.documents)
+        return _split_documents(part, call.documents)
     return (part,)
 
 
-def _summary(part: Part, summary: str) -> Parts:
+def _split_summary(part: Part, summary: str) -> Parts:
     before, found, after = part.text.partition(summary)
     if not found or part.category == "summary":
         return (part,) if part.category == "system" else (Part("summary", part.text),)
@@ -44,7 +45,7 @@ def _summary(part: Part, summary: str) -> Parts:
     return tuple(piece for piece in pieces if piece.text.strip())
 
 
-def _retrieved(part: Part, documents: Parts) -> Parts:
+def _split_documents(part: Part, documents: Parts) -> Parts:
     places = sorted(
         (start, start + len(text), document.name or "", document.category)
         for document in documents

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.matching import find_call, match_from_end
 from rotscope_analyzers.model import Part
 from rotscope_collector.assembly import embedded, tool_steps
-from rotscope_collector.assembly.recovery import Exchange, echo_position
+from rotscope_collector.assembly.recovery import Exchange, reply_position
 from rotscope_collector.dialects.facts import Parts
 from rotscope_collector.dialects.parsing import decode
 from rotscope_collector.messages.result_category import recategorized
@@ -29,71 +29,80 @@ class _ToolCall:
 
     recorded: Part
     normalized: Part
-    outcome: Part | None
+    span_result: Part | None
     echoed: Part  # with the id that the next history gives it, and so its result
 
 
 class HistoryNormalizer:
     def __init__(self) -> None:
-        self._recorded: Parts = ()
-        self._forms: list[Parts] = []  # for each recorded part
+        self._recorded: Parts = ()  # the last window's messages, as the telemetry gave them
+        self._normalized_by_part: list[Parts] = []  # one entry for each recorded part
         self._normalized: list[Part] = []
         self._systems: dict[Parts, Parts] = {}
         self._replies: dict[Exchange, tuple[Parts, list[_ToolCall]]] = {}
 
     def window(self, exchange: Exchange) -> list[Part]:
+        """The call's whole window, normalised. Use it on a run's calls in order."""
         messages = exchange.messages
         known = len(self._recorded)
         if messages[:known] != self._recorded:
             known = self._realign(exchange)
         new = self._normalize(messages[known:], exchange)
         self._recorded = messages
-        self._forms += new
+        self._normalized_by_part += new
         self._normalized += [part for parts in new for part in parts]
         if exchange.system not in self._systems:
-            marked = (embedded.mark(part, exchange) for part in exchange.system)
+            marked = (embedded.split_by_origin(part, exchange) for part in exchange.system)
             self._systems[exchange.system] = tuple(part for parts in marked for part in parts)
         return [*exchange.tools, *self._systems[exchange.system], *self._normalized]
 
     def output(self, exchange: Exchange, number: int) -> Parts:
-        ran = (
-            tool_steps.outcomes(exchange.output, exchange.call.steps) if exchange.call.steps else {}
+        """The reply of turn `number`, normalised. It is kept, to match the next window with."""
+        results = (
+            tool_steps.results_by_position(exchange.output, exchange.call.tool_spans)
+            if exchange.call.tool_spans
+            else {}
         )
-        normalized, asked = [], []
+        normalized, calls = [], []
         for position, part in enumerate(exchange.output):
-            normalized.append(_own(part, f"call-{number}-{position}"))
+            normalized.append(_normalized_output(part, f"call-{number}-{position}"))
             if part.category == "tool_calls":
-                asked.append(_ToolCall(part, normalized[-1], ran.get(position), part))
-        self._replies[exchange] = tuple(normalized), asked
+                calls.append(_ToolCall(part, normalized[-1], results.get(position), part))
+        self._replies[exchange] = tuple(normalized), calls
         return tuple(normalized)
 
     def last_results(self, exchange: Exchange) -> list[Part]:
         """The results that tool spans recorded, for a reply that no later call has seen."""
-        asked = self._replies[exchange][1]
-        return [part for call in asked if call.outcome for part in _result(call.outcome, call)]
+        calls = self._replies[exchange][1]
+        return [
+            part
+            for call in calls
+            if call.span_result
+            for part in _normalized_result(call.span_result, call)
+        ]
 
     def _realign(self, exchange: Exchange) -> int:
         """Keep the forms of a history that was edited; return how much of it is old."""
         messages, previous = exchange.messages, exchange.previous
-        position = echo_position(messages, previous.output) if previous else None
+        position = reply_position(messages, previous.output) if previous else None
         old = messages[:position]
-        known = match_from_end(zip(self._recorded, self._forms, strict=True), old)
-        self._forms = [
-            embedded.mark(part, exchange) if form is None else form
+        known = match_from_end(zip(self._recorded, self._normalized_by_part, strict=True), old)
+        self._normalized_by_part = [
+            embedded.split_by_origin(part, exchange) if form is None else form
             for part, form in zip(old, known, strict=True)
         ]
-        self._normalized = [part for parts in self._forms for part in parts]
+        self._normalized = [part for parts in self._normalized_by_part for part in parts]
         return len(old)
 
     def _normalize(self, new: Parts, exchange: Exchange) -> list[Parts]:
-        reply, asked = self._replies.get(exchange.previous) or ((), [])  # type: ignore[arg-type]
+        reply, calls = self._replies.get(exchange.previous) or ((), [])  # type: ignore[arg-type]
         said = tuple(part for part in reply if part.category == "assistant")
-        if any(a.normalized.category == "assistant" for a in asked) or _has_speech(new):
+        if any(a.normalized.category == "assistant" for a in calls) or _has_prose(new):
             said = ()
-        unechoed, unanswered = list(asked), list(asked)
+        unechoed, unanswered = list(calls), list(calls)
         normalized: list[Parts] = []
         for part in new:
-            if part.category == "tool_calls" and (call := _take_call(part, unechoed)):
+            if part.category == "tool_calls" and (call := _pop_matching_call(part, unechoed)):
                 call.echoed = replace(call.recorded, call_id=part.call_id or call.recorded.call_id)
                 # Some libraries omit the text beside a call.
                 normalized.append((*said, call.normalized))
@@ -102,13 +111,14 @@ class HistoryNormalizer:
                 call := find_call(part, unanswered, lambda each: each.echoed)
             ):
                 unanswered.remove(call)
-                normalized.append(_result(part, call))
+                normalized.append(_normalized_result(part, call))
             else:
-                normalized.append(embedded.mark(part, exchange))
+                normalized.append(embedded.split_by_origin(part, exchange))
         return normalized
 
 
-def _own(part: Part, spare_id: str) -> Part:
+def _normalized_output(part: Part, spare_id: str) -> Part:
+    """The part, with `spare_id` if it is a call without one; a reply tool's call becomes text."""
     if part.category != "tool_calls":
         return part
     if part.name in REPLY_TOOLS:
@@ -118,28 +128,28 @@ def _own(part: Part, spare_id: str) -> Part:
     return part if part.call_id else replace(part, call_id=spare_id)
 
 
-def _has_speech(parts: Parts) -> bool:
+def _has_prose(parts: Parts) -> bool:
     return any(part.category == "assistant" for part in parts)
 
 
-def _take_call(echo: Part, asked: list[_ToolCall]) -> _ToolCall | None:
-    same = [call for call in asked if echo.call_id and call.recorded.call_id == echo.call_id] or [
+def _pop_matching_call(echo: Part, calls: list[_ToolCall]) -> _ToolCall | None:
+    same = [call for call in calls if echo.call_id and call.recorded.call_id == echo.call_id] or [
         call
-        for call in asked
+        for call in calls
         if call.recorded.name == echo.name
         and (call.recorded.text == echo.text or call.recorded.hidden)
     ]
     if same:
-        asked.remove(same[0])
+        calls.remove(same[0])
     return same[0] if same else None
 
 
-def _result(part: Part, call: _ToolCall) -> Parts:
+def _normalized_result(part: Part, call: _ToolCall) -> Parts:
     if call.normalized.category != "tool_calls":
         return ()
-    if part.hidden and call.outcome and not call.outcome.hidden:
-        part = call.outcome
-    failed = (call.outcome and call.outcome.is_error) or part.is_error
+    if part.hidden and call.span_result and not call.span_result.hidden:
+        part = call.span_result
+    failed = (call.span_result and call.span_result.is_error) or part.is_error
     if part.call_id != call.normalized.call_id or failed is not part.is_error:
         part = replace(part, call_id=call.normalized.call_id, is_error=failed)
     return (part if part.hidden else recategorized(part, call.normalized),)

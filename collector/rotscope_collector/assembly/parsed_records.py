@@ -36,35 +36,35 @@ CONVERSATION_KEYS = (
     *_APPLICATION_KEYS,
 )
 AGENT_KEYS = ("gen_ai.agent.name", "agent.name", "agent_name", "ai.telemetry.functionId")
-LOOSE_LOGS = "logs:"  # the group of those that name no trace, session or response
+LOOSE_LOGS = "logs:"  # starts the group key of logs that name no trace or session
 
 
 class ParsedRecord(Struct, frozen=True, kw_only=True):
-    group: str
+    group: str  # from `group_key`: usually the trace id
     span_id: str
     parent_id: str = ""
     is_span: bool = True
     start_ns: int
     end_ns: int
     fact: Fact | None = None
-    emitter: str = ""  # tells one library's spans from another's
+    emitter: str = ""  # the span's scope and name, which tell one library's from another's
     conversation_id: str | None = None
     agent: str | None = None
     service: str | None = None
     version: str | None = None
-    source: str = ""
+    source: str = ""  # the file that it came from, if any
     attributes: Pairs = ()
     evaluations: tuple[Evaluation, ...] = ()
 
 
 class RecordParser:
-    """Keep one for many records: it remembers the messages that it parsed, up to a fixed size."""
+    """Parses records. Keep one for many: it caches parsed messages, up to a fixed size."""
 
     def __init__(self) -> None:
         self._parser = Parser()
 
     def parse(self, record: Record, source: str = "") -> ParsedRecord | None:
-        """None for a log record that tells nothing. Any span may be the ancestor of a call."""
+        """The record parsed; None for a log with nothing of use. Any span may be an ancestor."""
         try:
             fact = registry.read(record, self._parser)
         except RecursionError:  # values nested deeper than any message is
@@ -91,11 +91,11 @@ class RecordParser:
             start_ns=start,
             end_ns=end,
             fact=fact,
-            emitter=_shared(f"{record.scope} {record.name}") if isinstance(record, Span) else "",
-            conversation_id=_conversation(attributes) or _conversation(resource),
-            agent=_label(first(attributes, *AGENT_KEYS)),
-            service=None if service.startswith("unknown_service") else _label(service),
-            version=_label(version),
+            emitter=_interned(f"{record.scope} {record.name}") if isinstance(record, Span) else "",
+            conversation_id=_conversation_id(attributes) or _conversation_id(resource),
+            agent=_short_name(first(attributes, *AGENT_KEYS)),
+            service=None if service.startswith("unknown_service") else _short_name(service),
+            version=_short_name(version),
             source=source,
             attributes=attributes_of(record),
             evaluations=evaluations,
@@ -103,7 +103,7 @@ class RecordParser:
 
 
 def group_key(record: Record) -> str:
-    """The records that are always assembled together: a trace, or a coding CLI's session."""
+    """The key of the records that are always assembled together: a trace, or a CLI's session."""
     if isinstance(record, Span):
         return record.trace_id
     both = record.resource | record.attributes
@@ -115,9 +115,9 @@ def group_key(record: Record) -> str:
     return record.trace_id or LOOSE_LOGS + as_text(both.get("gen_ai.response.id"))
 
 
-def _conversation(attributes: Attributes) -> str | None:
+def _conversation_id(attributes: Attributes) -> str | None:
     for key in filter(attributes.__contains__, CONVERSATION_KEYS):
-        if found := _label(attributes[key]):
+        if found := _short_name(attributes[key]):
             return found
     return None
 
@@ -126,12 +126,12 @@ def _log_time(log: LogRecord) -> int:
     return log.time_ns or int((as_time(log.attributes.get("event.timestamp")) or 0) * 1e9)
 
 
-def _label(value: object) -> str | None:
+def _short_name(value: object) -> str | None:
     name = as_name(value)
-    return _shared(name[:500]) if name else None
+    return _interned(name[:500]) if name else None
 
 
 @lru_cache(maxsize=4096)
-def _shared(text: str) -> str:
+def _interned(text: str) -> str:
     """One copy of a string that many records hold."""
     return text

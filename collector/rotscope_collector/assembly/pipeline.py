@@ -14,7 +14,7 @@ from rotscope_collector.assembly import reply_keys, summaries, tool_steps
 from rotscope_collector.assembly.annotating import Annotator
 from rotscope_collector.assembly.calls import Key, LinkedCall
 from rotscope_collector.assembly.clocks import in_causal_order
-from rotscope_collector.assembly.duplicates import merge_twins, twin_keys
+from rotscope_collector.assembly.duplicates import duplicate_keys, merge_duplicates
 from rotscope_collector.assembly.linking import link
 from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.recovery import recover
@@ -68,7 +68,7 @@ def find_threads(
     for parsed in parsed_records:
         groups[parsed.group].append(parsed)
     traces = {group: read_trace(members) for group, members in groups.items()}
-    calls = merge_twins([call for trace in traces.values() for call in trace.calls])
+    calls = merge_duplicates([call for trace in traces.values() for call in trace.calls])
     tool_steps.attach(calls, traces)  # by the recorded times: a tool runs on its caller's host
     with in_causal_order(calls) as ordered:
         link(ordered)
@@ -83,7 +83,7 @@ def runs_of_sessions(events: list[ParsedRecord]) -> list[Assembled]:
 
 
 def links(parsed_records: Iterable[ParsedRecord]) -> set[str]:
-    """For the records of one group: any group that shares a link must be assembled with it."""
+    """Hashes of one group's `link_keys`. Groups that share one must be assembled together."""
     encode = msgspec.msgpack.encode
     return {
         hashlib.blake2b(encode(key), digest_size=10).hexdigest()
@@ -92,9 +92,10 @@ def links(parsed_records: Iterable[ParsedRecord]) -> set[str]:
 
 
 def link_keys(parsed_records: Iterable[ParsedRecord]) -> set[Key]:
+    """The keys by which one group's records may be related to those of another."""
     spans, events = split_sessions(parsed_records := list(parsed_records))
     keys: set[Key] = {("session", e.conversation_id) for e in events if e.conversation_id}
-    for call in merge_twins(read_trace(spans).calls):
+    for call in merge_duplicates(read_trace(spans).calls):
         keys.update(key for key in _keys(call) if key[0] != "trace")
     for parsed in (parsed for parsed in parsed_records if parsed.evaluations):
         keys.update(("response", e.response_id) for e in parsed.evaluations if e.response_id)
@@ -106,7 +107,7 @@ def link_keys(parsed_records: Iterable[ParsedRecord]) -> set[Key]:
 
 def _keys(call: LinkedCall) -> Iterator[Key]:
     yield from call.scopes()
-    yield from twin_keys(call)
+    yield from duplicate_keys(call)
     yield from reply_keys.history_global_keys(call)
     yield from summaries.keys(call)
     if call.facts.previous_response_id:
@@ -114,7 +115,7 @@ def _keys(call: LinkedCall) -> Iterator[Key]:
 
 
 def in_time_order(runs: list[Assembled]) -> list[Assembled]:
-    """Each id once, and a parent before its children."""
+    """The runs in order of time, each id once, and a parent before its children."""
     unique = {run.id: (run, groups) for run, groups in runs}.values()
     timed = sorted(unique, key=lambda r: (r[0].turns[0].info.started_at or 0, r[0].id))
     return [timed[index] for index in parents_first([run for run, _ in timed])]

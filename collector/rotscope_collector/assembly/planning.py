@@ -15,14 +15,18 @@ def join_plans(calls: list[LinkedCall]) -> None:
 
     Its own window is that history, reworded. Shown as it is, it would look like an eviction.
     """
-    ours = sorted((c for c in calls if "smolagents" in c.parsed.emitter), key=LinkedCall.order)
-    for planner, step in pairwise(ours):
+    ours = sorted((c for c in calls if "smolagents" in c.parsed.emitter), key=LinkedCall.sort_key)
+    for planner, later in pairwise(ours):
         plan = "".join(p.text for p in planner.facts.output if p.category == "assistant").strip()
-        position, reply = next(reply_keys.replies(step.messages), (0, ()))
+        position, reply = next(reply_keys.replies(later.messages), (0, ()))
         is_quoted = bool(plan and reply) and plan != reply[-1].text and plan in reply[-1].text
-        if is_quoted and planner.inside == step.inside and not step.resembles(planner):
-            history = step.messages[: position + len(reply) - 1]
-            window = replace(step.facts.window, messages=history)
+        if (
+            is_quoted
+            and planner.parent_tools == later.parent_tools
+            and not later.is_same_agent(planner)
+        ):
+            history = later.messages[: position + len(reply) - 1]
+            window = replace(later.facts.window, messages=history)
             planner.facts = replace(
-                planner.facts, window=window, tools=step.facts.tools, output=reply[-1:]
+                planner.facts, window=window, tools=later.facts.tools, output=reply[-1:]
             )

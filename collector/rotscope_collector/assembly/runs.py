@@ -20,7 +20,7 @@ from rotscope_collector.dialects.facts import ModelCall, has_text
 
 T = TypeVar("T")
 
-Assembled = tuple[Run, frozenset[str]]
+Assembled = tuple[Run, frozenset[str]]  # a run, and the groups that its calls came from
 Place = tuple[str, int]  # a run's id, and a turn
 
 
@@ -30,23 +30,23 @@ class RunWriter:
     def __init__(self, id: str, thread: Thread, parent: Place | None) -> None:
         self.id = id
         self.tip: Exchange | None = None  # what the next call is expected to continue from
-        self.shared = set(thread.shared)
+        self.shared_id_kinds = set(thread.shared_id_kinds)
         self._kind, self._parent = thread.kind, parent
         self._builder, self._normalizer = RunBuilder(), HistoryNormalizer()
-        self._numbers: dict[Exchange, int] = {}
+        self._turn_numbers: dict[Exchange, int] = {}
         self._groups: set[str] = set()
-        # The first of each kind that warnings tell apart.
-        self._samples: dict[object, LinkedCall] = {}
+        # The first call with each `_warning_key`.
+        self._sample_calls: dict[object, LinkedCall] = {}
 
     @property
     def turn_count(self) -> int:
-        return len(self._numbers)
+        return len(self._turn_numbers)
 
     def add(self, exchange: Exchange) -> None:
         call, previous, builder = exchange.call, exchange.previous, self._builder
-        number = self._numbers[exchange] = self.turn_count + 1
+        number = self._turn_numbers[exchange] = self.turn_count + 1
         if previous is not None and previous is not self.tip:
-            builder.rewind(self._numbers[previous])
+            builder.rewind(self._turn_numbers[previous])
         window = self._normalizer.window(exchange)
         if exchange.is_compacted:
             builder.mark_compaction()
@@ -56,22 +56,24 @@ class RunWriter:
         )
         self.tip = previous if call.failed else exchange
         self._groups.update(call.groups)
-        self._samples.setdefault(_traits(call), call)
+        self._sample_calls.setdefault(_warning_key(call), call)
 
     def fork(self) -> RunWriter:
         """A writer that goes on from here without changing this one."""
-        fork = _with_own_containers(self)
-        fork._builder = _with_own_containers(self._builder)
-        fork._normalizer = _with_own_containers(self._normalizer)
+        fork = _copy_with_containers(self)
+        fork._builder = _copy_with_containers(self._builder)
+        fork._normalizer = _copy_with_containers(self._normalizer)
         return fork
 
     def finish(self) -> Assembled:
         """The run. Nothing may be added afterwards."""
-        self._builder.add(self._normalizer.last_results(next(reversed(self._numbers))))
-        calls = list(self._samples.values())
+        self._builder.add(self._normalizer.last_results(next(reversed(self._turn_numbers))))
+        calls = list(self._sample_calls.values())
         first = calls[0]
         parent_id, parent_turn = self._parent or (None, None)
-        shared = (text for kind, text in shared_ids.WARNINGS.items() if kind in self.shared)
+        id_warnings = (
+            text for kind, text in shared_ids.WARNINGS.items() if kind in self.shared_id_kinds
+        )
         run = self._builder.build(
             self.id,
             source=first.parsed.source,
@@ -82,7 +84,7 @@ class RunWriter:
             agent=first.agent or first.parsed.service,
             agent_version=first.parsed.version,
             missing_history=starts_midway(first),
-            warnings=tuple(dict.fromkeys((*_warnings(calls), *shared))),
+            warnings=tuple(dict.fromkeys((*_warnings(calls), *id_warnings))),
         )
         return run, frozenset(self._groups)
 
@@ -116,16 +118,16 @@ def locator_of(parsed: ParsedRecord) -> str:
     return f"span {parsed.group}/{parsed.span_id}" if parsed.span_id else f"log {parsed.group}"
 
 
-def _with_own_containers(value: T) -> T:
-    twin = copy(value)
-    for name, held in vars(value).items():
-        if isinstance(held, list | dict | set):
-            setattr(twin, name, copy(held))
-    return twin
+def _copy_with_containers(value: T) -> T:
+    result = copy(value)
+    for name, attribute in vars(value).items():
+        if isinstance(attribute, list | dict | set):
+            setattr(result, name, copy(attribute))
+    return result
 
 
-def _traits(call: LinkedCall) -> object:
-    """All that `_warnings` asks of a call."""
+def _warning_key(call: LinkedCall) -> object:
+    """All that `_warnings` reads of a call: calls with equal keys give the same warnings."""
     facts = call.facts
     lacks = call.is_blind, has_text(facts.output), facts.usage.input_tokens is None
     return facts.warnings, facts.content_switch, call.failed, bool(call.conversation_id), lacks

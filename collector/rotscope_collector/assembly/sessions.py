@@ -33,14 +33,14 @@ class _SessionCall:
 
     parsed: ParsedRecord
     facts: ModelCall
-    thread: str
-    start: int
+    thread: str  # the sub-agent or side task; empty for the main conversation
+    start: int  # nanoseconds
     prompts: list[Part] = field(default_factory=list)
     tools: list[Parts] = field(default_factory=list)  # each a call and its result
     compacted: bool = False
 
     @property
-    def size(self) -> int:
+    def input_tokens(self) -> int:
         return self.facts.usage.input_tokens or 0
 
 
@@ -52,128 +52,140 @@ def session_runs(parsed_records: list[ParsedRecord]) -> list[Assembled]:
             events[parsed.fact.kind].append((parsed, parsed.fact))
     for same in events.values():
         same.sort(key=lambda event: (event[0].start_ns, event[1].sequence))
-    steps = _steps(events["call"])
-    if not steps:
+    calls = _session_calls(events["call"])
+    if not calls:
         return []
-    _add_requests(steps, events["request"])
-    _add_replies(steps, events["reply"])
-    main, others = _threads(steps)
-    _add_tools([*main, *(step for thread in others for step in thread)], events["tool"])
+    _add_requests(calls, events["request"])
+    _add_replies(calls, events["reply"])
+    main, others = _split_threads(calls)
+    _add_tools([*main, *(call for thread in others for call in thread)], events["tool"])
     tail = _add_prompts(main, events["prompt"], events["compaction"])
 
     groups = frozenset(parsed.group for parsed in parsed_records)
-    parent_id = _id(main)
+    parent_id = _run_id(main)
     found = [_run(main, tail)]
     for thread in others:
-        turn = max(bisect_right(main, thread[0].start, key=lambda step: step.start), 1)
+        turn = max(bisect_right(main, thread[0].start, key=lambda call: call.start), 1)
         kind = "subagent" if len(thread) > 1 or thread[0].tools else "side"
         found.append(_run(thread, [], kind=kind, parent_id=parent_id, parent_turn=turn))
     return [(run, groups) for run in found]
 
 
-def _steps(calls: list[Event]) -> list[_SessionCall]:
-    """One for each call, though both a log record and a span may tell of it."""
-    logged = {(e.key, _counts(e.call)) for d, e in calls if not d.is_span}
-    named = {event.key: event.thread for parsed, event in calls if parsed.is_span and event.key}
+def _session_calls(events: list[Event]) -> list[_SessionCall]:
+    """One call for each request, though both a log record and a span may describe it."""
+    logged = {(e.key, _token_counts(e.call)) for record, e in events if not record.is_span}
+    span_threads = {
+        event.key: event.thread for parsed, event in events if parsed.is_span and event.key
+    }
     usages = {usage for _, usage in logged}
     keys = {key for key, _ in logged if key}
     return [
         _SessionCall(
             parsed, replace(event.call, response_id=event.key or None), thread, parsed.start_ns
         )
-        for parsed, event in calls
-        if not parsed.is_span or not (event.key in keys or _counts(event.call) in usages)
-        for thread in [named.get(event.key) or event.thread]
+        for parsed, event in events
+        if not parsed.is_span or not (event.key in keys or _token_counts(event.call) in usages)
+        for thread in [span_threads.get(event.key) or event.thread]
     ]
 
 
-def _counts(call: ModelCall) -> tuple[int | None, int | None]:
-    return call.usage.input_tokens, call.usage.output_tokens
+def _token_counts(facts: ModelCall) -> tuple[int | None, int | None]:
+    return facts.usage.input_tokens, facts.usage.output_tokens
 
 
-def _add_requests(steps: list[_SessionCall], requests: list[Event]) -> None:
-    """A request belongs to the first call of its thread that ended after it."""
+def _add_requests(calls: list[_SessionCall], requests: list[Event]) -> None:
+    """Merge each request into the first call of its thread that ended after it."""
     for parsed, event in requests:
-        after = bisect_right(steps, parsed.end_ns - 1, key=lambda step: step.parsed.end_ns)
-        near = steps[max(after - 4, 0) : after + 8]
-        later = [s for s in near if s.parsed.end_ns >= parsed.end_ns and _may_answer(s, event)]
+        after = bisect_right(calls, parsed.end_ns - 1, key=lambda call: call.parsed.end_ns)
+        near = calls[max(after - 4, 0) : after + 8]
+        later = [c for c in near if c.parsed.end_ns >= parsed.end_ns and _may_answer(c, event)]
         if later:
-            step = later[0]
-            step.start = min(step.start, parsed.start_ns)
-            step.facts = best_of([step.facts, event.call])
-    steps.sort(key=lambda step: step.start)
+            call = later[0]
+            call.start = min(call.start, parsed.start_ns)
+            call.facts = best_of([call.facts, event.call])
+    calls.sort(key=lambda call: call.start)
 
 
-def _may_answer(step: _SessionCall, request: SessionEvent) -> bool:
+def _may_answer(call: _SessionCall, request: SessionEvent) -> bool:
     if request.thread == ANY_THREAD:
-        return request.call.model in (None, step.facts.model)
-    return step.thread == request.thread
+        return request.call.model in (None, call.facts.model)
+    return call.thread == request.thread
 
 
-def _add_replies(steps: list[_SessionCall], replies: list[Event]) -> None:
-    by_id = {step.facts.response_id: step for step in steps}
+def _add_replies(calls: list[_SessionCall], replies: list[Event]) -> None:
+    by_id = {call.facts.response_id: call for call in calls}
     for parsed, event in replies:
-        at = bisect_right(steps, parsed.end_ns, key=lambda step: step.start)
-        near = steps[max(at - 4, 0) : at + 1]
-        step = by_id.get(event.key) or min(near, key=lambda s: abs(s.parsed.end_ns - parsed.end_ns))
-        step.facts = best_of([step.facts, ModelCall(output=event.parts)])
+        at = bisect_right(calls, parsed.end_ns, key=lambda call: call.start)
+        near = calls[max(at - 4, 0) : at + 1]
+        call = by_id.get(event.key) or min(near, key=lambda c: abs(c.parsed.end_ns - parsed.end_ns))
+        call.facts = best_of([call.facts, ModelCall(output=event.parts)])
 
 
-def _threads(steps: list[_SessionCall]) -> tuple[list[_SessionCall], list[list[_SessionCall]]]:
-    if all(step.thread for step in steps):  # no call says that it is the main thread's
+def _split_threads(
+    calls: list[_SessionCall],
+) -> tuple[list[_SessionCall], list[list[_SessionCall]]]:
+    """The calls of the main conversation, and those of each sub-agent or side task."""
+    if all(call.thread for call in calls):  # no call says that it is the main thread's
         sizes: Counter[str] = Counter()
-        for step in steps:
-            sizes[step.thread] += step.size
+        for call in calls:
+            sizes[call.thread] += call.input_tokens
         main_name = sizes.most_common(1)[0][0]
     else:
         main_name = ""
     tokens: Counter[str | None] = Counter()
-    for step in steps:
-        tokens[step.facts.model] += step.size if step.thread == main_name else 0
+    for call in calls:
+        tokens[call.facts.model] += call.input_tokens if call.thread == main_name else 0
     main_model = tokens.most_common(1)[0][0]
-    floor = min((s.size for s in steps if s.facts.model == main_model and s.size), default=0)
+    smallest_main = min(
+        (c.input_tokens for c in calls if c.facts.model == main_model and c.input_tokens), default=0
+    )
 
     main: list[_SessionCall] = []
     others: list[list[_SessionCall]] = []
     latest: dict[str, list[_SessionCall]] = {}
-    for step in steps:
+    for call in calls:
         # Versions that name no thread still use a small model, on a small window, for chores.
-        chore = step.facts.model != main_model and 0 < step.size < floor / 2
-        if step.thread == main_name and not chore:
-            main.append(step)
+        is_side_task = call.facts.model != main_model and 0 < call.input_tokens < smallest_main / 2
+        if call.thread == main_name and not is_side_task:
+            main.append(call)
             continue
-        thread = latest.get(step.thread)
-        if not thread or step.thread == main_name or not _goes_on(thread[-1], step):
-            thread = latest[step.thread] = []
+        thread = latest.get(call.thread)
+        if not thread or call.thread == main_name or not _continues_thread(thread[-1], call):
+            thread = latest[call.thread] = []
             others.append(thread)
-        thread.append(step)
+        thread.append(call)
     return main, others
 
 
-def _goes_on(last: _SessionCall, step: _SessionCall) -> bool:
-    """The window of a sub-agent grows; each summary or title starts over."""
-    helper = step.thread.startswith(("compact", "utility"))
-    return not helper and (not step.size or step.size >= last.size)
+def _continues_thread(last: _SessionCall, call: _SessionCall) -> bool:
+    """True if the window has not shrunk since `last`. Each summary or title starts over."""
+    helper = call.thread.startswith(("compact", "utility"))
+    return not helper and (not call.input_tokens or call.input_tokens >= last.input_tokens)
 
 
-def _add_tools(steps: list[_SessionCall], tools: list[Event]) -> None:
+def _add_tools(calls: list[_SessionCall], tools: list[Event]) -> None:
+    """Merge the events of each tool call, and give it to the latest call that could make it."""
     merged: dict[object, tuple[int, str, Parts]] = {}
     for number, (parsed, event) in enumerate(tools):
         key = event.key or number
         start, thread, parts = merged.get(key, (parsed.start_ns, event.thread, event.parts))
-        merged[key] = start, thread or event.thread, tuple(map(_fuller, parts, event.parts))
-    steps = sorted((step for step in steps if not step.facts.error), key=lambda step: step.start)
-    lone = {name for name, count in Counter(s.thread for s in steps).items() if count == 1}
+        merged[key] = start, thread or event.thread, tuple(map(_merge_parts, parts, event.parts))
+    calls = sorted((call for call in calls if not call.facts.error), key=lambda call: call.start)
+    single = {name for name, count in Counter(c.thread for c in calls).items() if count == 1}
     for start, thread, parts in merged.values():
-        at = bisect_right(steps, start, key=lambda step: step.start)
-        recent = steps[max(at - 16, 0) : at][::-1]
-        own = [s for s in recent if s.thread == thread] if thread else []
-        able = [s for s in recent if not s.thread or (s.thread not in lone and _goes_on(s, s))]
-        for step in (own or able or recent)[:1]:
-            step.tools.append(parts)
+        at = bisect_right(calls, start, key=lambda call: call.start)
+        recent = calls[max(at - 16, 0) : at][::-1]
+        own = [c for c in recent if c.thread == thread] if thread else []
+        possible = [
+            c
+            for c in recent
+            if not c.thread or (c.thread not in single and _continues_thread(c, c))
+        ]
+        for call in (own or possible or recent)[:1]:
+            call.tools.append(parts)
 
 
-def _fuller(one: Part, other: Part) -> Part:
+def _merge_parts(one: Part, other: Part) -> Part:
     best = max(one, other, key=lambda part: len(part.text))
     return replace(
         best,
@@ -189,9 +201,9 @@ def _add_prompts(
     """Give each prompt to the call that answers it; return those that none has yet."""
     tail: list[Part] = []
     logged = [prompt for prompt in prompts if not prompt[0].is_span]
-    ends = sorted(main, key=lambda step: step.parsed.end_ns)
+    ends = sorted(main, key=lambda call: call.parsed.end_ns)
     for parsed, event in (*(logged or prompts), *compactions):
-        at = bisect_right(ends, parsed.end_ns, key=lambda step: step.parsed.end_ns)
+        at = bisect_right(ends, parsed.end_ns, key=lambda call: call.parsed.end_ns)
         if at == len(ends):
             tail += event.parts
         else:
@@ -200,45 +212,47 @@ def _add_prompts(
     return tail
 
 
-def _id(steps: list[_SessionCall]) -> str:
-    first = steps[0]
-    call = first.facts.response_id or (first.parsed.end_ns, first.thread, first.size)
-    return run_id(first.parsed.conversation_id, call)
+def _run_id(calls: list[_SessionCall]) -> str:
+    first = calls[0]
+    identity = first.facts.response_id or (first.parsed.end_ns, first.thread, first.input_tokens)
+    return run_id(first.parsed.conversation_id, identity)
 
 
-def _run(steps: list[_SessionCall], tail: list[Part], **fields: object) -> Run:
+def _run(calls: list[_SessionCall], tail: list[Part], **fields: object) -> Run:
     builder = RunBuilder()
-    for number, step in enumerate(steps, 1):
-        window = step.facts.window
-        if step.compacted:
-            builder.compact(partial(_outlives_summary, last_turn=number - 1))
-        if _is_exact(step):
-            builder.sync([*step.facts.tools, *window.system, *window.messages])
+    for number, call in enumerate(calls, 1):
+        window = call.facts.window
+        if call.compacted:
+            builder.compact(partial(_survives_compaction, last_turn=number - 1))
+        if _has_whole_window(call):
+            builder.sync([*call.facts.tools, *window.system, *window.messages])
         else:
-            builder.add(step.prompts)
-        calls, results = _tool_parts(step, number)
-        if number < len(steps) and _is_exact(steps[number]):
-            calls, results = _as_echoed(calls, results, steps[number].facts.window.messages)
-        builder.record_turn(calls, call_info(step.parsed, step.facts))
+            builder.add(call.prompts)
+        output, results = _tool_parts(call, number)
+        if number < len(calls) and _has_whole_window(calls[number]):
+            output, results = _with_next_window_ids(
+                output, results, calls[number].facts.window.messages
+            )
+        builder.record_turn(output, call_info(call.parsed, call.facts))
         builder.add(results)
     builder.add(tail)
-    first = steps[0]
+    first = calls[0]
     return builder.build(
-        _id(steps),
+        _run_id(calls),
         source=first.parsed.source,
         conversation_id=first.parsed.conversation_id,
         agent=first.thread or first.parsed.service,
         agent_version=first.parsed.version,
-        warnings=tuple(dict.fromkeys(w for step in steps for w in step.facts.warnings)),
+        warnings=tuple(dict.fromkeys(w for call in calls for w in call.facts.warnings)),
         **fields,
     )
 
 
-def _is_exact(step: _SessionCall) -> bool:
-    return step.facts.window.lost == "nothing" and has_text(step.facts.window.messages)
+def _has_whole_window(call: _SessionCall) -> bool:
+    return call.facts.window.lost == "nothing" and has_text(call.facts.window.messages)
 
 
-def _as_echoed(
+def _with_next_window_ids(
     output: list[Part], results: list[Part], history: Parts
 ) -> tuple[list[Part], list[Part]]:
     """The reply with the ids that the next window gives it, and the results that it lacks."""
@@ -250,24 +264,29 @@ def _as_echoed(
     return [*(part for part in output if part.category != "tool_calls"), *echoes], []
 
 
-def _outlives_summary(block: Block, last_turn: int) -> bool:
-    """The summary is not in the telemetry, so no rule is taken to be lost. No call has seen the
-    last results yet, and without them the run would hold no trace of how those tools ended."""
+def _survives_compaction(block: Block, last_turn: int) -> bool:
+    """True for the user's and the system's text, and for the results of the last turn.
+
+    The summary is not in the telemetry, so no rule is taken to be lost. No call has seen the last
+    results yet, and without them the run would hold no trace of how those tools ended.
+    """
     category = block.part.category
     return category in ("user", "system") or (category, block.turn) == ("tool_results", last_turn)
 
 
-def _tool_parts(step: _SessionCall, number: int) -> tuple[list[Part], list[Part]]:
+def _tool_parts(call: _SessionCall, number: int) -> tuple[list[Part], list[Part]]:
     """The reply with its tool calls, and their results. The reply may already list the calls."""
-    output = [part for part in step.facts.output if part.category != "tool_calls"]
-    listed = [part for part in step.facts.output if part.category == "tool_calls"]
+    output = [part for part in call.facts.output if part.category != "tool_calls"]
+    listed = [part for part in call.facts.output if part.category == "tool_calls"]
     results = []
-    for position, (call, result) in enumerate(step.tools):
-        same = [p for p in listed if p.call_id and p.call_id == call.call_id]
-        for part in (same or [p for p in listed if p.name == call.name and not call.call_id])[:1]:
+    for position, (tool_call, result) in enumerate(call.tools):
+        same = [p for p in listed if p.call_id and p.call_id == tool_call.call_id]
+        for part in (
+            same or [p for p in listed if p.name == tool_call.name and not tool_call.call_id]
+        )[:1]:
             listed.remove(part)
-            call = part
-        call_id = call.call_id or f"call-{number}-{position}"
-        output.append(replace(call, call_id=call_id))
+            tool_call = part
+        call_id = tool_call.call_id or f"call-{number}-{position}"
+        output.append(replace(tool_call, call_id=call_id))
         results.append(replace(result, call_id=call_id))
     return output + listed, results

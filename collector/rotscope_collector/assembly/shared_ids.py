@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from rotscope_collector.assembly import summaries
-from rotscope_collector.assembly.calls import REPLY, Key, LinkedCall
+from rotscope_collector.assembly.calls import REPLY_CATEGORIES, Key, LinkedCall
 
 IsShared = Callable[[Key], bool]  # knows of ids that chats outside this assembly carry
 
@@ -17,9 +17,9 @@ WARNINGS: dict[object, str] = {
     "trace": "Unrelated chats share this trace id, so runs were told apart by their histories."
     " Start a new trace for each conversation.",
 }
-_CARRIED_OVER = REPLY | {"tool_results", "summary"}
-_HEADING = 200  # characters, within which a summary says that it is one
-_LEAST_QUOTE_BYTES = 24
+_HISTORY_CATEGORIES = REPLY_CATEGORIES | {"tool_results", "summary"}
+_HEADING_CHARS = 200  # within which a summary says that it is one
+_MIN_QUOTE_BYTES = 24
 
 
 def overused(chats: list[LinkedCall]) -> set[Key]:
@@ -31,7 +31,8 @@ def overused(chats: list[LinkedCall]) -> set[Key]:
 
 
 def ids_of(call: LinkedCall) -> list[Key]:
-    return [*call.scopes(), _parent(call)] if call.parsed.parent_id else call.scopes()
+    """The keys of the call's conversation, traces and parent span."""
+    return [*call.scopes(), _parent_span_key(call)] if call.parsed.parent_id else call.scopes()
 
 
 def trusted_scopes(call: LinkedCall, overused: set[Key]) -> list[Key]:
@@ -49,25 +50,29 @@ def starts_afresh(first: LinkedCall, earlier: list[LinkedCall]) -> bool:
         return False
     # What the earlier thread opened with too is boilerplate, such as examples or a greeting.
     own = [part for part in first.messages if part not in opening.messages]
-    if any(part.category in _CARRIED_OVER or part in last.messages for part in own):
+    if any(part.category in _HISTORY_CATEGORIES or part in last.messages for part in own):
         return False
     if own and opening.messages and opening.messages[-1] in first.messages:
         return False  # the same task, and news of it
     own += (part for part in first.facts.window.system if part not in opening.facts.window.system)
-    if any(summaries.CUES.search(part.text, 0, _HEADING) for part in own if _is_report(part.text)):
+    if any(
+        summaries.SUMMARY_WORDS.search(part.text, 0, _HEADING_CHARS)
+        for part in own
+        if _has_heading(part.text)
+    ):
         return False
     quotes = (p.text.strip()[:80] for p in last.facts.output if p.category == "assistant")
     return not any(
-        len(quote.encode()) >= _LEAST_QUOTE_BYTES and quote in part.text
+        len(quote.encode()) >= _MIN_QUOTE_BYTES and quote in part.text
         for quote in quotes
         for part in own
     )
 
 
-def _is_report(text: str) -> bool:
+def _has_heading(text: str) -> bool:
     """True if it has a heading or a lead-in, as a summary does and a request for one seldom."""
-    return any(sign in text[:_HEADING] for sign in ":：\n>")
+    return any(sign in text[:_HEADING_CHARS] for sign in ":：\n>")
 
 
-def _parent(call: LinkedCall) -> Key:
+def _parent_span_key(call: LinkedCall) -> Key:
     return "span", call.parsed.group, call.parsed.parent_id

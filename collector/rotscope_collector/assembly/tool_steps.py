@@ -7,7 +7,7 @@ from collections import defaultdict
 from operator import attrgetter
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly.calls import LinkedCall, ToolStep
+from rotscope_collector.assembly.calls import LinkedCall, ToolSpan
 from rotscope_collector.assembly.traces import Trace
 from rotscope_collector.dialects.facts import Parts, has_text
 
@@ -23,7 +23,7 @@ def attach(calls: list[LinkedCall], traces: dict[str, Trace]) -> None:
             by_group[group].append(call)
     for group, members in by_group.items():
         trace = traces[group]
-        _attach_steps(members, trace.steps)
+        _attach_tool_spans(members, trace.tool_spans)
         if trace.retrievals:
             for call in members:
                 before = bisect_right(trace.retrievals, call.start, key=lambda found: found[0])
@@ -31,50 +31,53 @@ def attach(calls: list[LinkedCall], traces: dict[str, Trace]) -> None:
                 call.documents += tuple(document for _, found in recent for document in found)
 
 
-def outcomes(output: Parts, steps: list[ToolStep]) -> dict[int, Part]:
+def results_by_position(output: Parts, tool_spans: list[ToolSpan]) -> dict[int, Part]:
     """What the tool spans recorded as the result of each call, by its position in the output."""
     found: dict[int, Part] = {}
-    left = steps[::-1]  # a call that was retried ends with its last span
-    for fields in _MATCHES:
+    unmatched = tool_spans[::-1]  # a call that was retried ends with its last span
+    for key_of in _MATCHES:
         for position, part in enumerate(output):
-            wanted = fields(part)
+            wanted = key_of(part)
             if part.category == "tool_calls" and position not in found and wanted:
-                step = next((step for step in left if fields(step.run.call) == wanted), None)
-                if step:
-                    found[position] = step.run.result
-                    left.remove(step)
-        left.sort(key=lambda step: step.parsed.start_ns)
+                span = next((span for span in unmatched if key_of(span.run.call) == wanted), None)
+                if span:
+                    found[position] = span.run.result
+                    unmatched.remove(span)
+        unmatched.sort(key=lambda span: span.parsed.start_ns)
     return found
 
 
-def _attach_steps(calls: list[LinkedCall], steps: list[ToolStep]) -> None:
-    peers: dict[tuple[ToolStep, ...], list[LinkedCall]] = defaultdict(list)
+def _attach_tool_spans(calls: list[LinkedCall], tool_spans: list[ToolSpan]) -> None:
+    peers: dict[tuple[ToolSpan, ...], list[LinkedCall]] = defaultdict(list)
     for call in calls:
         if not call.failed:
-            peers[call.inside].append(call)
-    for step in steps:
-        earlier = peers.get(step.inside, [])
-        count = bisect_right(earlier, step.parsed.start_ns, key=lambda call: call.start)
+            peers[call.parent_tools].append(call)
+    for span in tool_spans:
+        earlier = peers.get(span.parent_tools, [])
+        count = bisect_right(earlier, span.parsed.start_ns, key=lambda call: call.start)
         recent = earlier[max(count - RECENT_CALLS, 0) : count][::-1]
         if recent:
-            step.caller = _caller(step.run.call, recent)
-            if not has_text(step.caller.facts.output) or _asked(step.caller, step.run.call):
-                step.caller.steps.append(step)
+            span.caller = _caller(span.run.call, recent)
+            if not has_text(span.caller.facts.output) or _requests(span.caller, span.run.call):
+                span.caller.tool_spans.append(span)
 
 
-def _caller(ran: Part, recent: list[LinkedCall]) -> LinkedCall:
-    if ran.call_id:
+def _caller(tool_call: Part, recent: list[LinkedCall]) -> LinkedCall:
+    """The likeliest maker of the tool call, among `recent` model calls, which are newest first."""
+    if tool_call.call_id:
         for call in recent:
-            if any(part.call_id == ran.call_id for part in call.facts.output):
+            if any(part.call_id == tool_call.call_id for part in call.facts.output):
                 return call
     if not recent[0].facts.output:
         return recent[0]
-    waiting = (c for c in recent[:8] if len(c.steps) < len(c.facts.output) and _asked(c, ran))
+    waiting = (
+        c for c in recent[:8] if len(c.tool_spans) < len(c.facts.output) and _requests(c, tool_call)
+    )
     return next(waiting, recent[0])
 
 
-def _asked(call: LinkedCall, ran: Part) -> bool:
+def _requests(call: LinkedCall, tool_call: Part) -> bool:
     return any(
-        part.name == ran.name or (ran.call_id and part.call_id == ran.call_id)
+        part.name == tool_call.name or (tool_call.call_id and part.call_id == tool_call.call_id)
         for part in call.facts.output
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from rotscope_collector.assembly.calls import LinkedCall, ToolStep
+from rotscope_collector.assembly.calls import LinkedCall, ToolSpan
 from rotscope_collector.assembly.duplicates import merge_nested, undo_running_totals
 from rotscope_collector.assembly.parsed_records import ParsedRecord
 from rotscope_collector.assembly.planning import join_plans
@@ -33,17 +33,17 @@ _LOG_ORDER = {"system": 0, "user": 1, "tool_results": 3}  # for records of the s
 @dataclass(slots=True)
 class Trace:
     calls: list[LinkedCall]
-    steps: list[ToolStep]
+    tool_spans: list[ToolSpan]
     retrievals: list[tuple[int, Parts]]  # by start time
 
 
-class Context(NamedTuple):
+class SpanContext(NamedTuple):
     """What a span hands down to those below it."""
 
     conversation_id: str | None = None
     agent: str | None = None
     tools: Parts = ()
-    inside: tuple[ToolStep, ...] = ()
+    parent_tools: tuple[ToolSpan, ...] = ()
     call: LinkedCall | None = None  # the nearest above, unless a tool is nearer
 
 
@@ -57,23 +57,24 @@ def read_trace(parsed_records: Iterable[ParsedRecord]) -> Trace:
             spans[parsed.span_id] = min(known, parsed, key=_precedence)
 
     trace = Trace([], [], [])
-    contexts: dict[str, Context] = {}
+    contexts: dict[str, SpanContext] = {}
     wrappers: dict[LinkedCall, LinkedCall] = {}
     for span in _with_hosted_calls(list(_parents_first(spans)), logs):
-        above = contexts.get(span.parent_id, Context())
+        above = contexts.get(span.parent_id, SpanContext())
         context = _inherit(span, above)
         match span.fact:
             case ModelCall() as facts:
-                told = [facts for _, facts in _logged_calls(logs.pop(span.span_id, ()))]
-                call = _call(span, best_of([facts, *told]), context)
+                logged = [facts for _, facts in _logged_calls(logs.pop(span.span_id, ()))]
+                call = _linked_call(span, best_of([facts, *logged]), context)
                 trace.calls.append(call)
                 if above.call:
                     wrappers[call] = above.call
                 context = context._replace(call=call)
             case ToolRun() as run:
-                trace.steps.append(ToolStep(span, run, above.inside))
+                trace.tool_spans.append(ToolSpan(span, run, above.parent_tools))
                 context = context._replace(
-                    inside=(*above.inside[-MAX_NESTING:], trace.steps[-1]), call=None
+                    parent_tools=(*above.parent_tools[-MAX_NESTING:], trace.tool_spans[-1]),
+                    call=None,
                 )
             case AgentScope():  # an agent that a call hands over to
                 context = context._replace(call=None)
@@ -85,13 +86,13 @@ def read_trace(parsed_records: Iterable[ParsedRecord]) -> Trace:
         for log, facts in _logged_calls(records):
             if facts.output or facts.usage.input_tokens or facts.error:
                 trace.calls.append(
-                    _call(log, facts, _inherit(log, contexts.get(span_id, Context())))
+                    _linked_call(log, facts, _inherit(log, contexts.get(span_id, SpanContext())))
                 )
 
     trace.calls = merge_nested(trace.calls, wrappers)
     undo_running_totals(trace.calls)
     join_plans(trace.calls)
-    trace.steps.sort(key=lambda step: (step.parsed.start_ns, step.parsed.span_id))
+    trace.tool_spans.sort(key=lambda tool: (tool.parsed.start_ns, tool.parsed.span_id))
     trace.retrievals.sort(key=lambda found: found[0])
     _share_conversation(trace.calls, spans.values())
     return trace
@@ -106,17 +107,17 @@ def distinct(parsed_records: Iterable[ParsedRecord]) -> list[ParsedRecord]:
     for _, same in sorted(by_time.items()):
         if len(same) > 1:
             same.sort(key=lambda parsed: parsed.source, reverse=True)
-            same = [parsed for _, parsed in sorted({_content(d): d for d in same}.items())]
+            same = [parsed for _, parsed in sorted({_serialised(d): d for d in same}.items())]
         found += same
     return found
 
 
-def _content(parsed: ParsedRecord) -> bytes:
+def _serialised(parsed: ParsedRecord) -> bytes:
     return ascii(replace(parsed, source="")).encode()
 
 
 def _precedence(parsed: ParsedRecord) -> tuple[int, bytes, str]:
-    """Of two records of one span, the fuller is believed."""
+    """A sort key that puts the fuller of two records of one span first."""
     content = msgspec.msgpack.encode((parsed.fact, parsed.conversation_id, parsed.parent_id))
     return -len(content), content + b"%d %d" % (parsed.start_ns, parsed.end_ns), parsed.source
 
@@ -135,7 +136,7 @@ def _parents_first(spans: dict[str, ParsedRecord]) -> Iterator[ParsedRecord]:
 def _with_hosted_calls(
     spans: list[ParsedRecord], logs: dict[str, list[ParsedRecord]]
 ) -> list[ParsedRecord]:
-    """An agent's span with no call inside it is a call itself: the provider ran the agent."""
+    """The spans, with an agent's span as a call if none is inside it: the provider ran it."""
     has_call = {span_id for span_id, records in logs.items() if records}
     for position in reversed(range(len(spans))):
         span = spans[position]
@@ -146,20 +147,28 @@ def _with_hosted_calls(
     return spans
 
 
-def _inherit(parsed: ParsedRecord, above: Context) -> Context:
+def _inherit(parsed: ParsedRecord, above: SpanContext) -> SpanContext:
     tools = parsed.fact.tools if isinstance(parsed.fact, AgentScope) else ()
     if parsed.agent in (None, above.agent):
         tools = tools or above.tools
     conversation_id = parsed.conversation_id or above.conversation_id
-    return Context(conversation_id, parsed.agent or above.agent, tools, above.inside, above.call)
+    return SpanContext(
+        conversation_id, parsed.agent or above.agent, tools, above.parent_tools, above.call
+    )
 
 
-def _call(parsed: ParsedRecord, facts: ModelCall, context: Context) -> LinkedCall:
+def _linked_call(parsed: ParsedRecord, facts: ModelCall, context: SpanContext) -> LinkedCall:
     if context.tools and not facts.tools:
         facts = replace(facts, tools=context.tools)
     groups, emitters = (parsed.group,), frozenset([parsed.emitter])
     return LinkedCall(
-        parsed, facts, groups, emitters, context.conversation_id, context.agent, context.inside
+        parsed,
+        facts,
+        groups,
+        emitters,
+        context.conversation_id,
+        context.agent,
+        context.parent_tools,
     )
 
 
@@ -185,18 +194,18 @@ def _log_order(log: ParsedRecord) -> tuple[int, int]:
 
 
 def _from_messages(logs: list[ParsedRecord]) -> ModelCall:
-    told = [log.fact for log in logs if isinstance(log.fact, LoggedMessage)]
+    messages = [log.fact for log in logs if isinstance(log.fact, LoggedMessage)]
     return ModelCall(
         RecordedWindow.of(
-            part for message in told if not message.is_output for part in message.parts
+            part for message in messages if not message.is_output for part in message.parts
         ),
-        output=told[-1].parts if told[-1].is_output else (),
+        output=messages[-1].parts if messages[-1].is_output else (),
         content_switch=advice.SCOPE_SWITCHES["openai_v2"],
     )
 
 
 def _share_conversation(calls: list[LinkedCall], spans: Iterable[ParsedRecord]) -> None:
-    """An id that is alone in a trace holds for all of it."""
+    """If the trace has just one conversation id, give it to the calls that lack one."""
     named = {span.conversation_id for span in spans} - {None}
     if len(named) == 1:
         (only,) = named

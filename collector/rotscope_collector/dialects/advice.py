@@ -14,6 +14,7 @@ CUT_VALUES = (
     "Messages were cut short by a limit on the length of attributes, so some text is missing. "
     "Unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT."
 )
+# The warnings that mean lost data.
 LOSSES = frozenset({DROPPED_ATTRIBUTES, DROPPED_EVENTS, CUT_VALUES})
 NO_USAGE = (
     "Some calls report no token usage, so their counts are estimates. When streaming from an "
@@ -37,7 +38,7 @@ NEEDS_CALLS = (
 )
 
 GENAI_SWITCH = f"Set {_CAPTURE}=span_only."
-# By a word in the name of the instrumentation scope.
+# How to turn on the recording of text, by a word in the name of the instrumentation scope.
 SCOPE_SWITCHES = {
     "openai_v2": f"Set {_CAPTURE}=true and export logs as well as traces.",
     "util.genai": f"Set {_CAPTURE}=span_only and OTEL_SEMCONV_STABILITY_OPT_IN="

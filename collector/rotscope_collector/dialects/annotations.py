@@ -11,14 +11,14 @@ from rotscope_collector.dialects import guard_stops
 from rotscope_collector.dialects.registry import event_name
 from rotscope_collector.messages.attributes import as_attributes, as_passed, as_score
 from rotscope_collector.messages.values import as_dict, as_name, as_text, from_json
-from rotscope_collector.telemetry.records import Attributes, Record, Span, opens_with
+from rotscope_collector.telemetry.records import Attributes, Record, Span, prefix_matcher
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 OWN_EVALUATIONS = "rotscope."  # findings that were sent out may come back, and are no outcomes
 
 Pairs = tuple[tuple[str, str], ...]
 
-_NAMED = {
+_ATTRIBUTE_NAMES = {
     **dict.fromkeys(("user.id", "enduser.id", "langfuse.user.id"), "user"),
     **dict.fromkeys(("deployment.environment.name", "deployment.environment"), "environment"),
     "langfuse.environment": "environment",
@@ -35,7 +35,7 @@ _METADATA_PREFIXES = (
     "ai.telemetry.metadata.",
     "traceloop.association.properties.",
 )
-_may_be_known = opens_with(*_NAMED, *_METADATA_OBJECTS, *_METADATA_PREFIXES)
+_may_be_known = prefix_matcher(*_ATTRIBUTE_NAMES, *_METADATA_OBJECTS, *_METADATA_PREFIXES)
 
 
 class Evaluation(Struct, frozen=True):
@@ -45,14 +45,17 @@ class Evaluation(Struct, frozen=True):
     score: float | None = None
     response_id: str | None = None
     call_id: str | None = None  # of a tool call in the run
-    stop: GuardStop | None = None
+    stop: GuardStop | None = None  # set if this is a guard's stop, and no evaluator's result
 
 
 def attributes_of(record: Record) -> Pairs:
-    """A resource's keys with no dot are the user's own, as OTEL_RESOURCE_ATTRIBUTES sets them."""
+    """The run's attributes that a record gives.
+
+    A resource's keys with no dot are the user's own, as OTEL_RESOURCE_ATTRIBUTES sets them.
+    """
     own = {key: value for key, value in record.resource.items() if "." not in key}
-    found = own | _known(record.resource) | _known(record.attributes)
-    return _shared(tuple(as_attributes(found).items())) if found else ()
+    found = own | _known_attributes(record.resource) | _known_attributes(record.attributes)
+    return _interned(tuple(as_attributes(found).items())) if found else ()
 
 
 def evaluations_of(record: Record) -> tuple[Evaluation, ...]:
@@ -67,12 +70,12 @@ def evaluations_of(record: Record) -> tuple[Evaluation, ...]:
     return tuple(each for each in found if not each.name.startswith(OWN_EVALUATIONS))
 
 
-def _known(attributes: Attributes) -> Attributes:
+def _known_attributes(attributes: Attributes) -> Attributes:
     metadata: Attributes = {}
     named: Attributes = {}
     for key in filter(_may_be_known, attributes):
-        if key in _NAMED:
-            named[_NAMED[key]] = attributes[key]
+        if key in _ATTRIBUTE_NAMES:
+            named[_ATTRIBUTE_NAMES[key]] = attributes[key]
         elif key in _METADATA_OBJECTS:
             metadata |= as_dict(from_json(attributes[key]))
         elif prefix := next(filter(key.startswith, _METADATA_PREFIXES), None):
@@ -91,6 +94,6 @@ def _evaluation(time_ns: int, attributes: Attributes) -> Evaluation:
 
 
 @lru_cache(maxsize=4096)
-def _shared(pairs: Pairs) -> Pairs:
-    """One copy of what many digests hold."""
+def _interned(pairs: Pairs) -> Pairs:
+    """One copy of the pairs, which many parsed records hold."""
     return pairs

@@ -35,7 +35,7 @@ def event(
     )
 
 
-def speech(role: Category, text: Any, length: Any) -> Parts:
+def message_parts(role: Category, text: Any, length: Any) -> Parts:
     """A prompt or a reply, or just its size if the text is withheld."""
     if text is not None and as_text(text) not in PLACEHOLDERS:
         return tuple(text_parts(text, role))
@@ -56,5 +56,6 @@ def tool_parts(
 
 
 def tokens_in(size: Any) -> int | None:
+    """An estimate of the tokens in `size` bytes, rounded up."""
     count = as_count(size)
     return None if count is None else -(-count // BYTES_PER_TOKEN)

@@ -24,17 +24,17 @@ from rotscope_collector.messages.values import (
     as_text,
     first,
 )
-from rotscope_collector.telemetry.records import Attributes, Record, Span, opens_with
+from rotscope_collector.telemetry.records import Attributes, Record, Span, prefix_matcher
 
 MAX_ERROR_LENGTH = 2000
 
 # What follows one of these names a count. Where a span has several, the earlier is believed.
 _USAGE_PREFIXES = ("gen_ai.usage.", "llm.token_count.", "llm.usage.", "ai.usage.")
-_is_usage = opens_with(*_USAGE_PREFIXES)
-_COST = ("gen_ai.usage.cost", "gen_ai.cost.total_cost", "llm.cost.total", "operation.cost")
-_TIER = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
-_THINKS_APART = re.compile("gemini|grok", re.IGNORECASE)  # their thoughts are only in the total
-_MODEL = (
+_is_usage = prefix_matcher(*_USAGE_PREFIXES)
+_COST_KEYS = ("gen_ai.usage.cost", "gen_ai.cost.total_cost", "llm.cost.total", "operation.cost")
+_TIER_KEYS = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
+_REASONS_APART = re.compile("gemini|grok", re.IGNORECASE)  # their thoughts are only in the total
+_MODEL_KEYS = (
     "gen_ai.response.model",
     "llm.model_name",
     "langfuse.observation.model.name",
@@ -43,18 +43,18 @@ _MODEL = (
     "llm.request.model_name",
     "ai.model.id",
 )
-_PROVIDER = ("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system")
+_PROVIDER_KEYS = ("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system")
 _FRAMEWORKS = ("strands-agents", "gcp.vertex.agent", "langchain")  # these pose as the provider
 
 
 def model_call(record: Record, content_switch: str, **content: Any) -> ModelCall:
     """A call with the record's usage, model and error; `content` sets further fields."""
     attributes = record.attributes
-    provider = as_name(first(attributes, *_PROVIDER))
+    provider = as_name(first(attributes, *_PROVIDER_KEYS))
     response_id = as_name(first(attributes, "gen_ai.response.id", "ai.response.id"))
     call = ModelCall(
         usage=usage(attributes),
-        model=as_name(first(attributes, *_MODEL)),
+        model=as_name(first(attributes, *_MODEL_KEYS)),
         provider=None if provider in _FRAMEWORKS else provider,
         error=error(record),
         response_id=response_id,
@@ -65,7 +65,7 @@ def model_call(record: Record, content_switch: str, **content: Any) -> ModelCall
         server=_server(attributes),
         compacted=bool(as_flag(attributes.get("gen_ai.conversation.compacted"))),
     )
-    warnings = (*content.pop("warnings", ()), *_losses(record))
+    warnings = (*content.pop("warnings", ()), *_loss_warnings(record))
     return replace(call, warnings=warnings, **content)
 
 
@@ -83,11 +83,11 @@ def usage(attributes: Attributes) -> Usage:
     # By the conventions, these are inside the output and the input.
     counts.setdefault("reasoning", counts.pop("thoughts", 0))
     counts.pop("tool_input", None)
-    thinks_apart = bool(_THINKS_APART.search(as_text(first(attributes, *_MODEL))))
+    reasons_apart = bool(_REASONS_APART.search(as_text(first(attributes, *_MODEL_KEYS))))
     return replace(
-        from_counts(counts, cache_apart=False, total_has_thoughts=thinks_apart),
-        tier=priced_tier(first(attributes, *_TIER)),
-        cost_usd=as_dollars(first(attributes, *_COST)),
+        from_counts(counts, cache_apart=False, total_has_thoughts=reasons_apart),
+        tier=priced_tier(first(attributes, *_TIER_KEYS)),
+        cost_usd=as_dollars(first(attributes, *_COST_KEYS)),
     )
 
 
@@ -103,8 +103,8 @@ def error(record: Record) -> str | None:
     if not record.failed and not kind:
         return None
     raised = next((event.attributes for event in record.events if event.name == "exception"), {})
-    told = (as_text(raised.get(key)) for key in ("exception.type", "exception.message"))
-    message = as_text(record.status_message) or ": ".join(filter(None, told))
+    details = (as_text(raised.get(key)) for key in ("exception.type", "exception.message"))
+    message = as_text(record.status_message) or ": ".join(filter(None, details))
     return (message or kind or "error")[:MAX_ERROR_LENGTH]
 
 
@@ -121,14 +121,14 @@ def tool_run(
         call = replace(call, text="", hidden=True)
     problem = error(span)
     if result is None:
-        outcome = Part("tool_results", problem or "", name, call_id, hidden=not problem)
+        result_part = Part("tool_results", problem or "", name, call_id, hidden=not problem)
     else:
         decoded, cut = decode(result)
-        outcome = tool_result(result if cut else decoded, call_id, name)[0]
-        outcome = replace(outcome, hidden=cut or has_round_length(outcome.text))
+        result_part = tool_result(result if cut else decoded, call_id, name)[0]
+        result_part = replace(result_part, hidden=cut or has_round_length(result_part.text))
     if failed or problem:
-        outcome = replace(outcome, is_error=True)
-    return ToolRun(without_placeholder(call), without_placeholder(outcome))
+        result_part = replace(result_part, is_error=True)
+    return ToolRun(without_placeholder(call), without_placeholder(result_part))
 
 
 def retrieval(documents: Any) -> Retrieval:
@@ -139,7 +139,7 @@ def retrieval(documents: Any) -> Retrieval:
 
 
 def without_arguments(parts: Iterable[Part], call_ids: list[Any]) -> list[Part]:
-    """Hide these calls' arguments: they were not recorded, which is not the same as none."""
+    """The parts, with these calls' arguments hidden: unrecorded is not the same as none."""
     return [
         replace(part, text="", hidden=True)
         if part.category == "tool_calls" and part.call_id in call_ids
@@ -148,7 +148,7 @@ def without_arguments(parts: Iterable[Part], call_ids: list[Any]) -> list[Part]:
     ]
 
 
-def _losses(record: Record) -> list[str]:
+def _loss_warnings(record: Record) -> list[str]:
     found = [advice.DROPPED_ATTRIBUTES] if record.dropped_attributes else []
     if isinstance(record, Span) and record.dropped_events:
         found.append(advice.DROPPED_EVENTS)

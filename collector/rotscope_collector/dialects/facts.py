@@ -22,23 +22,23 @@ class RecordedWindow(Struct, frozen=True):
 
     system: Parts = ()
     messages: Parts = ()
-    lost: Loss = "nothing"
+    lost: Loss = "nothing"  # which end of the messages the telemetry lacks
     fragment: Parts = ()  # what is left of the message at which the end was cut off
 
     @classmethod
     def of(
         cls, parts: Iterable[Part], lost: Loss = "nothing", fragment: Parts = ()
     ) -> RecordedWindow:
-        """Split the instructions at the top from the messages."""
-        held, split = tuple(parts), 0
-        for position, part in enumerate(held):
+        """A window of these parts, with the instructions at the top split from the messages."""
+        all_parts, split = tuple(parts), 0
+        for position, part in enumerate(all_parts):
             if part.category in _PREAMBLE:
                 split = position + 1
             elif part.category != "retrieved":
                 break
-        if lost == "nothing" and split == len(held):
+        if lost == "nothing" and split == len(all_parts):
             lost = "end"  # no model is called without a message
-        return cls(held[:split], held[split:], lost, fragment)
+        return cls(all_parts[:split], all_parts[split:], lost, fragment)
 
     @property
     def lacks_start(self) -> bool:
@@ -71,8 +71,8 @@ class ModelCall(Struct, frozen=True):
     unreliable_ids: bool = False  # the ids in its output are not those that the history shows
     content_switch: str = ""  # how to make this source record message text
     warnings: tuple[str, ...] = ()
-    other_model_name: str | None = None
-    server: str | None = None
+    other_model_name: str | None = None  # usually the name that the request gave
+    server: str | None = None  # "host:port"
     window_limit: int | None = None
     compacted: bool = False  # the source says that its history is a compacted one
     may_be_total: bool = False  # its usage may be the running total of its tool loop
@@ -91,7 +91,7 @@ class AgentScope(Struct, frozen=True):
     """A span around an agent's calls, which may be alone in listing their tools."""
 
     tools: Parts = ()
-    hosted: ModelCall | None = None  # what it tells itself, for when no call lies inside it
+    hosted: ModelCall | None = None  # the span as a call, used if no call lies inside it
 
 
 class LoggedMessage(Struct, frozen=True):
@@ -110,7 +110,7 @@ class SessionEvent(Struct, frozen=True):
     parts: Parts = ()
     call: ModelCall = ModelCall()
     duration_ns: int = 0
-    sequence: int = 0
+    sequence: int = 0  # orders the events of one instant
 
 
 Fact = ModelCall | ToolRun | Retrieval | AgentScope | LoggedMessage | SessionEvent
@@ -121,18 +121,21 @@ def has_text(parts: Iterable[Part]) -> bool:
 
 
 def best_of(calls: list[ModelCall]) -> ModelCall:
-    """One call from several records of it. Between equals, the first is believed."""
+    """One call with the best of each field from several records of it.
+
+    Between equals the first wins; for the model, the provider and the response id, the last.
+    """
     if len(calls) == 1:
         return calls[0]
     window = max((call.window for call in calls), key=RecordedWindow.quality)
     system = window.system or next((c.window.system for c in calls if c.window.system), ())
-    spoken = max(calls, key=_output_quality)
+    best_output = max(calls, key=_output_quality)
     # A count that leaves the cache out is the smaller one.
     usages = sorted((call.usage for call in calls), key=lambda u: -(u.input_tokens or 0))
     return ModelCall(
         window=RecordedWindow(system, window.messages, window.lost, window.fragment),
         tools=max((call.tools for call in calls), key=len),
-        output=spoken.output,
+        output=best_output.output,
         usage=merge_usage(usages),
         model=next((c.model for c in reversed(calls) if c.model), None),
         provider=next((c.provider for c in reversed(calls) if c.provider), None),
@@ -140,7 +143,7 @@ def best_of(calls: list[ModelCall]) -> ModelCall:
         response_id=next((c.response_id for c in reversed(calls) if c.response_id), None),
         previous_response_id=next(filter(None, (c.previous_response_id for c in calls)), None),
         stateful=any(call.stateful for call in calls),
-        unreliable_ids=spoken.unreliable_ids,
+        unreliable_ids=best_output.unreliable_ids,
         content_switch=next((c.content_switch for c in calls if c.content_switch), ""),
         warnings=tuple(dict.fromkeys(warning for call in calls for warning in call.warnings)),
         other_model_name=next(filter(None, (c.other_model_name for c in calls)), None),

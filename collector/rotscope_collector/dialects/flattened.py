@@ -48,7 +48,7 @@ def read(
             return False
         return values[start:end] == history.values and keys[start:end] == history.keys
 
-    known = parser.flattened.take(is_continued) or _HistoryAttributes([], [], -1, (), 0)
+    known = parser.flattened.pop_matching(is_continued) or _HistoryAttributes([], [], -1, (), 0)
     end = start + len(known.keys)
     found = lists(zip(keys[:start] + keys[end:], values[:start] + values[end:], strict=True))
     items = found.pop(name, {})
@@ -56,11 +56,11 @@ def read(
         return read(span, name, parse, parser)
     messages = known.parts + joined(parts(items, parse, parser))
     new = slice(end, end + sum(map(len, items.values())) // 2)
-    if items and all((slot := _slot(key)) and slot[0] == name for key in keys[new]):
+    if items and all((slot := _split_key(key)) and slot[0] == name for key in keys[new]):
         size = known.size + sum(len(value) for value in values[new] if isinstance(value, str))
         stretch = slice(start, new.stop)
         history = _HistoryAttributes(keys[stretch], values[stretch], max(items), messages, size)
-        parser.flattened.keep(history, size)
+        parser.flattened.store(history, size)
     return RecordedWindow.of(messages), found
 
 
@@ -68,7 +68,7 @@ def lists(pairs: Iterable[tuple[str, Any]]) -> dict[str, Items]:
     """By the list's name, its items by their index."""
     found: dict[str, Items] = {}
     for key, value in pairs:
-        if slot := _slot(key):
+        if slot := _split_key(key):
             name, index, field = slot
             found.setdefault(name, {}).setdefault(index, []).extend((field, value))
     return found
@@ -90,9 +90,9 @@ def parts(items: Items, parse: Parse, parser: Parser) -> list[Parts]:
     for index in sorted(items):
         item = items[index]
         try:
-            found.append(parser.once((parse, *item), _parse_item, parse, item))
+            found.append(parser.cached((parse, *item), _parse_item, parse, item))
         except TypeError:  # a list or a map where text belongs
-            found.append(parser.once((parse, *map(as_text, item)), _parse_item, parse, item))
+            found.append(parser.cached((parse, *map(as_text, item)), _parse_item, parse, item))
     return found
 
 
@@ -103,7 +103,7 @@ def joined(groups: list[Parts]) -> Parts:
 def _damaged_window(
     span: Span, name: str, items: Items, parse: Parse, parser: Parser
 ) -> RecordedWindow:
-    """An SDK over its limit drops the oldest keys, the newest, or both."""
+    """The window of a span whose SDK, over its limit, dropped the oldest keys, newest or both."""
     if not items:
         return UNSEEN
     messages = parts(items, parse, parser)
@@ -124,6 +124,7 @@ def _parse_item(parse: Parse, item: Item) -> list[Part]:
 
 
 @lru_cache(maxsize=2**15)
-def _slot(key: str) -> tuple[str, int, str] | None:
+def _split_key(key: str) -> tuple[str, int, str] | None:
+    """The list's name, the index and the field in an indexed key; None for any other key."""
     match = _INDEXED.fullmatch(key)
     return (match[1], int(match[2]), match[3]) if match else None

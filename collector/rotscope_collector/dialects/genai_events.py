@@ -28,24 +28,24 @@ def read_span(span: Span, parser: Parser) -> tuple[RecordedWindow, Parts, bool]:
     """The window, the output, and whether any message was cut short."""
     events = [(e.name, e.attributes) for e in span.events if e.name in ROLES]
     events = events or _listed_events(span.attributes)
-    given = [
+    input_parts = [
         part for name, body in events if name != CHOICE for part in message(name, body, parser)
     ]
     output = next((message(name, body, parser) for name, body in events if name == CHOICE), ())
     cut = any(is_cut(first(body, "content", "message")) for _, body in events)
-    if not given:
+    if not input_parts:
         return UNSEEN, output, cut
     if not span.dropped_events:
-        return RecordedWindow.of(given), output, cut
+        return RecordedWindow.of(input_parts), output, cut
     # The choice and an exception come last, so they tell which end the SDK kept.
     kept_the_end = bool(output) or any(event.name == "exception" for event in span.events)
-    return RecordedWindow.of(given, "start" if kept_the_end else "end"), output, cut
+    return RecordedWindow.of(input_parts, "start" if kept_the_end else "end"), output, cut
 
 
 def message(name: str, body: Any, parser: Parser) -> Parts:
     content = first(as_dict(body), "content", "message")
     if isinstance(content, str) and len(body) == 1:  # the common case, keyed without encoding it
-        return parser.once((name, content), _message, name, body, parser)
+        return parser.cached((name, content), _message, name, body, parser)
     return tuple(_message(name, body, parser))
 
 

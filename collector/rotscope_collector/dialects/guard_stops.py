@@ -7,11 +7,14 @@ from rotscope_collector.messages.values import as_text
 from rotscope_collector.telemetry.records import Record, Span
 
 SPAN = "rotscope.guard.stop"
-_LONGEST = 400
+_MAX_VALUE_CHARS = 400
 
 
 def attributes(stop: GuardStop, call_id: str, with_text: bool) -> dict[str, str]:
-    """The run's last tool call finds the run, where each model call is a trace of its own."""
+    """The span's attributes. `call_id` is of the run's last tool call.
+
+    It finds the run where each model call is a trace of its own.
+    """
     return {
         "rotscope.kind": stop.kind,
         "rotscope.fingerprint": stop.fingerprint,
@@ -25,7 +28,7 @@ def read(record: Record) -> tuple[GuardStop, str] | None:
     if not isinstance(record, Span) or record.name != SPAN:
         return None
     kind, summary, fingerprint, call_id = (
-        as_text(record.attributes.get(f"rotscope.{name}"))[:_LONGEST]
+        as_text(record.attributes.get(f"rotscope.{name}"))[:_MAX_VALUE_CHARS]
         for name in ("kind", "summary", "fingerprint", "call_id")
     )
     return GuardStop(kind, summary, fingerprint, record.start_ns / 1e9), call_id

@@ -9,30 +9,30 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-MOST_HISTORIES = 64
-LONG_HISTORY = 20_000  # characters; a shorter one is as quickly looked up
+MAX_HISTORIES = 64
+MIN_HISTORY_CHARS = 20_000  # a shorter one is as quickly looked up
 
 History = TypeVar("History")
 
 
 class Histories(Generic[History]):
     def __init__(self, limit: int) -> None:
-        self._held: list[tuple[History, int]] = []
-        self._room = limit
+        self._entries: list[tuple[History, int]] = []
+        self._size_left = limit
 
-    def take(self, is_continued: Callable[[History], bool]) -> History | None:
-        """Remove and return a history that goes on; its longer self takes its place."""
-        for position, (history, size) in enumerate(self._held):
+    def pop_matching(self, is_continued: Callable[[History], bool]) -> History | None:
+        """Remove and return the first history that passes the test, to store its longer form."""
+        for position, (history, size) in enumerate(self._entries):
             if is_continued(history):
-                del self._held[position]
-                self._room += size
+                del self._entries[position]
+                self._size_left += size
                 return history
         return None
 
-    def keep(self, history: History, size: int) -> None:
-        if size < LONG_HISTORY:
+    def store(self, history: History, size: int) -> None:
+        if size < MIN_HISTORY_CHARS:
             return
-        self._held.append((history, size))
-        self._room -= size
-        while self._room < 0 or len(self._held) > MOST_HISTORIES:
-            self._room += self._held.pop(0)[1]
+        self._entries.append((history, size))
+        self._size_left -= size
+        while self._size_left < 0 or len(self._entries) > MAX_HISTORIES:
+            self._size_left += self._entries.pop(0)[1]

@@ -18,11 +18,12 @@ from rotscope_collector.messages.values import Json, as_dict, as_list, as_text, 
 
 CACHE_BYTES = 16_000_000  # in each of two generations
 ENTRY_BYTES = 400  # what an entry costs beside its text
+# What libraries write in place of text that they withhold.
 PLACEHOLDERS = frozenset(
     {"__REDACTED__", "<elided>", "<REDACTED>", "[REDACTED]", "redacted-by-litellm"}
 )
 
-_ROUND_LENGTHS = (1000, 2000, 4000, 5000, 8000, 10_000)
+_COMMON_LIMITS = (1000, 2000, 4000, 5000, 8000, 10_000)
 _split_list = msgspec.json.Decoder(list[Raw]).decode
 
 
@@ -34,17 +35,17 @@ class Parser:
         self._size = 0
         self._recent: dict[Hashable, Parts] = {}
         self._older: dict[Hashable, Parts] = {}
-        self._json: Histories[tuple[str, Parts]] = Histories(cache_bytes)
+        self._json_histories: Histories[tuple[str, Parts]] = Histories(cache_bytes)
         self.flattened: Histories[Any] = Histories(cache_bytes)
 
-    def once(self, key: Hashable, parse: Callable[..., list[Part]], *arguments: Any) -> Parts:
-        """`parse(*arguments)`, unless it was done for this key not long ago."""
+    def cached(self, key: Hashable, parse: Callable[..., list[Part]], *arguments: Any) -> Parts:
+        """`parse(*arguments)`, cached by `key` for as long as there is room."""
         parts = self._recent.get(key)
         if parts is None:
             parts = self._older.get(key)
             if parts is None:
                 parts = tuple(map(without_placeholder, parse(*arguments)))
-            self._size += _weight(key)
+            self._size += _entry_bytes(key)
             if self._size > self._limit:
                 self._older, self._recent, self._size = self._recent, {}, 0
             self._recent[key] = parts
@@ -54,36 +55,36 @@ class Parser:
         """A list of input messages. `cut` says that what held the list was cut short within it."""
         if value is None:
             return UNSEEN
-        known, rest = self._known_start(value)
-        items, cut_here = split(rest)
+        known, rest = self._split_known_prefix(value)
+        items, cut_here = split_list(rest)
         cut = cut or cut_here
         fragment = self.message(items.pop()) if cut and items else ()
         parts = known + tuple([part for item in items for part in self.message(item)])
         if isinstance(value, str) and items and isinstance(items[0], Raw):  # so it is sound JSON
-            self._json.keep((value.rstrip()[:-1], parts), len(value))
+            self._json_histories.store((value.rstrip()[:-1], parts), len(value))
         return RecordedWindow.of(parts, "end" if cut else "nothing", fragment)
 
     def output(self, value: Any) -> Parts:
-        items, _ = split(value)
+        items, _ = split_list(value)
         return tuple(part for item in items for part in self.message(item, output=True))
 
     def message(self, item: Any, output: bool = False) -> Parts:
         key = _encoded(item)
-        return self.once((output, key), _parse_message, key, output)
+        return self.cached((output, key), _parse_message, key, output)
 
     def system(self, value: Any) -> Parts:
-        return self.once(("system", _encoded(value)), _parse_system, value) if value else ()
+        return self.cached(("system", _encoded(value)), _parse_system, value) if value else ()
 
     def tools(self, value: Any) -> Parts:
-        return self.once(("tools", _encoded(value)), _parse_tools, value) if value else ()
+        return self.cached(("tools", _encoded(value)), _parse_tools, value) if value else ()
 
-    def _known_start(self, value: Any) -> tuple[Parts, Any]:
+    def _split_known_prefix(self, value: Any) -> tuple[Parts, Any]:
         """The parts of a recent history that this one extends, and the list of what follows."""
         if isinstance(value, str):
-            known = self._json.take(
+            known = self._json_histories.pop_matching(
                 lambda h: value.startswith(",", len(h[0])) and value.startswith(h[0])
             )
-            if known and _items(rest := "[" + value[len(known[0]) + 1 :]):
+            if known and _raw_items(rest := "[" + value[len(known[0]) + 1 :]):
                 return known[1], rest
         return (), value
 
@@ -116,20 +117,20 @@ def is_cut(value: Any) -> bool:
 
 
 def has_round_length(text: str) -> bool:
-    """Plain text shows no other sign of having been cut at a limit."""
+    """True if the length is a common limit: plain text shows no other sign of a cut."""
     length = len(text)
-    return length >= 1000 and (length.bit_count() == 1 or length in _ROUND_LENGTHS)
+    return length >= 1000 and (length.bit_count() == 1 or length in _COMMON_LIMITS)
 
 
-def split(value: Any) -> tuple[list[Any], bool]:
+def split_list(value: Any) -> tuple[list[Any], bool]:
     """The items of a list, left undecoded where possible, and whether it was cut short."""
-    if isinstance(value, str | Raw) and (items := _items(value)):
+    if isinstance(value, str | Raw) and (items := _raw_items(value)):
         return items, False
     decoded, cut = decode(value)
     return list(decoded) if isinstance(decoded, list) else [decoded], cut
 
 
-def _items(text: str | Raw) -> list[Raw] | None:
+def _raw_items(text: str | Raw) -> list[Raw] | None:
     try:
         return _split_list(text)
     except (ValueError, RecursionError):
@@ -157,7 +158,7 @@ def _encoded(value: Any) -> bytes:
         return json.dumps(value, default=str).encode()
 
 
-def _weight(key: Hashable) -> int:
+def _entry_bytes(key: Hashable) -> int:
     if isinstance(key, tuple):
         return ENTRY_BYTES + sum(len(item) for item in key if isinstance(item, str | bytes))
     return ENTRY_BYTES

@@ -12,12 +12,12 @@ from rotscope_analyzers.model import Usage
 from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.common import is_stateful
 from rotscope_collector.dialects.facts import UNSEEN, ModelCall, Parts, RecordedWindow, best_of
-from rotscope_collector.dialects.parsing import Parser, decode, split
+from rotscope_collector.dialects.parsing import Parser, decode, split_list
 from rotscope_collector.messages.usage import usage_of
 from rotscope_collector.messages.values import Json, as_dict, as_list, as_name, dicts, dig, first
 
-_MESSAGES = ("messages", "input", "contents", "prompt")
-_SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
+_MESSAGE_KEYS = ("messages", "input", "contents", "prompt")
+_SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 _REPLY_KEYS = {"role", "content", "tool_calls", "call_id", "lc"}
 _split_object = msgspec.json.Decoder(dict[str, Raw]).decode
 
@@ -29,14 +29,14 @@ def read_exchange(request: Any, response: Any, parser: Parser) -> ModelCall:
 def read_request(value: Any, parser: Parser) -> ModelCall:
     """A request body, or just its messages."""
     fields, cut = _fields(value)
-    key = next((key for key in _MESSAGES if key in fields), None)
+    key = next((key for key in _MESSAGE_KEYS if key in fields), None)
     if key is None:
         window = parser.window(value) if value and (not fields or "role" in fields) else UNSEEN
         return ModelCall(window, warnings=(advice.CUT_VALUES,) if cut else ())
     window = _window(fields[key], cut and key == next(reversed(fields)), parser)
-    settings = {name: decode(item)[0] for name, item in fields.items() if name not in _MESSAGES}
+    settings = {name: decode(item)[0] for name, item in fields.items() if name not in _MESSAGE_KEYS}
     settings |= as_dict(settings.get("config"))
-    if system := parser.system(first(settings, *_SYSTEM)):
+    if system := parser.system(first(settings, *_SYSTEM_KEYS)):
         window = replace(window, system=system + window.system)
     previous = as_name(settings.get("previous_response_id"))
     return ModelCall(
@@ -56,17 +56,19 @@ def read_response(value: Any, parser: Parser) -> ModelCall:
     body = as_dict(decoded)
     reply = _reply(decoded)
     inner = as_dict(dig(reply, "kwargs"))  # LangChain's
-    about = body | as_dict(body.get("llm_output"))
-    usage = first(inner | about, "usage_metadata", "usageMetadata", "usage", "token_usage")
-    counted = usage_of(usage, about)
+    details = body | as_dict(body.get("llm_output"))
+    usage = first(inner | details, "usage_metadata", "usageMetadata", "usage", "token_usage")
+    counted = usage_of(usage, details)
     system = parser.system(body.get("instructions"))
     is_response = usage or reply is not decoded or cut  # a bare reply has an id of its own
-    response_id = as_name(first(about, "id", "responseId", "response_id")) if is_response else None
+    response_id = (
+        as_name(first(details, "id", "responseId", "response_id")) if is_response else None
+    )
     return ModelCall(
         RecordedWindow(system, lost="end"),
         output=_output(reply, parser),
         usage=Usage() if cut else counted,  # a count may have lost its last digits
-        model=as_name(first(about, "model", "model_name", "model_version", "modelVersion")),
+        model=as_name(first(details, "model", "model_name", "model_version", "modelVersion")),
         response_id=response_id,
         stateful=is_stateful(response_id),
         previous_response_id=as_name(body.get("previous_response_id")),
@@ -89,7 +91,7 @@ def _fields(value: Any) -> tuple[Json, bool]:
 
 
 def _window(messages: Any, cut: bool, parser: Parser) -> RecordedWindow:
-    items, _ = split(messages)
+    items, _ = split_list(messages)
     if len(items) == 1 and isinstance(batch := decode(items[0])[0], list):
         items = batch  # LangChain sends a batch of one
     return parser.window(items, cut)

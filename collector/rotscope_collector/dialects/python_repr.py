@@ -20,15 +20,14 @@ def literal(text: Any) -> Any:
         return decoded
     try:
         with warnings.catch_warnings(action="ignore"):  # of odd escapes in the text
-            return _plain(ast.literal_eval(text))
+            return _as_json_value(ast.literal_eval(text))
     except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
         return None
 
 
-def _plain(value: Any) -> Any:
-    """As JSON would hold it."""
+def _as_json_value(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _as_json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_as_json_value(item) for item in value]
     return value if isinstance(value, str | int | float) else None

@@ -60,7 +60,7 @@ def read(record: Record, parser: Parser) -> Fact | None:
 
 
 def event_name(log: LogRecord) -> str:
-    """Senders put it in the record's own field, in an attribute, or in the body."""
+    """The event's name, which senders put in its own field, in an attribute or in the body."""
     if isinstance(log.body, str) and log.body.startswith(claude_code.PREFIX):
         return log.body
     named = as_text(log.attributes.get("event.name"))

@@ -12,7 +12,7 @@ from rotscope_collector.messages.parts import flatten, result_parts, text_parts
 from rotscope_collector.messages.values import Json
 
 _TASK = "New task:\n"
-_GO_ON = "Now proceed and carry out this plan."
+_PROCEED_NOTE = "Now proceed and carry out this plan."
 _RESULT = re.compile(r"(?:Call id: (\S+)\n)?(?:Observation:\n|(?=(Error):\n))?")
 
 
@@ -28,11 +28,11 @@ def parse_message(message: Json) -> list[Part]:
         return parts or [Part("tool_calls", text)]
     if role == "tool-response" and (header := _RESULT.match(text)):
         return result_parts(text[header.end() :], header[1], is_error=bool(header[2]) or None)
-    if text == _GO_ON:
+    if text == _PROCEED_NOTE:
         return [Part("user", text, injected=True)]
     return [*text_parts(text[len(_TASK) :], "user"), *media] if text.startswith(_TASK) else []
 
 
 def is_unreadable(request: Any) -> bool:
-    """Its raw request holds only the `repr` of message objects."""
+    """True if the raw request holds only the `repr` of message objects."""
     return isinstance(request, str) and '["ChatMessage(' in request[:40]

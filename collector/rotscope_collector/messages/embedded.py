@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rotscope_analyzers.model import Category, Part
 from rotscope_collector.messages import markers
 
-_START = re.compile(
+_SECTION_START = re.compile(
     r"""^[ \t]{0,16}+(?:(?P<fence>```)
     |<(?P<tag>[\w-]{2,40})(?P<attributes>\s[^<>\n]{0,300})?>
     |(?P<level>\#{1,6})\ (?P<heading>[^\n]{1,60})$
@@ -37,7 +37,7 @@ class _EmbeddedText(NamedTuple):
 
 def split_prompt(text: str, role: Category) -> list[Part]:
     """The parts of a system or user text."""
-    if whole := _whole_message(text, role):
+    if whole := _as_single_part(text, role):
         return [whole]
     parts, position = [], 0
     for start, end, kind, name in _sections(text, role):
@@ -46,7 +46,7 @@ def split_prompt(text: str, role: Category) -> list[Part]:
         body, position = text[start:end].strip(), end
         if kind == "note":
             note, tag, files = body.partition(markers.MEMORY_TAG_IN_NOTE)
-            parts += [_note(note, role), *([Part("memory", tag + files)] if tag else [])]
+            parts += [_note_part(note, role), *([Part("memory", tag + files)] if tag else [])]
         else:
             parts.append(Part(kind, body, name))
     if rest := text[position:].strip():
@@ -71,11 +71,12 @@ def split_reminders(text: str) -> tuple[str, list[Part]]:
         start = at + len(closing)
         while start < end and text[start].isspace():
             start += 1
-    notes = [_note(note, "user") for note in (*leading, *reversed(trailing))]
+    notes = [_note_part(note, "user") for note in (*leading, *reversed(trailing))]
     return (text[start:end] if notes else text), notes
 
 
-def _whole_message(text: str, role: Category) -> Part | None:
+def _as_single_part(text: str, role: Category) -> Part | None:
+    """The whole text as one part, if it opens as a summary, a skill, a memory or a notice."""
     head = text[:400].lstrip()
     if markers.SUMMARY_OPENING.match(head) or (role == "system" and markers.RECAP.match(head)):
         return Part("summary", text)
@@ -88,7 +89,7 @@ def _whole_message(text: str, role: Category) -> Part | None:
     return Part("user", text, injected=True) if markers.NOTICE_OPENING.match(head) else None
 
 
-def _note(text: str, role: Category) -> Part:
+def _note_part(text: str, role: Category) -> Part:
     """A framework's note, unless it is the wrapper of memory files or a list of skills."""
     if memory := markers.MEMORY_IN_NOTE.search(text, 0, 400):
         return Part("memory", text, memory[1])
@@ -98,9 +99,9 @@ def _note(text: str, role: Category) -> Part:
 
 
 def _sections(text: str, role: Category) -> Iterator[_EmbeddedText]:
-    finder = _Finder(text, role)
+    finder = _SectionFinder(text, role)
     position, in_fence = 0, False
-    while match := _START.search(text, position):
+    while match := _SECTION_START.search(text, position):
         position = match.end()
         if match["fence"]:
             in_fence = not in_fence
@@ -109,10 +110,10 @@ def _sections(text: str, role: Category) -> Iterator[_EmbeddedText]:
         while section:
             yield section
             position = section.end
-            section = finder.adjoining(position)
+            section = finder.tagged_section_at(position)
 
 
-class _Finder:
+class _SectionFinder:
     """Finds where a section ends. No search can fail twice, so the work stays linear."""
 
     _TAG = re.compile(r"[ \t]*<(?P<tag>[\w-]{2,40})(?P<attributes>\s[^<>\n]{0,300})?>")
@@ -120,11 +121,11 @@ class _Finder:
     def __init__(self, text: str, role: Category) -> None:
         self._text, self._role = text, role
         self._last_close = {match[1]: match.start() for match in _CLOSING.finditer(text)}
-        self._questions_left = True
+        self._may_have_question = True
 
     def section(self, match: re.Match[str]) -> _EmbeddedText | None:
         if match["tag"]:
-            return self._tagged(match)
+            return self._tagged_section(match)
         title = (match["heading"] or match["label"]).strip(" \r*:：").lower()
         kind = markers.kind_of_title(title, in_system=self._role == "system")
         if kind is None and not markers.CONTEXT_TITLE.fullmatch(title):
@@ -134,18 +135,18 @@ class _Finder:
             return _EmbeddedText(match.start(), question, "retrieved")
         if kind is None:
             return None  # a bare "Context" is as often the writer's own words
-        end = self._end_of_titled(match)
+        end = self._titled_section_end(match)
         return (
             _EmbeddedText(match.start(), end, kind)
             if self._text[match.end() : end].strip()
             else None
         )
 
-    def adjoining(self, position: int) -> _EmbeddedText | None:
+    def tagged_section_at(self, position: int) -> _EmbeddedText | None:
         match = self._TAG.match(self._text, position)
-        return self._tagged(match) if match else None
+        return self._tagged_section(match) if match else None
 
-    def _tagged(self, match: re.Match[str]) -> _EmbeddedText | None:
+    def _tagged_section(self, match: re.Match[str]) -> _EmbeddedText | None:
         tag = match["tag"]
         if self._last_close.get(tag, -1) < match.end():
             return None
@@ -165,12 +166,12 @@ class _Finder:
         return _EmbeddedText(match.start(), close + len(tag) + 3, kind, name)
 
     def _question_after(self, position: int) -> int | None:
-        match = markers.QUESTION.search(self._text, position) if self._questions_left else None
-        self._questions_left = match is not None
+        match = markers.QUESTION.search(self._text, position) if self._may_have_question else None
+        self._may_have_question = match is not None
         return match.start() if match else None
 
-    def _end_of_titled(self, match: re.Match[str]) -> int:
-        """A system prompt's section runs to the next heading; any other to the end of its list."""
+    def _titled_section_end(self, match: re.Match[str]) -> int:
+        """Where it ends: at the next heading in a system prompt, else at the end of its list."""
         text = self._text
         if match["level"] and self._role == "system":
             end = re.compile(rf"\n#{{1,{len(match['level'])}}} ").search(text, match.end())

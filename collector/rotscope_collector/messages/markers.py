@@ -9,7 +9,7 @@ Kind = Literal["skills", "memory", "retrieved", "summary", "note"]
 
 
 def _pattern(source: str) -> re.Pattern[str]:
-    """Layout is ignored, and `~` stands for a space."""
+    """Compile a pattern that ignores case. White space is dropped, and `~` stands for a space."""
     return re.compile(re.sub(r"\s+", "", source).replace("~", " "), re.IGNORECASE)
 
 
@@ -58,6 +58,7 @@ CONTEXT_TITLE = _pattern(r"""
     |上下文|背景(资料|資料)|参考(资料|文档|信息)|參考(資料|文件|資訊)""")
 QUESTION = _pattern(r"""
     (?m:^)[\#*~【]{0,8}((user~)?(question|query)|(用户|用戶|使用者)?(问题|問題))(\*{0,2}[:：】]|\r?\n)""")
+# Words before a <context> tag which show that it holds retrieved text.
 ANSWER_FROM = _pattern(r"""
     (following|provided|given|retrieved|below)~(pieces~of~)?context|context~below|(以下|下列|下面)""")
 
@@ -73,6 +74,7 @@ SUMMARY_OPENING = _pattern(r"""
     )[*~]{0,3}[:.\])\r\n]
     |[\[【(（\#*~]{0,8}(以下是|这是|這是)?(之前|此前|先前|以上|历史|歷史|早前)?的?
     (对话|對話|会话|會話|上下文)的?(历史|歷史)?(摘要|总结|總結)(如下)?[:：。\]】)）\r\n]""")
+# Opens a summary, but only in a system message.
 RECAP = _pattern(r"[\[【]?(summary|摘要)(~so~far)?[:：\]】]")
 SKILL_OPENING = re.compile(r"Base directory for this skill: ([^\n]+)")
 MEMORY_OPENING = re.compile(r"# (\w+\.md) instructions\b")

@@ -141,7 +141,7 @@ def _parse_block(block: Any, role: Category) -> list[Part]:
 
 
 def _tool_message(message: Json, content: Any) -> list[Part]:
-    """The message is the result, unless its blocks say that they are results themselves."""
+    """A tool message as one result, or as its blocks if those are results themselves."""
     parts = parse_content(dicts(content), "assistant")
     if any(part.call_id or part.category == "tool_results" for part in parts):
         return parts

@@ -36,7 +36,7 @@ _MEDIA_WORDS = ("image", "audio", "video", "screenshot")
 
 
 def text_parts(text: Any, role: Category) -> list[Part]:
-    """Text in the voice of `role`, with whatever it embeds as parts of their own."""
+    """The parts of a text from `role`; what a prompt embeds gets parts of its own."""
     text = as_text(text)
     if not text or text.isspace():
         return []
@@ -44,7 +44,7 @@ def text_parts(text: Any, role: Category) -> list[Part]:
 
 
 def reasoning_part(text: Any) -> Part:
-    """Reasoning that is empty was there, but encrypted or withheld."""
+    """A reasoning part, hidden if the text is empty: it was encrypted or withheld."""
     text = as_text(text)
     return Part("reasoning", text, hidden=not text)
 
@@ -69,7 +69,7 @@ def result_parts(content: Any, call_id: Any, name: Any = None, is_error: Any = N
 
 
 def media_part(kind: Any, label: Any = None) -> Part:
-    """Media by its kind and its type, name or address; never by its data."""
+    """A placeholder that names the media's kind and its type, name or address, never its data."""
     shown = as_name(label) or ""
     if shown.startswith("data:"):
         shown = shown[5:60].partition(";")[0].partition(",")[0]
@@ -82,7 +82,7 @@ def is_from_person(part: Part) -> bool:
 
 
 def as_injected(parts: list[Part]) -> list[Part]:
-    """The parts of a user message that the framework wrote."""
+    """The parts, with the user's text marked as written by the harness."""
     return [replace(part, injected=True) if is_from_person(part) else part for part in parts]
 
 
@@ -100,7 +100,7 @@ def flatten(content: Any) -> tuple[str, list[Part]]:
 
 
 def media_kind(block: Json) -> str | None:
-    """Whether a block's `type` speaks of an image, a sound or a film."""
+    """The word of `_MEDIA_WORDS` that the block's `type` contains, if any."""
     kind = block.get("type")
     return (
         next((word for word in _MEDIA_WORDS if word in kind), None)
@@ -110,7 +110,7 @@ def media_kind(block: Json) -> str | None:
 
 
 def _is_block(value: Any) -> bool:
-    """Tell a content block from a record of the tool's own that happens to have a `text`."""
+    """True for a content block; False for a tool's own data that happens to have a `text`."""
     if not isinstance(value, dict):
         return False
     if value.get("type") is None:

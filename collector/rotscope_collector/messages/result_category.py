@@ -15,12 +15,12 @@ from rotscope_collector.messages.values import as_dict, as_name, first, from_jso
 _MEMORY = frozenset({"memory", "memories", "recall"})
 _RETRIEVAL = frozenset({"retrieve", "retriever", "retrieval", "rag", "vectorstore"})
 _CORPUS = frozenset({"web", "url", "knowledge", "kb", "vector", "semantic", "documentation"})
-_LOOKS_UP = frozenset({"search", "fetch", "query", "lookup", "read"})
-_ACTIVATES = frozenset({"use", "activate", "invoke"})
+_LOOKUP_VERBS = frozenset({"search", "fetch", "query", "lookup", "read"})
+_ACTIVATION_VERBS = frozenset({"use", "activate", "invoke"})
 # A program's memory, and a record that merely has an id, are no retrieval of text.
-_NOT_TEXT = frozenset({"usage", "stats", "info", "metrics", "limit", "status", "id", "order"})
+_NOT_TEXT_WORDS = frozenset({"usage", "stats", "info", "metrics", "limit", "status", "id", "order"})
 
-_FILE = re.compile(
+_SKILL_OR_MEMORY_FILE = re.compile(
     r"(?:^|[/\\])(?:(?P<skill>[^/\\]{1,100})[/\\]SKILL\.md"
     r"|(?P<memory>(?:CLAUDE|AGENTS|GEMINI|MEMORY)(?:\.local)?\.md|memor(?:y|ies)/[^/\\]{1,100}\.md))$"
 )
@@ -33,7 +33,7 @@ def recategorized(result: Part, call: Part) -> Part:
     if result.category != "tool_results" or result.is_error or result.injected:
         return result
     tool = (call.name or "").rpartition("__")[2]  # MCP puts the server's name before it
-    category = _category(tool)
+    category = _category_of_tool(tool)
     if category is None and ".md" not in call.text[:1000]:
         return result
     arguments = as_dict(from_json(call.text))
@@ -54,26 +54,27 @@ def _reads(name: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _category(tool: str) -> Category | None:
+def _category_of_tool(tool: str) -> Category | None:
     words = set(name_words(tool).split())
-    if words & _NOT_TEXT:
+    if words & _NOT_TEXT_WORDS:
         return None
-    if "skill" in words and (len(words) == 1 or _reads(tool) or words & _ACTIVATES):
+    if "skill" in words and (len(words) == 1 or _reads(tool) or words & _ACTIVATION_VERBS):
         return "skills"
     if words & _MEMORY and (len(words) == 1 or _reads(tool)):
         return "memory"
-    if words & _CORPUS and words & (_LOOKS_UP | _RETRIEVAL):
+    if words & _CORPUS and words & (_LOOKUP_VERBS | _RETRIEVAL):
         return "retrieved"
     # "retrieve_customer" fetches a record.
-    rest = words - _RETRIEVAL - _LOOKS_UP - {"tool", "docs", "documents", "context", "passages"}
+    rest = words - _RETRIEVAL - _LOOKUP_VERBS - {"tool", "docs", "documents", "context", "passages"}
     return "retrieved" if words & _RETRIEVAL and not rest else None
 
 
 def _file_read(tool: str, command: str, path: str | None) -> tuple[Category | None, str | None]:
+    """The category and the name, if the call reads a skill's file or a memory file."""
     if shell := _SHELL_READ.fullmatch(command):
         path = shell[1]
     elif not (_reads(tool) or _reads(command)):
         return None, None
-    if not (file := _FILE.search(path or "")):
+    if not (file := _SKILL_OR_MEMORY_FILE.search(path or "")):
         return None, None
     return ("skills", file["skill"]) if file["skill"] else ("memory", path)

@@ -31,12 +31,12 @@ _OBSERVATION = re.compile(
 _RETURN_CODE = re.compile(
     r"""(?i)(?:<returncode>|"returncode":|\b(?:exit|return)[ _]?code:?)\s{0,3}(-?\d{1,6})"""
 )
-_LAST_CODE = re.compile(r"finished with exit code (-?\d{1,6})\]\s*$")
+_TRAILING_EXIT_CODE = re.compile(r"finished with exit code (-?\d{1,6})\]\s*$")
 _FORMAT_ERROR = re.compile(
     r"(?i)format error|pars\w{2,3} errors?:|exactly one action|not formatted correctly"
     r"|invalid format"
 )
-_HUMAN = re.compile(
+_HUMAN_INPUT_NOTICE = re.compile(
     r"The user added a new task: |Interrupted by user: "
     r"|(Command not executed\. The user rejected your command with the following message: )"
 )
@@ -56,7 +56,7 @@ def is_observation(text: str) -> bool:
 
 
 def split_task(text: str, template: str) -> list[Part]:
-    """A task apart from the instructions that a Jinja template put around it; else nothing."""
+    """The task, and as system text what a Jinja template put around it; empty on no match."""
     before, *after = re.split(r"\{\{ ?task ?\}\}", template, maxsplit=1)
     if not after or not text.startswith(before):
         return []
@@ -72,7 +72,7 @@ def split_task(text: str, template: str) -> list[Part]:
     return [part for part in pieces if part.text.strip()]
 
 
-def lift_actions(reply: list[Part], turn: int) -> list[Part]:
+def extract_text_calls(reply: list[Part], turn: int) -> list[Part]:
     """A reply with the actions in its text moved into tool calls."""
     parts, calls = [], list[Part]()
     for part in reply:
@@ -89,9 +89,12 @@ def lift_actions(reply: list[Part], turn: int) -> list[Part]:
     return parts + calls
 
 
-def read_answer(text: str, calls: list[Part]) -> list[Part]:
-    """The user message after a reply, in a chat that works this way; nothing if a person's."""
-    if human := _HUMAN.match(text):
+def parse_observation(text: str, calls: list[Part]) -> list[Part]:
+    """The parts of the user message after a reply whose text held `calls`.
+
+    Usually these are the calls' results. Empty if it is a person's ordinary message.
+    """
+    if human := _HUMAN_INPUT_NOTICE.match(text):
         notice = Part(
             "tool_results" if calls else "user", human[0], injected=True, rejected=bool(human[1])
         )
@@ -107,7 +110,7 @@ def read_answer(text: str, calls: list[Part]) -> list[Part]:
 
 def _result(text: str, call: Part) -> list[Part]:
     failed: bool | None = None
-    if code := _RETURN_CODE.search(text, 0, 40) or _LAST_CODE.search(text[-80:]):
+    if code := _RETURN_CODE.search(text, 0, 40) or _TRAILING_EXIT_CODE.search(text[-80:]):
         failed = int(code[1]) != 0
     elif not is_observation(text):
         # The notice of a time-out quotes the whole command first.
@@ -119,11 +122,16 @@ def _result(text: str, call: Part) -> list[Part]:
 
 
 def _actions(text: str) -> list[TextAction]:
-    notations: tuple[Callable[[str], Iterator[TextAction]], ...] = (_json, _tagged, _react, _fenced)
+    notations: tuple[Callable[[str], Iterator[TextAction]], ...] = (
+        _json_actions,
+        _tagged_actions,
+        _react_actions,
+        _fenced_actions,
+    )
     return next(filter(None, (list(notation(text)) for notation in notations)), [])
 
 
-def _json(text: str) -> Iterator[TextAction]:
+def _json_actions(text: str) -> Iterator[TextAction]:
     """A JSON reply with keystrokes for a terminal, as Terminus writes."""
     if '"keystrokes"' not in text:
         return
@@ -134,7 +142,7 @@ def _json(text: str) -> Iterator[TextAction]:
         yield TextAction(start, end, "bash", {"command": "".join(keys).strip()}, remark)
 
 
-def _tagged(text: str) -> Iterator[TextAction]:
+def _tagged_actions(text: str) -> Iterator[TextAction]:
     position = 0
     while tag := _TAG.search(text, position):
         close = text.find(f"</{tag[1]}>", tag.end())
@@ -156,14 +164,14 @@ def _tagged(text: str) -> Iterator[TextAction]:
             yield TextAction(tag.start(), position, "bash", {"command": body})
 
 
-def _react(text: str) -> Iterator[TextAction]:
+def _react_actions(text: str) -> Iterator[TextAction]:
     if match := _REACT.search(text):
         given = from_json(text[match.end() :].strip())
         arguments = given if isinstance(given, dict) else {"input": given}
         yield TextAction(match.start(), len(text), match[1].strip(), arguments)
 
 
-def _fenced(text: str) -> Iterator[TextAction]:
+def _fenced_actions(text: str) -> Iterator[TextAction]:
     """The one shell block; with none, a block of code that ends the reply."""
     blocks, position = [], 0
     while (start := _FENCE.search(text, position)) and (

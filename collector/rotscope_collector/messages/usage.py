@@ -14,7 +14,7 @@ from rotscope_collector.messages.values import Json, as_count, as_dict, as_dolla
 
 # Names are compared as lower-case words, without "token", "count" and "details". So
 # `prompt_tokens_details.cached_tokens` is "prompt cached", and `promptTokenCount` is "prompt".
-_NAMES = {
+_COUNT_NAMES = {
     "input": "prompt|input|prompt eval",
     "output": "completion|output|candidates|eval|response|generation",
     "total": "total",
@@ -29,11 +29,11 @@ _NAMES = {
     "audio_output": "(completion|output|candidates) audio|audio output",
     "searches": "server tool use web search requests",
 }
-_KIND = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _NAMES.items()))
+_KIND = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _COUNT_NAMES.items()))
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+[a-z]?")
-_FILLER = frozenset({"token", "tokens", "count", "details"})
+_IGNORED_WORDS = frozenset({"token", "tokens", "count", "details"})
 # Anthropic, Bedrock and pi leave the cache out of the input, and are known by these names.
-_CACHE_APART = frozenset(
+_CACHE_APART_KEYS = frozenset(
     {
         "cache_read_input_tokens",
         "cache_creation_input_tokens",
@@ -52,7 +52,7 @@ def parse_usage(value: Any) -> Usage:
     fields = as_dict(value)
     if not fields:
         return Usage()
-    usage = _one_pass(fields)
+    usage = _usage_of_pass(fields)
     passes = dicts(fields.get("iterations"))
     replies = [each for each in passes if each.get("type", "message") == "message"]
     if len(passes) < 2 or not replies:
@@ -60,17 +60,17 @@ def parse_usage(value: Any) -> Usage:
     # The top level sums the passes that wrote the reply, and leaves all others out.
     others = (
         ServerPass(
-            replace(_one_pass(each), tier=None if "model" in each else usage.tier),
+            replace(_usage_of_pass(each), tier=None if "model" in each else usage.tier),
             as_name(each.get("model")),
         )
         for each in passes
         if each not in replies
     )
     earlier = (
-        replace(_one_pass(each), output_tokens=None, tier=usage.tier) for each in replies[:-1]
+        replace(_usage_of_pass(each), output_tokens=None, tier=usage.tier) for each in replies[:-1]
     )
     return replace(
-        _one_pass(replies[-1]),
+        _usage_of_pass(replies[-1]),
         output_tokens=usage.output_tokens,
         web_searches=usage.web_searches,
         tier=usage.tier,
@@ -86,10 +86,10 @@ def usage_of(value: Any, response: Json) -> Usage:
 
 
 def counts_in(fields: Json) -> dict[str, int]:
-    """The counts by what they count. Of two names for one, the less nested is believed."""
+    """The counts, by the keys of `_COUNT_NAMES`. Of two names for one, the less nested wins."""
     counts: dict[str, int] = {}
     for name, value in sorted(_leaves(fields), key=lambda leaf: leaf[0].count(".")):
-        if (kind := _kind(name)) and (count := as_count(value)) is not None:
+        if (kind := _kind_of_count(name)) and (count := as_count(value)) is not None:
             counts.setdefault(kind, count)
     return counts
 
@@ -97,7 +97,8 @@ def counts_in(fields: Json) -> dict[str, int]:
 def from_counts(counts: dict[str, int], cache_apart: bool, total_has_thoughts: bool) -> Usage:
     """The usage with the cache inside the input, and reasoning inside the output.
 
-    Sources differ on both, so a total decides where there is one.
+    Sources differ on both, so a total decides where there is one. `cache_apart` says that the
+    input leaves the cache out, and `total_has_thoughts` that any excess in the total is reasoning.
     """
     get = counts.get
     window, output, read, written = get("input", 0), get("output"), get("read"), get("written")
@@ -105,14 +106,14 @@ def from_counts(counts: dict[str, int], cache_apart: bool, total_has_thoughts: b
         written = max(written or 0, by_lifetime)
     cached, tool_input = (read or 0) + (written or 0), get("tool_input", 0)
     gap = counts["total"] - window - (output or 0) - tool_input if get("total") else None
-    thought = get("thoughts") or get("reasoning") or 0
-    if window < cached or (cache_apart if gap is None else gap in (cached, cached + thought)):
+    reasoning = get("thoughts") or get("reasoning") or 0
+    if window < cached or (cache_apart if gap is None else gap in (cached, cached + reasoning)):
         window, gap = window + cached, gap and gap - cached
     elif cache_apart and gap == 0:  # a total that leaves the cache out too
         window += cached
     if gap is None:
         output = (output or 0) + counts["thoughts"] if get("thoughts") else output
-    elif gap > 0 and window and output is not None and (total_has_thoughts or gap == thought):
+    elif gap > 0 and window and output is not None and (total_has_thoughts or gap == reasoning):
         output += gap
     if not window:
         return Usage(output_tokens=output or None)
@@ -146,12 +147,13 @@ def priced_tier(*names: Any) -> str | None:
     return next((name for name in names if name in _PRICED_TIERS), None)
 
 
-def _one_pass(fields: Json) -> Usage:
-    apart = "prompt_tokens" not in fields and not _CACHE_APART.isdisjoint(fields)
-    is_whole = "prompt_tokens" in fields or "promptTokenCount" in fields  # so no cache is missing
+def _usage_of_pass(fields: Json) -> Usage:
+    """The usage in one object, leaving out the passes under its `iterations`."""
+    apart = "prompt_tokens" not in fields and not _CACHE_APART_KEYS.isdisjoint(fields)
+    input_has_cache = "prompt_tokens" in fields or "promptTokenCount" in fields
     cost = fields.get("cost")
     return replace(
-        from_counts(counts_in(fields), apart, total_has_thoughts=is_whole),
+        from_counts(counts_in(fields), apart, total_has_thoughts=input_has_cache),
         tier=priced_tier(fields.get("speed"), fields.get("service_tier")),
         cost_usd=as_dollars(as_dict(cost).get("total", cost)),
     )
@@ -170,7 +172,9 @@ def _leaves(fields: Json) -> Iterator[tuple[str, Any]]:
 
 
 @lru_cache(maxsize=1024)
-def _kind(name: str) -> str | None:
-    words = (word for word in map(str.lower, _WORD.findall(name[:100])) if word not in _FILLER)
+def _kind_of_count(name: str) -> str | None:
+    words = (
+        word for word in map(str.lower, _WORD.findall(name[:100])) if word not in _IGNORED_WORDS
+    )
     match = _KIND.fullmatch(" ".join(words))
     return match.lastgroup if match else None

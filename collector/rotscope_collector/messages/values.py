@@ -12,7 +12,7 @@ import msgspec
 Json = dict[str, Any]
 
 MAX_COUNT = 10**10  # no call comes near it, and sums of such counts still fit 64 bits
-_MOST_DOLLARS = 10**6
+_MAX_DOLLARS = 10**6
 _YEAR_3000 = 32_503_680_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -74,9 +74,9 @@ def as_count(value: Any) -> int | None:
 
 
 def as_dollars(value: Any) -> float | None:
-    """A stated cost. Programs write zero where they know no price."""
+    """A stated cost; None for zero, which programs write where they know no price."""
     number = _number(value)
-    return number if number and 0 < number < _MOST_DOLLARS else None
+    return number if number and 0 < number < _MAX_DOLLARS else None
 
 
 def as_time(value: Any) -> float | None:

@@ -55,7 +55,7 @@ class Document:
 
 @dataclass
 class Reading:
-    """Transcripts give runs; span and log files give records, to be pooled and assembled."""
+    """What a reader returns: runs from a transcript, or records to be pooled and assembled."""
 
     runs: list[Run] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
@@ -88,13 +88,13 @@ def numbered(noun: str, numbers: list[int]) -> str:
 
 
 def unknown_role_warnings(noun: str, numbers: list[int]) -> tuple[str, ...]:
-    """A warning, if there are any: a reply under an unknown role is a turn that goes missing."""
+    """A warning that lists these places, if any: a reply under an unknown role loses its turn."""
     where = numbered(noun, numbers)
     return (f"The role is not known at {where}, so it was read as input.",) if numbers else ()
 
 
 def unknown_type_warnings(types: Iterable[object], known: Container[str]) -> list[str]:
-    """A warning, if there are any: it is the first sign that a program has changed its format."""
+    """A warning that counts the unknown types, if any: the first sign of a changed format."""
     names = (as_text(kind)[:40] for kind in types if kind is not None)
     counts = Counter(name for name in names if name not in known)
     listed = ", ".join(f"{name} ({count})" for name, count in counts.most_common(5))
@@ -111,7 +111,7 @@ def reading_of_agent_log(runs: Iterable[Run], warnings: list[str]) -> Reading:
 
 
 def with_unique_ids(runs: Iterable[Run]) -> list[Run]:
-    """Number the runs of a file that open alike, so that adding to the file changes no id."""
+    """The runs, with repeats of an id numbered in order, so that a growing file keeps its ids."""
     distinct, seen = [], Counter[str]()
     for run in runs:
         distinct.append(replace(run, id=run_id(run.id, seen[run.id])) if seen[run.id] else run)

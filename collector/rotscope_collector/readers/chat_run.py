@@ -18,9 +18,9 @@ from rotscope_collector.messages import (
 from rotscope_collector.messages.attributes import as_outcome, chat_attributes
 from rotscope_collector.messages.parser import is_output, unwrapped
 from rotscope_collector.messages.text_actions import (
+    extract_text_calls,
     is_observation,
-    lift_actions,
-    read_answer,
+    parse_observation,
     split_task,
 )
 from rotscope_collector.messages.usage import usage_of
@@ -45,7 +45,7 @@ class _ChatMessage:
     parts: list[Part]
     number: int
     is_reply: bool
-    ends_with_item: bool
+    ends_with_item: bool  # its last piece has no known role, as a Responses item has none
     recorded: list[Part] = field(default_factory=list)  # with call ids, and commands lifted out
 
     @classmethod
@@ -60,19 +60,23 @@ class _ChatMessage:
             return ""
         return "\n".join(part.text for part in self.parts if part.category != "media")
 
-    def absorb(self, step: _ChatMessage) -> bool:
-        """Take in the next step if it is more of the same reply."""
-        if not (self.is_reply and step.is_reply and (self.ends_with_item or step.ends_with_item)):
+    def merge_if_same_reply(self, entry: _ChatMessage) -> bool:
+        """Merge the next entry into this one and return True, if it continues the reply."""
+        if not (self.is_reply and entry.is_reply and (self.ends_with_item or entry.ends_with_item)):
             return False
-        self.parts = self.parts + step.parts
-        self.message = step.message | self.message
-        self.ends_with_item = step.ends_with_item
+        self.parts = self.parts + entry.parts
+        self.message = entry.message | self.message
+        self.ends_with_item = entry.ends_with_item
         return True
 
-    def observes(self, reply: _ChatMessage) -> bool:
+    def is_output_of(self, reply: _ChatMessage) -> bool:
         """Whether this is the output of a command in the text of that reply."""
         is_answer = reply.is_reply and is_observation(self.user_text())
-        return is_answer and not _calls(reply.parts) and bool(_calls(lift_actions(reply.parts, 0)))
+        return (
+            is_answer
+            and not _calls(reply.parts)
+            and bool(_calls(extract_text_calls(reply.parts, 0)))
+        )
 
 
 class ChatRun:
@@ -84,7 +88,7 @@ class ChatRun:
     def __init__(self, request: Json | None = None, source: str = "", line: int = 0) -> None:
         self._request = request = request or {}
         self._source = source
-        self._place = f"line {line}, " if line else ""
+        self._locator_prefix = f"line {line}, " if line else ""
         configured = dig(request, "info", "config", "model", "model_name")
         self._model = as_name(first(request, "model", "model_name") or configured)
         system = first(request, *_SYSTEM_KEYS)
@@ -93,66 +97,72 @@ class ChatRun:
             *parse_tools(first(request, "tools", "functions")),
         ]
         self._events: list[_ChatMessage | list[Part]] = []  # a list is a whole new window
-        self._count = 0
-        self._strangers: list[int] = []  # messages with a role that is not known
-        self._acts_in_text = False
+        self._message_count = 0
+        self._unknown_roles: list[int] = []  # messages with a role that is not known
+        self._has_text_actions = False
         self._id: str | None = None
-        self._replay()
+        self._rebuild()
 
-    def _replay(self) -> None:
+    def _rebuild(self) -> None:
         self._recorder = Recorder()
-        self._waiting = list(self._preamble)  # for the next call
-        self._in_tail: list[Part] = []  # the same, once `run` has had to add them
-        self._awaited: list[Part] | None = None  # the calls lifted from the last reply's text
+        self._pending_input = list(self._preamble)  # for the next call
+        self._added_input: list[Part] = []  # the same, once `run` has had to add them
+        self._text_calls: list[Part] | None = None  # the calls lifted from the last reply's text
         for event in self._events:
             self._record(event)
 
     def extend(self, messages: Iterable[Any]) -> None:
         """Add the messages that are new."""
-        known, changes_past = len(self._events), False
+        known, must_rebuild = len(self._events), False
         for message in messages:
-            self._count += 1
-            step = _ChatMessage.parse(message, self._count)
-            if step.ends_with_item and step.message.get("role") is not None:
-                self._strangers.append(step.number)
-            if step.is_reply and self._id is None:
-                self._id = self._identify(step)
+            self._message_count += 1
+            entry = _ChatMessage.parse(message, self._message_count)
+            if entry.ends_with_item and entry.message.get("role") is not None:
+                self._unknown_roles.append(entry.number)
+            if entry.is_reply and self._id is None:
+                self._id = self._make_run_id(entry)
             last = self._events[-1] if self._events else None
-            if isinstance(last, _ChatMessage) and last.absorb(step):
-                changes_past |= len(self._events) == known
+            if isinstance(last, _ChatMessage) and last.merge_if_same_reply(entry):
+                must_rebuild |= len(self._events) == known
                 continue
-            if not self._acts_in_text and isinstance(last, _ChatMessage) and step.observes(last):
-                self._acts_in_text = changes_past = True
-            self._events.append(step)
-        if changes_past:
-            self._replay()
+            if (
+                not self._has_text_actions
+                and isinstance(last, _ChatMessage)
+                and entry.is_output_of(last)
+            ):
+                self._has_text_actions = must_rebuild = True
+            self._events.append(entry)
+        if must_rebuild:
+            self._rebuild()
         else:
             for event in self._events[known:]:
                 self._record(event)
 
     def rewrite(self, messages: Iterable[Any]) -> None:
-        """The agent trimmed, masked or compacted its history to these messages. Adds no turn."""
-        steps = (event for event in self._events if isinstance(event, _ChatMessage))
+        """Set the history to these messages, after a trim, mask or compaction. Adds no turn."""
+        entries = (event for event in self._events if isinstance(event, _ChatMessage))
         given = [tuple(parse_message(unwrapped(message))) for message in messages]
-        recorded = match_from_end(((tuple(step.parts), step.recorded) for step in steps), given)
+        recorded = match_from_end(
+            ((tuple(entry.parts), entry.recorded) for entry in entries), given
+        )
         window = list(self._preamble)
         for parts, known in zip(given, recorded, strict=True):
             window += parts if known is None else known
         self._events.append(window)
-        if set(self._in_tail) <= set(window):
+        if set(self._added_input) <= set(window):
             self._record(window)
         else:
-            self._replay()  # a block that no call saw cannot be taken out again
+            self._rebuild()  # a block that no call saw cannot be taken out again
 
     def run(self) -> Run:
-        self._recorder.add(self._waiting)
-        self._in_tail += self._waiting
-        self._waiting = []
+        self._recorder.add(self._pending_input)
+        self._added_input += self._pending_input
+        self._pending_input = []
         request, mini = self._request, as_name(dig(self._request, "info", "mini_version"))
         return self._recorder.build(
             self._id or run_id("chat", self._source),
             source=self._source,
-            warnings=unknown_role_warnings("message", self._strangers),
+            warnings=unknown_role_warnings("message", self._unknown_roles),
             conversation_id=as_name(first(request, "conversation_id", "session_id")),
             agent=as_name(request.get("agent")) or (mini and "mini-swe-agent"),
             agent_version=as_name(request.get("agent_version")) or mini,
@@ -166,67 +176,73 @@ class ChatRun:
         elif event.is_reply:
             self._record_reply(event)
         else:
-            event.recorded = [self._recorder.paired(part) for part in self._input(event)]
-            self._waiting += event.recorded
-            self._awaited = None
+            event.recorded = [
+                self._recorder.pair_with_call(part) for part in self._input_parts(event)
+            ]
+            self._pending_input += event.recorded
+            self._text_calls = None
 
-    def _input(self, step: _ChatMessage) -> list[Part]:
+    def _input_parts(self, entry: _ChatMessage) -> list[Part]:
         """A message's parts, with what the framework wrote as the user told apart."""
         parts = []
-        if self._awaited is not None and (text := step.user_text()):
-            parts = read_answer(text, self._awaited)
-        elif not self._recorder.turns and (text := step.user_text()):
+        if self._text_calls is not None and (text := entry.user_text()):
+            parts = parse_observation(text, self._text_calls)
+        elif not self._recorder.turns and (text := entry.user_text()):
             template = dig(self._request, "info", "config", "agent", "instance_template")
             parts = split_task(text, as_text(template))
-        return parts + [p for p in step.parts if p.category == "media"] if parts else step.parts
+        return parts + [p for p in entry.parts if p.category == "media"] if parts else entry.parts
 
     def _record_window(self, window: list[Part]) -> None:
-        held = {block.part.text for block in self._recorder.window}
-        if any(part.category == "summary" and part.text not in held for part in window):
+        old_texts = {block.part.text for block in self._recorder.window}
+        if any(part.category == "summary" and part.text not in old_texts for part in window):
             self._recorder.mark_compaction()
         kept = set(window)
         self._recorder.sync(window)
-        self._waiting = kept_as_evidence(part for part in self._waiting if part not in kept)
+        self._pending_input = kept_as_evidence(
+            part for part in self._pending_input if part not in kept
+        )
 
-    def _record_reply(self, step: _ChatMessage) -> None:
-        recorder, info = self._recorder, self._turn_info(step)
-        reply = [part for part in step.parts if part.category != "summary"]
-        summaries = [part for part in step.parts if part.category == "summary"]
+    def _record_reply(self, entry: _ChatMessage) -> None:
+        recorder, info = self._recorder, self._turn_info(entry)
+        reply = [part for part in entry.parts if part.category != "summary"]
+        summaries = [part for part in entry.parts if part.category == "summary"]
         # A list still holds what a summary replaced: only the count shows that it was not sent,
         # unless the provider itself compacted before it answered.
-        summarised = any(part.category == "summary" for part in (*self._in_tail, *self._waiting))
-        if summaries or (summarised and recorder.shrinks(info)):
+        summarised = any(
+            part.category == "summary" for part in (*self._added_input, *self._pending_input)
+        )
+        if summaries or (summarised and recorder.window_shrank(info)):
             recorder.compact(is_preamble)
-        recorder.add([*self._waiting, *summaries])
-        self._waiting, self._in_tail, self._awaited = [], [], None
-        if self._acts_in_text and not _calls(reply):
-            reply = lift_actions(reply, len(recorder.turns) + 1)
-            self._awaited = _calls(reply)
-        step.recorded = [block.part for block in recorder.record_turn(reply, info).output]
+        recorder.add([*self._pending_input, *summaries])
+        self._pending_input, self._added_input, self._text_calls = [], [], None
+        if self._has_text_actions and not _calls(reply):
+            reply = extract_text_calls(reply, len(recorder.turns) + 1)
+            self._text_calls = _calls(reply)
+        entry.recorded = [block.part for block in recorder.record_turn(reply, info).output]
 
-    def _turn_info(self, step: _ChatMessage) -> TurnInfo:
-        message = step.message
+    def _turn_info(self, entry: _ChatMessage) -> TurnInfo:
+        message = entry.message
         extra, metadata = as_dict(message.get("extra")), as_dict(message.get("response_metadata"))
-        facts = metadata | extra | as_dict(extra.get("response")) | message
-        if "prompt_eval_count" in facts:  # Ollama has no usage object
-            facts.setdefault(
-                "usage", {k: facts.get(k) for k in ("prompt_eval_count", "eval_count")}
+        details = metadata | extra | as_dict(extra.get("response")) | message
+        if "prompt_eval_count" in details:  # Ollama has no usage object
+            details.setdefault(
+                "usage", {k: details.get(k) for k in ("prompt_eval_count", "eval_count")}
             )
         return TurnInfo(
             usage_of(
-                first(facts, "usage", "usage_metadata", "usageMetadata", "token_usage"), facts
+                first(details, "usage", "usage_metadata", "usageMetadata", "token_usage"), details
             ),
-            as_name(first(facts, "model", "model_name", "modelVersion")) or self._model,
-            started_at=as_time(first(facts, "created", "created_at", "timestamp", "createdAt")),
-            locator=f"{self._place}message {step.number}",
+            as_name(first(details, "model", "model_name", "modelVersion")) or self._model,
+            started_at=as_time(first(details, "created", "created_at", "timestamp", "createdAt")),
+            locator=f"{self._locator_prefix}message {entry.number}",
             other_model_name=self._model,
         )
 
-    def _identify(self, reply: _ChatMessage) -> str:
+    def _make_run_id(self, reply: _ChatMessage) -> str:
         response = as_name(reply.message.get("id") or dig(reply.message, "extra", "response", "id"))
         given = as_name(first(self._request, "conversation_id", "session_id", "id"))
-        steps = [event for event in (*self._events, reply) if isinstance(event, _ChatMessage)]
-        parts = [*self._preamble, *(part for step in steps for part in step.parts)]
+        entries = [event for event in (*self._events, reply) if isinstance(event, _ChatMessage)]
+        parts = [*self._preamble, *(part for entry in entries for part in entry.parts)]
         return run_id(opening_id(parts, self._turn_info(reply), self._source), response, given)
 
 

@@ -20,9 +20,9 @@ MAX_BYTES = 2**30
 TOO_LARGE = "is over the limit of 1 GiB for one file, once unzipped; split it"
 
 _MAX_LAYERS = 3  # a download is sometimes zipped twice
-_KEPT_BEFORE_MEASURING = 2**26
+_KEPT_BEFORE_MEASURING = 2**26  # bytes; a larger stream is unzipped twice, first to measure it
 _MAX_RATIO = 500  # beyond that size; traces reach about 50, and bombs 1,000
-_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x1a]")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x06\x0e-\x1a]")
 _ARCHIVES = {
     b"PK\x03\x04": "zip",
     b"\xfd7zXZ": "xz",
@@ -45,7 +45,7 @@ def may_be_trace(head: bytes) -> bool:
 
 def is_binary(data: bytes) -> bool:
     head = to_utf8(data[:4096], [])
-    return bool(_CONTROL.search(head)) and not _opens_json(head)
+    return bool(_CONTROL_BYTE.search(head)) and not _opens_json(head)
 
 
 def unpack(data: bytes, warnings: list[str]) -> bytes:

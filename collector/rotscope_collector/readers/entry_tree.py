@@ -19,14 +19,14 @@ class TreeEntry:
 
 
 def replay(entries: Iterable[TreeEntry]) -> Recorder:
-    """A parent comes before its children."""
+    """A recorder with the entries' turns. A parent must come before its children."""
     recorder = Recorder()
     turn_of: dict[TreeEntry, int] = {}
     recorded: dict[TreeEntry, list[Part]] = {}  # as the window holds them
     waiting: list[TreeEntry] = []
-    tip = None
+    previous = None
 
-    def enter() -> None:
+    def add_waiting() -> None:
         for entry in waiting:
             if entry.compacts:
                 kept = (
@@ -34,13 +34,13 @@ def replay(entries: Iterable[TreeEntry]) -> Recorder:
                 )
                 recorder.replace_history([*entry.parts, *kept])
             else:
-                held = len(recorder.window)
+                old_length = len(recorder.window)
                 recorder.add(entry.parts)
-                recorded[entry] = [block.part for block in recorder.window[held:]]
+                recorded[entry] = [block.part for block in recorder.window[old_length:]]
         waiting.clear()
 
     for entry in entries:
-        if entry.parent is not tip:  # a branch: go back to the last call on its path
+        if entry.parent is not previous:  # a branch: go back to the last call on its path
             waiting.clear()
             earlier: TreeEntry | None = entry.parent
             while earlier and earlier not in turn_of:
@@ -48,14 +48,14 @@ def replay(entries: Iterable[TreeEntry]) -> Recorder:
                 earlier = earlier.parent
             waiting.reverse()
             recorder.rewind(turn_of[earlier] if earlier else 0)
-        tip = entry
+        previous = entry
         if entry.call is None:
             waiting.append(entry)
             continue
-        enter()
+        add_waiting()
         turn = recorder.record_turn(entry.parts, entry.call)
         turn_of[entry], recorded[entry] = turn.number, [block.part for block in turn.output]
-    enter()
+    add_waiting()
     return recorder
 
 

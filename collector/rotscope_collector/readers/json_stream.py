@@ -19,11 +19,11 @@ MAX_SKIPPED_LINES = 200_000
 TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 
 _STRICT, _LENIENT = json.JSONDecoder(), json.JSONDecoder(strict=False)
-_BANNER_LINES = 20
-_WRAPPERS = ("```", "```json")  # JSON that was pasted from a chat
+_BANNER_LINES = 20  # plain text this near the top, before any JSON, is not reported as broken
+_CODE_FENCES = ("```", "```json")  # JSON that was pasted from a chat
 # Between values lie commas, the marks of joined files, and the padding that a crash leaves.
-_TOKEN = re.compile("[^ \\t\\r,\\ufeff\\x1e\\0]")
-_OPENS = re.compile(r"""\{\s*(?:["'}]|$)|\[\s*(?:["'{\[\]]|$)""")  # "[INFO] ready" does not
+_NON_SEPARATOR = re.compile("[^ \\t\\r,\\ufeff\\x1e\\0]")
+_JSON_START = re.compile(r"""\{\s*(?:["'}]|$)|\[\s*(?:["'{\[\]]|$)""")  # "[INFO] ready" does not
 # Whole pairs and escaped backslashes are matched only to be stepped over.
 _LONE_SURROGATE = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
@@ -36,7 +36,7 @@ class JsonStream:
 
 
 @dataclass
-class _Broken(Exception):
+class _BrokenJson(Exception):
     index: int  # of the line where it stopped making sense
     cause: str
 
@@ -79,24 +79,24 @@ def _parse(data: bytes) -> JsonStream:
             stream.roots.append((index + 1, value))
             index += 1
         else:
-            index = _salvage(lines, index, stream) if lines[index] else index + 1
+            index = _parse_leniently(lines, index, stream) if lines[index] else index + 1
     return stream
 
 
-def _salvage(lines: list[bytes], index: int, stream: JsonStream) -> int:
+def _parse_leniently(lines: list[bytes], index: int, stream: JsonStream) -> int:
     """Read from a line that is not one strict JSON value; return the index of the next line."""
     text, position = _text(lines[index]), 0
-    while token := _TOKEN.search(text, position):
+    while token := _NON_SEPARATOR.search(text, position):
         start = index
-        if not _OPENS.match(text, token.start()):
+        if not _JSON_START.match(text, token.start()):
             is_cut_json = '":' in text and text.rstrip().endswith("}")
             is_banner = not stream.roots and index < _BANNER_LINES and not is_cut_json
-            if not is_banner and text.strip() not in _WRAPPERS:
+            if not is_banner and text.strip() not in _CODE_FENCES:
                 stream.broken.append(index + 1)
             break
         try:
             value, index, text, position = _decode(lines, index, text, token.start())
-        except _Broken as error:
+        except _BrokenJson as error:
             stream.broken.append(start + 1)
             stream.first_error = stream.first_error or f"line {error.index + 1}: {error.cause}"
             # A line cut after a colon swallows the next one, which may be sound.
@@ -116,10 +116,10 @@ def _decode(lines: list[bytes], index: int, text: str, position: int) -> tuple[A
             more = lines[index + count : index + 2 * count]  # doubling keeps the work linear
             if not more or text[error.pos :].strip():
                 cause = error.msg.removesuffix(" at").removesuffix(" starting")
-                raise _Broken(index + error.lineno - 1, cause[0].lower() + cause[1:]) from None
+                raise _BrokenJson(index + error.lineno - 1, cause[0].lower() + cause[1:]) from None
             text, count = text + "\n" + _text(b"\n".join(more)), count + len(more)
         except ValueError:
-            raise _Broken(index, "a number is too long") from None
+            raise _BrokenJson(index, "a number is too long") from None
         else:
             if count == 1:
                 return value, index, text, after
@@ -127,7 +127,7 @@ def _decode(lines: list[bytes], index: int, text: str, position: int) -> tuple[A
 
 
 def _next_outer_line(lines: list[bytes], index: int) -> int:
-    """Step over the rest of an indented value."""
+    """The index of the first line, from this one on, that is not part of an indented value."""
     while index < len(lines) and lines[index][:1] in (b" ", b"\t", b"}", b"]"):
         index += 1
     return index

@@ -23,7 +23,7 @@ from rotscope_collector.readers.sources import Source
 
 _RUN_COLUMNS = ("run_id", "run", "id", "conversation_id")
 _OUTCOME_COLUMNS = ("passed", "reward", "score")
-_MISSING = ("", "nan", "na", "n/a", "none", "null")  # as pandas, R and people write it
+_MISSING_VALUES = ("", "nan", "na", "n/a", "none", "null")  # as pandas, R and people write it
 _OPENS_OBJECT = re.compile(rb"^[ \t\[]*\{", re.M)
 _HEADER = re.compile(
     r'^(?:[^\n]{0,2000}?[,;\t])?[ "]*(?:file|run|id|(?:run|conversation)[ _]id)'
@@ -48,33 +48,35 @@ class OutcomeTable:
         self.rows: list[Row] = []
         self._by_id: dict[str, list[Row]] = defaultdict(list)
         self._by_path: dict[str, list[Row]] = defaultdict(list)
-        self._by_ending: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-        self._sources: dict[Row, set[str]] = defaultdict(set)
+        self._by_path_suffix: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+        self._matched_sources: dict[Row, set[str]] = defaultdict(set)
         for path in map(Path, paths):
             for row in _read(path):
                 self._index(row, path.parent)
 
     def find(self, run: Labelled) -> Row | None:
-        """A file or a conversation stands for its main runs, and not for their sub-agents."""
+        """The run's row. One for a file or a conversation covers main runs, not sub-agents."""
         rows = self._by_id.get(run.id, [])
         if run.parent_id is None:
             rows = [
-                *self._of_file(run.source),
+                *self._rows_for_file(run.source),
                 *self._by_id.get(run.conversation_id or "", ()),
                 *rows,
             ]
         for row in rows:
-            self._sources[row].add(run.source)
+            self._matched_sources[row].add(run.source)
         return rows[-1] if rows else None
 
     def warnings(self) -> Iterator[str]:
-        if unused := [row for row in self.rows if row not in self._sources]:
+        if unused := [row for row in self.rows if row not in self._matched_sources]:
             example = f"{(unused[0].run_id or unused[0].file or '')[:80]!r} ({unused[0].place})"
             yield (
                 f"No run matches {len(unused):,} of the {len(self.rows):,} rows of outcomes, such"
                 f" as {example}."
             )
-        shared = (row for row, files in self._sources.items() if len(files) > 1 and not row.run_id)
+        shared = (
+            row for row, files in self._matched_sources.items() if len(files) > 1 and not row.run_id
+        )
         if row := next(shared, None):
             yield f"{row.file!r} ({row.place}) matches several files: give more of its path."
 
@@ -87,18 +89,18 @@ class OutcomeTable:
             if path := _real_path(Path(folder, row.file)) or _real_path(row.file):
                 self._by_path[path].append(row)
             else:
-                self._by_ending[parts].append(row)
+                self._by_path_suffix[parts].append(row)
 
-    def _of_file(self, source: str) -> list[Row]:
-        if not source or not (self._by_path or self._by_ending):
+    def _rows_for_file(self, source: str) -> list[Row]:
+        if not source or not (self._by_path or self._by_path_suffix):
             return []
         parts = PureWindowsPath(source).parts
-        endings = (self._by_ending.get(parts[start:]) for start in range(len(parts)))
+        endings = (self._by_path_suffix.get(parts[start:]) for start in range(len(parts)))
         return self._by_path.get(_real_path(source)) or next(filter(None, endings), [])
 
 
 def _real_path(path: str | Path) -> str:
-    """Empty if there is no such file, or this system cannot spell its name."""
+    """The resolved path; empty if there is no such file, or this system cannot spell its name."""
     return os.path.realpath(path) if os.path.isfile(path) else ""  # noqa: PTH113
 
 
@@ -115,7 +117,7 @@ def _read(path: Path) -> list[Row]:
 
 
 def _is_json(text: bytes) -> bool:
-    """False if a table's header comes first: one of its cells may hold JSON."""
+    """True if an object opens before any CSV header does. A table's cell may hold JSON."""
     start = _OPENS_OBJECT.search(text)
     return start is not None and not _HEADER.search(text[: start.start()].decode())
 
@@ -128,8 +130,8 @@ def _json_lines(text: bytes) -> Iterable[tuple[int, Json]]:
 
 
 def _csv_lines(text: str) -> Iterator[tuple[int, Json]]:
-    """The header is the first line with a column that names runs; a title may stand above it."""
-    header = _HEADER.search(text)
+    """Each row after its line number. The header is the first line with a column for runs."""
+    header = _HEADER.search(text)  # a title may stand above it
     if header is None:
         raise InputError("holds no outcome: its header needs a column file or run_id")
     above, table = text.count("\n", 0, header.start()), text[header.start() :]
@@ -147,7 +149,7 @@ def _row(values: Json, line: int, path: Path) -> Row:
     if not (file or run_id) or "\0" in (file or ""):
         raise InputError(f"line {line} names no run: a row needs file or run_id")
     for column in _OUTCOME_COLUMNS:
-        if as_text(value := values.get(column)).lower() not in _MISSING and not as_outcome(
+        if as_text(value := values.get(column)).lower() not in _MISSING_VALUES and not as_outcome(
             {column: value}
         ):
             wanted = "true or false" if column == "passed" else "a number"

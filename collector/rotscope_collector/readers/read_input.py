@@ -20,12 +20,12 @@ _TRACE_KEYS = re.compile(
     re.IGNORECASE,
 )
 # In a folder, an example of messages inside such a file is not a run.
-_QUOTES_JSON = (".md", ".rst", ".html", ".ipynb", ".py", ".js", ".ts", ".go", ".rs", ".java", ".sh")
+_NOT_TRACES = (".md", ".rst", ".html", ".ipynb", ".py", ".js", ".ts", ".go", ".rs", ".java", ".sh")
 
 
 def read(source: Source) -> Reading:
-    """Raises `NotATrace` or another `InputError`, whose message leaves the name to the caller."""
-    if not source.named and source.name.lower().endswith(_QUOTES_JSON):
+    """Read a source, or raise an `InputError`, such as `NotATrace`, that leaves out its name."""
+    if not source.named and source.name.lower().endswith(_NOT_TRACES):
         raise NotATrace("is a document or source code")
     return read_bytes(source.load(), source.name)
 

@@ -28,28 +28,28 @@ class Recorder(RunBuilder):
         super().__init__()
         self._calls: dict[str | None, Part] = {}
         self._unanswered: dict[str | None, Part] = {}  # of the last reply's calls
-        self._first_unseen = 0
-        self._user_spoke = False
+        self._first_unseen_id = 0  # blocks from this id on were added after the last turn
+        self._user_spoke = False  # since the last turn
         self._holds_reasoning = False
 
     def add(self, parts: Iterable[Part]) -> None:
-        super().add(map(self.paired, parts))
+        super().add(map(self.pair_with_call, parts))
 
     def sync(self, parts: Sequence[Part]) -> None:
         super().sync([self._recategorized(part) for part in parts])
 
     def sync_except_new_tail(self, window: list[Part]) -> list[Part]:
         """Sync all but the new parts at the end; hand those back, as no call may ever see them."""
-        held = {(block.part.text, block.part.call_id) for block in self.window}
+        in_window = {(block.part.text, block.part.call_id) for block in self.window}
         seen = len(window)
-        while seen and (window[seen - 1].text, window[seen - 1].call_id) not in held:
+        while seen and (window[seen - 1].text, window[seen - 1].call_id) not in in_window:
             seen -= 1
         self.sync(window[:seen])
         return window[seen:]
 
     def evict(self, gone: Callable[[Block], bool]) -> None:
         """Take blocks out, except those that no turn has seen: the run would lose them."""
-        super().evict(lambda block: block.id < self._first_unseen and gone(block))
+        super().evict(lambda block: block.id < self._first_unseen_id and gone(block))
 
     def replace_history(self, parts: Sequence[Part]) -> None:
         """Compact the window to its preamble and these parts, such as a summary.
@@ -58,19 +58,21 @@ class Recorder(RunBuilder):
         """
         kept = set(parts)
         preamble = [b.part for b in self.window if is_preamble(b) and b.part not in kept]
-        unseen = [b.part for b in self.window if b.id >= self._first_unseen and b.part not in kept]
+        unseen = [
+            b.part for b in self.window if b.id >= self._first_unseen_id and b.part not in kept
+        ]
         self.mark_compaction()
         self.sync([*preamble, *parts])
         self.add(kept_as_evidence(unseen))
 
     def record_turn(self, output: Iterable[Part], info: TurnInfo) -> Turn:
         # Providers strip old reasoning at a new user message, and only the count shows it.
-        if self._user_spoke and self._holds_reasoning and self.shrinks(info):
+        if self._user_spoke and self._holds_reasoning and self.window_shrank(info):
             self.evict(lambda block: block.part.category == "reasoning")
             self._holds_reasoning = False
         self._unanswered, self._user_spoke = {}, False
         turn = super().record_turn(output, info)
-        self._first_unseen = self._next_id
+        self._first_unseen_id = self._next_id
         return turn
 
     def id_from_first_turn(self, file_name: str) -> str:
@@ -81,7 +83,7 @@ class Recorder(RunBuilder):
         parts = [*(block.part for _, block in first.added), *(b.part for b in first.output[:1])]
         return opening_id(parts, first.info, file_name)
 
-    def shrinks(self, info: TurnInfo) -> bool:
+    def window_shrank(self, info: TurnInfo) -> bool:
         """Whether a call's window is known to be smaller than the last call's."""
         before = self.turns[-1].info.usage.input_tokens if self.turns else None
         return bool(before and info.usage.input_tokens and info.usage.input_tokens < before)
@@ -90,7 +92,7 @@ class Recorder(RunBuilder):
         """Mark a compaction that takes only these calls' results."""
         self.compact(lambda b: b.part.category == "tool_calls" or b.part.call_id not in call_ids)
 
-    def unexplained_drops(self) -> list[str]:
+    def shrinkage_warnings(self) -> list[str]:
         """A warning, if the window shrank where the file records nothing leaving it."""
         turns = [
             turn.number
@@ -98,7 +100,8 @@ class Recorder(RunBuilder):
             if not turn.compacted
             and turn.rewound_to is None
             and (now := turn.info.usage.input_tokens)
-            if (before.info.usage.input_tokens or 0) - now > _LARGE_DROP + _size(turn.removed)
+            if (before.info.usage.input_tokens or 0) - now
+            > _LARGE_DROP + _token_estimate(turn.removed)
         ]
         if not turns:
             return []
@@ -107,8 +110,8 @@ class Recorder(RunBuilder):
             "what left it. Older blocks are shown as if they had stayed."
         ]
 
-    def paired(self, part: Part) -> Part:
-        """The part as it will be recorded, with a call id even if the file gives none."""
+    def pair_with_call(self, part: Part) -> Part:
+        """Note a call or pair a result; return it with a call id, even if the file has none."""
         if part.category == "tool_calls":
             if not part.call_id:
                 part = replace(part, call_id=f"call-{len(self.turns) + 1}-{len(self._unanswered)}")
@@ -129,7 +132,7 @@ class Recorder(RunBuilder):
 
 
 def side_run(parent: Run, info: TurnInfo, output: Iterable[Part]) -> Run:
-    """A call that the program made for itself, of which the file holds only the reply."""
+    """The run of a call that the program made for itself; the file holds only its reply."""
     builder = RunBuilder()
     builder.record_turn(output, info)
     return builder.build(
@@ -145,16 +148,16 @@ def side_run(parent: Run, info: TurnInfo, output: Iterable[Part]) -> Run:
 
 
 def opening_id(parts: Iterable[Part], first_call: TurnInfo, file_name: str) -> str:
-    """Conversations can open alike, so the time tells them apart, or else the file's name.
+    """An id from the opening parts and, as chats can open alike, the time or else the file's name.
 
-    Its folder and all later calls are left out, so that a file can move and grow.
+    The folder and all later calls are left out, so that a file can move and grow.
     """
     name = PureWindowsPath(file_name).name  # splits at either kind of slash
     name = name.removesuffix(".gz").removesuffix(".zst")
     return run_id(first_call.started_at or name, *(part.text for part in parts))
 
 
-def _size(blocks: Iterable[Block]) -> int:
+def _token_estimate(blocks: Iterable[Block]) -> int:
     return sum(block.part.tokens or len(block.part.text) // 4 for block in blocks)
 
 
@@ -168,6 +171,6 @@ def kept_as_evidence(parts: Iterable[Part]) -> list[Part]:
 
 
 def is_preamble(block: Block) -> bool:
-    """What a framework sends ahead of the history, and sends again after compacting it."""
+    """True for what the harness sends ahead of the history, and again after a compaction."""
     part = block.part
     return part.category in ("system", "tool_definitions", "memory") and not part.call_id

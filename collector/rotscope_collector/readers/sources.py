@@ -14,7 +14,7 @@ from rotscope_collector.readers.base import NotATrace
 from rotscope_collector.readers.decoding import MAX_BYTES, TOO_LARGE, may_be_trace
 
 STDIN = "-"
-_TOOL_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"})
+_SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"})
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Source:
         try:
             return self._load()
         except (OSError, ValueError) as error:
-            raise InputError(f"cannot be read: {_cause(error)}") from None
+            raise InputError(f"cannot be read: {_error_text(error)}") from None
 
     def _load(self) -> bytes:
         if self.name == STDIN:
@@ -57,31 +57,31 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Source]:
         status = None if name == STDIN else _status(name)
         if status and stat.S_ISDIR(status.st_mode):
             yield from _walk(name, seen)
-        elif _is_new(name, status, seen):
+        elif _mark_if_new(name, status, seen):
             is_pipe = name == STDIN or (status and stat.S_ISFIFO(status.st_mode))
-            yield _drained(Source(name)) if is_pipe else _file(name, status, named=True)
+            yield _preloaded(Source(name)) if is_pipe else _file(name, status, named=True)
 
 
 def _walk(folder: str, seen: set[object]) -> Iterator[Source]:
-    """Depth first in the order of names, a folder's files before its folders."""
+    """The files under a folder: depth first, by name, a folder's files before its folders."""
     folders = [folder]
     while folders:
         folder = folders.pop()
-        if not _is_new(folder, _status(folder), seen):
+        if not _mark_if_new(folder, _status(folder), seen):
             continue
         try:
             with os.scandir(folder) as listing:
                 entries = sorted((entry.path, entry.name) for entry in listing)
         except OSError as error:
-            yield Source(folder, named=False, problem=f"cannot be listed: {_cause(error)}")
+            yield Source(folder, named=False, problem=f"cannot be listed: {_error_text(error)}")
             continue
         inner = []
         for path, name in entries:
             status = _status(path)
             mode = status.st_mode if status else 0
-            if stat.S_ISDIR(mode) and name not in _TOOL_FOLDERS:
+            if stat.S_ISDIR(mode) and name not in _SKIPPED_FOLDERS:
                 inner.append(path)
-            elif stat.S_ISREG(mode) and _is_new(path, status, seen):
+            elif stat.S_ISREG(mode) and _mark_if_new(path, status, seen):
                 yield _file(path, status, named=False)
         folders += reversed(inner)
 
@@ -93,7 +93,7 @@ def _file(name: str, status: os.stat_result | None, named: bool) -> Source:
     return Source(name, named, size=status.st_size, base=base)
 
 
-def _drained(source: Source) -> Source:
+def _preloaded(source: Source) -> Source:
     try:
         data = source.load()
     except InputError as error:
@@ -108,7 +108,7 @@ def _status(path: str) -> os.stat_result | None:
         return None
 
 
-def _is_new(path: str, status: os.stat_result | None, seen: set[object]) -> bool:
+def _mark_if_new(path: str, status: os.stat_result | None, seen: set[object]) -> bool:
     key = (status.st_dev, status.st_ino) if status and status.st_ino else path
     if key in seen:
         return False
@@ -116,5 +116,5 @@ def _is_new(path: str, status: os.stat_result | None, seen: set[object]) -> bool
     return True
 
 
-def _cause(error: Exception) -> str:
+def _error_text(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error).lower()

@@ -39,7 +39,7 @@ SIGNAL_KEYS: dict[str, Signal] = {
 
 
 def signal_of(document: Any) -> Signal | None:
-    """Which kind of request a JSON value is, if it is one."""
+    """Which kind of OTLP request a JSON value is; None if it is no request."""
     if not isinstance(document, dict):
         return None
     return next((s for key, s in SIGNAL_KEYS.items() if isinstance(document.get(key), list)), None)
@@ -48,7 +48,7 @@ def signal_of(document: Any) -> Signal | None:
 def request_from_json(document: Any, signal: Signal) -> Request:
     """Convert a decoded JSON value. An unreadable id is left empty, for the caller to judge."""
     request = new_request(signal)
-    _fill(request, document, "the request", 0)
+    _fill_message(request, document, "the request", 0)
     return request
 
 
@@ -58,13 +58,13 @@ def request_to_json(request: Request) -> dict[str, Any]:
     return document
 
 
-def _fill(message: Message, document: Any, where: str, depth: int) -> None:
+def _fill_message(message: Message, document: Any, where: str, depth: int) -> None:
     if not isinstance(document, dict):
         raise InputError(f"not OTLP JSON: {where} must be an object")
     if depth > MAX_DEPTH:
         raise InputError(f"OTLP JSON is nested more than {MAX_DEPTH} levels deep")
     message.SetInParent()
-    fields = _fields(message.DESCRIPTOR)
+    fields = _fields_by_key(message.DESCRIPTOR)
     for key, value in document.items():
         if value is None or key not in fields:
             continue
@@ -74,13 +74,13 @@ def _fill(message: Message, document: Any, where: str, depth: int) -> None:
         try:
             if repeated and nested:
                 for item in value:
-                    _fill(
+                    _fill_message(
                         getattr(message, name).add(), {} if item is None else item, key, depth + 1
                     )
             elif repeated:
                 getattr(message, name).extend(_scalar(field, item) for item in value)
             elif nested:
-                _fill(getattr(message, name), value, key, depth + 1)
+                _fill_message(getattr(message, name), value, key, depth + 1)
             else:
                 setattr(message, name, _scalar(field, value))
         except (TypeError, ValueError, ArithmeticError):
@@ -88,7 +88,7 @@ def _fill(message: Message, document: Any, where: str, depth: int) -> None:
 
 
 @cache
-def _fields(descriptor: Descriptor) -> dict[str, tuple[FieldDescriptor, str, bool, bool]]:
+def _fields_by_key(descriptor: Descriptor) -> dict[str, tuple[FieldDescriptor, str, bool, bool]]:
     """By JSON key: the field, its name, whether it repeats, and whether it is a message."""
     found = {}
     for field in descriptor.fields:
@@ -109,9 +109,9 @@ def _scalar(field: FieldDescriptor, value: Any) -> Any:
             # JSON can spell a lone surrogate, and protobuf cannot hold one.
             return text if text.isascii() else _without_surrogates(text)
         case FieldDescriptor.TYPE_BYTES if field.name in ID_FIELDS:
-            return _id(str(value), ID_FIELDS[field.name])
+            return _decode_id(str(value), ID_FIELDS[field.name])
         case FieldDescriptor.TYPE_BYTES:
-            return _base64(value)
+            return _decode_base64(value)
         case FieldDescriptor.TYPE_BOOL:
             return value in (True, "true", "True")
         case FieldDescriptor.TYPE_DOUBLE:
@@ -135,19 +135,19 @@ def _integer(value: Any) -> int:
     return int(number)
 
 
-def _id(text: str, size: int) -> bytes:
+def _decode_id(text: str, size: int) -> bytes:
     try:
         # Jaeger and Tempo leave out leading zeros.
         return bytes.fromhex(text.removeprefix("0x").zfill(2 * size)) if text else b""
     except ValueError:
         pass
     try:
-        return _base64(text)
+        return _decode_base64(text)
     except ValueError:
         return b""
 
 
-def _base64(text: str) -> bytes:
+def _decode_base64(text: str) -> bytes:
     try:
         return base64.b64decode(text.rstrip("=") + "=" * (-len(text.rstrip("=")) % 4), b"-_", True)
     except (binascii.Error, AttributeError):

@@ -57,6 +57,6 @@ def span_in(locator: str) -> tuple[str, str] | None:
     return (found[1], found[2]) if (found := _SPAN_LOCATOR.fullmatch(locator)) else None
 
 
-def opens_with(*prefixes: str) -> Callable[[str], bool]:
-    """A test of keys that remembers its answers: each call repeats the keys of its history."""
+def prefix_matcher(*prefixes: str) -> Callable[[str], bool]:
+    """A cached test of whether a key has one of the prefixes. Each call repeats the same keys."""
     return lru_cache(maxsize=2**15)(lambda key: key.startswith(prefixes))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Usage
-from rotscope_collector.dialects.cli_events import event, speech, tokens_in, tool_parts
+from rotscope_collector.dialects.cli_events import event, message_parts, tokens_in, tool_parts
 from rotscope_collector.dialects.facts import AgentScope, Fact, ModelCall, SessionEvent
 from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.dialects.payloads import read_request, read_response
@@ -21,7 +21,7 @@ from rotscope_collector.messages.values import (
 from rotscope_collector.telemetry.records import Attributes, LogRecord, Span
 
 PREFIX = "claude_code."
-LIMITS = (
+LIMITS_WARNING = (
     "Claude Code's telemetry gives tokens, tool names and failures, but little of the text. Set "
     "OTEL_LOG_USER_PROMPTS=1 and OTEL_LOG_TOOL_DETAILS=1 for more, or analyze the session's "
     "transcript under ~/.claude/projects."
@@ -36,7 +36,7 @@ def read_log(log: LogRecord, name: str, parser: Parser) -> Fact | None:
     request_id, thread = attributes.get("request_id"), _thread(attributes)
     match name.removeprefix(PREFIX):
         case "user_prompt":
-            parts = speech("user", attributes.get("prompt"), attributes.get("prompt_length"))
+            parts = message_parts("user", attributes.get("prompt"), attributes.get("prompt_length"))
             return event("prompt", attributes, parts=parts)
         case "api_request":
             return _call(attributes, None)
@@ -44,7 +44,9 @@ def read_log(log: LogRecord, name: str, parser: Parser) -> Fact | None:
             return _call(attributes, as_text(attributes.get("error")) or "error")
         case "assistant_response":
             text, length = attributes.get("response"), attributes.get("response_length")
-            return event("reply", attributes, request_id, thread, speech("assistant", text, length))
+            return event(
+                "reply", attributes, request_id, thread, message_parts("assistant", text, length)
+            )
         case "api_request_body":
             request = read_request(attributes.get("body"), parser)
             return event("request", attributes, thread=thread, call=replace(request, warnings=()))
@@ -66,13 +68,13 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
     match span.name.removeprefix(PREFIX):
         case "interaction":
             text, length = attributes.get("user_prompt"), attributes.get("user_prompt_length")
-            found = event("prompt", attributes, parts=speech("user", text, length))
+            found = event("prompt", attributes, parts=message_parts("user", text, length))
         case "llm_request":
             problem = as_text(attributes.get("error") or span.status_message) or "error"
             found = _call(attributes, None if succeeded else problem)
         case "tool":
-            told = next((e.attributes for e in span.events if e.name == "tool.output"), {})
-            found = _tool(attributes, as_name(first(told, "output", "content")), succeeded)
+            details = next((e.attributes for e in span.events if e.name == "tool.output"), {})
+            found = _tool(attributes, as_name(first(details, "output", "content")), succeeded)
         case "tool.execution" if "tool_use_id" in attributes:
             found = _tool(attributes, None, succeeded)
         case _:
@@ -81,6 +83,7 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
 
 
 def _thread(attributes: Attributes) -> str:
+    """The sub-agent or side task that the event belongs to; empty for the main conversation."""
     source = as_text(attributes.get("query_source"))
     return as_text(attributes.get("agent_id")) or (
         "" if source.startswith(_MAIN_SOURCES) else source
@@ -112,7 +115,7 @@ def _call(attributes: Attributes, error: str | None) -> SessionEvent:
         model=as_name(attributes.get("model")),
         provider="anthropic",
         error=error,
-        warnings=(LIMITS,),
+        warnings=(LIMITS_WARNING,),
     )
     return event("call", attributes, attributes.get("request_id"), _thread(attributes), call=call)
 

@@ -7,7 +7,7 @@ import re
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Usage
-from rotscope_collector.dialects.cli_events import event, speech, tool_parts
+from rotscope_collector.dialects.cli_events import event, message_parts, tool_parts
 from rotscope_collector.dialects.facts import AgentScope, Fact, ModelCall, SessionEvent
 from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.messages.shell_results import codex_result
@@ -16,13 +16,13 @@ from rotscope_collector.messages.values import as_count, as_flag, as_name, as_te
 from rotscope_collector.telemetry.records import Attributes, LogRecord, Span
 
 PREFIX = "codex."
-LIMITS = (
+LIMITS_WARNING = (
     "Codex's telemetry gives tokens and tool calls, but not what the agent says between them. Set "
     "log_user_prompt and log_agent_responses under [otel] in config.toml for prompts and final "
     "answers, or analyze the session's rollout file under ~/.codex/sessions."
 )
 # What Codex works with unless it is told otherwise. Its logs do not say, and the models take more.
-_WINDOW, _HAS_WINDOW = 258_400, re.compile(r"gpt-[56]")
+_DEFAULT_WINDOW, _DEFAULT_WINDOW_MODELS = 258_400, re.compile(r"gpt-[56]")
 _SERVICES = ("codex_cli_rs", "codex_exec", "codex-app-server", "codex_app_server")
 
 
@@ -33,7 +33,7 @@ def read_log(log: LogRecord, name: str, parser: Parser) -> Fact | None:
     error = as_name(attributes.get("error.message"))
     match name.removeprefix(PREFIX):
         case "user_prompt":
-            parts = speech("user", attributes.get("prompt"), attributes.get("prompt_length"))
+            parts = message_parts("user", attributes.get("prompt"), attributes.get("prompt_length"))
             return event("prompt", attributes, parts=parts)
         case "api_request" | "websocket_request":
             status = as_count(attributes.get("http.response.status_code")) or 0
@@ -46,14 +46,14 @@ def read_log(log: LogRecord, name: str, parser: Parser) -> Fact | None:
             return _call(attributes, error)
         case "agent_response":
             text = first(attributes, "response", "text", "message")
-            return event("reply", attributes, parts=speech("assistant", text, None))
-        case "tool_result" if not _repeats_its_steps(attributes):
+            return event("reply", attributes, parts=message_parts("assistant", text, None))
+        case "tool_result" if not _is_wrapper_script(attributes):
             return _tool(attributes)
     return None
 
 
 def read_span(span: Span, parser: Parser) -> Fact | None:
-    """Its spans describe the calls of its logs again."""
+    """An empty scope for any span of Codex's, since they only repeat the calls in its logs."""
     return AgentScope() if span.resource.get("service.name") in _SERVICES else None
 
 
@@ -68,16 +68,16 @@ def _call(attributes: Attributes, error: str | None) -> SessionEvent:
         usage=Usage(window, output, read, written, tier=tier) if window else Usage(),
         model=model,
         provider="openai",
-        window_limit=_WINDOW
-        if (window or 0) <= _WINDOW and _HAS_WINDOW.match(model or "")
+        window_limit=_DEFAULT_WINDOW
+        if (window or 0) <= _DEFAULT_WINDOW and _DEFAULT_WINDOW_MODELS.match(model or "")
         else None,
         error=error,
-        warnings=(LIMITS,),
+        warnings=(LIMITS_WARNING,),
     )
     return event("call", attributes, call=call)
 
 
-def _repeats_its_steps(attributes: Attributes) -> bool:
+def _is_wrapper_script(attributes: Attributes) -> bool:
     """Whether it is a script that only called tools, each of which has an event of its own."""
     is_script = attributes.get("tool_name") == "exec"
     completed = as_text(attributes.get("output")).startswith("Script completed")

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part, Usage
-from rotscope_collector.dialects.cli_events import event, speech, tokens_in, tool_parts
+from rotscope_collector.dialects.cli_events import event, message_parts, tokens_in, tool_parts
 from rotscope_collector.dialects.facts import (
     ANY_THREAD,
     Fact,
@@ -27,7 +27,7 @@ from rotscope_collector.messages.values import as_count, as_dict, as_name, as_te
 from rotscope_collector.telemetry.records import Attributes, LogRecord
 
 PREFIX = "gemini_cli."
-LIMITS = (
+LIMITS_WARNING = (
     "Gemini CLI's telemetry gives tokens, tool calls and failures, but not always the text. Set "
     "GEMINI_TELEMETRY_LOG_PROMPTS=true and GEMINI_TELEMETRY_TRACES_ENABLED=true for more, or "
     "analyze the session's chat file under ~/.gemini/tmp."
@@ -40,16 +40,16 @@ def read_log(log: LogRecord, name: str, parser: Parser) -> Fact | None:
     role = as_text(attributes.get("role"))
     thread = "" if role == "main" else role
     if name == genai.DETAILS_EVENT and _is_from_the_cli(log):  # the same call again, in full
-        told = genai.read_call(_with_true_roles(log), parser)
+        call = genai.read_call(_with_true_roles(log), parser)
         if "gen_ai.usage.input_tokens" in attributes:
-            return event("reply", attributes, parts=tuple(map(_as_in_history, told.output)))
-        request = ModelCall(_plain(told.window), told.tools, model=told.model)
+            return event("reply", attributes, parts=tuple(map(_normalized_part, call.output)))
+        request = ModelCall(_normalized_window(call.window), call.tools, model=call.model)
         return event("request", attributes, thread=ANY_THREAD, call=request)
     if not name.startswith(PREFIX):
         return None
     match name.removeprefix(PREFIX):
         case "user_prompt":
-            parts = speech("user", attributes.get("prompt"), attributes.get("prompt_length"))
+            parts = message_parts("user", attributes.get("prompt"), attributes.get("prompt_length"))
             return event("prompt", attributes, parts=parts)
         case "api_request":
             request = read_request(attributes.get("request_text"), parser)
@@ -57,7 +57,7 @@ def read_log(log: LogRecord, name: str, parser: Parser) -> Fact | None:
                 "request",
                 attributes,
                 thread=thread,
-                call=ModelCall(_plain(request.window), request.tools),
+                call=ModelCall(_normalized_window(request.window), request.tools),
             )
         case "api_response":
             return _call(attributes, thread, None, parser)
@@ -70,7 +70,7 @@ def read_log(log: LogRecord, name: str, parser: Parser) -> Fact | None:
                 None,
                 attributes.get("function_args"),
                 as_name(first(attributes, "error.message", "error")),
-                False if _exited_badly(attributes) else attributes.get("success"),
+                False if _command_failed(attributes) else attributes.get("success"),
                 tokens_in(attributes.get("content_length")),
             )
             return event("tool", attributes, parts=parts)
@@ -85,7 +85,7 @@ def _is_from_the_cli(log: LogRecord) -> bool:
 
 
 def _with_true_roles(log: LogRecord) -> LogRecord:
-    """The model's messages are sent as the system's."""
+    """The log with the role `assistant` on the model's messages, which are sent as `system`."""
     repaired = {
         key: _SYSTEM_ROLE.sub('"role":"assistant"', as_text(log.attributes[key]))
         for key in ("gen_ai.input.messages", "gen_ai.output.messages")
@@ -94,13 +94,13 @@ def _with_true_roles(log: LogRecord) -> LogRecord:
     return replace(log, attributes=log.attributes | repaired)
 
 
-def _plain(window: RecordedWindow) -> RecordedWindow:
-    return replace(window, messages=tuple(map(_as_in_history, window.messages)))
+def _normalized_window(window: RecordedWindow) -> RecordedWindow:
+    return replace(window, messages=tuple(map(_normalized_part, window.messages)))
 
 
 @lru_cache(maxsize=4096)  # every call repeats the history, and should share its parts
-def _as_in_history(part: Part) -> Part:
-    """A call's id may have its tool's name before it, and a result may still be in its JSON."""
+def _normalized_part(part: Part) -> Part:
+    """The part without a tool's name before its call id, or JSON around its result."""
     if not part.call_id:
         return part
     part = replace(part, call_id=part.call_id.rpartition("__")[2])
@@ -111,7 +111,7 @@ def _as_in_history(part: Part) -> Part:
     return gemini_result(part)
 
 
-def _exited_badly(attributes: Attributes) -> bool:
+def _command_failed(attributes: Attributes) -> bool:
     metadata = as_dict(decode(attributes.get("metadata"))[0])
     return bool(metadata.get("exitCode") or metadata.get("isError"))
 
@@ -127,7 +127,7 @@ def _call(attributes: Attributes, thread: str, error: str | None, parser: Parser
         model=as_name(first(attributes, "model", "model_name")),
         provider="google",
         error=error,
-        warnings=(LIMITS,),
+        warnings=(LIMITS_WARNING,),
     )
     return event("call", attributes, thread=thread, call=call)
 
@@ -140,5 +140,5 @@ def _reply(response: Any, parser: Parser) -> Parts:
         return tuple(text_parts(response, "assistant"))
     parts = [part for chunk in chunks for part in read_response(chunk, parser).output]
     text = "".join(part.text for part in parts if part.category == "assistant")
-    calls = (_as_in_history(part) for part in parts if part.category == "tool_calls")
+    calls = (_normalized_part(part) for part in parts if part.category == "tool_calls")
     return (*text_parts(text, "assistant"), *calls)

@@ -32,9 +32,9 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
     if operation == "execute_tool" or (operation is None and "gen_ai.tool.name" in attributes):
         return _tool(span)
     if operation == "retrieval":
-        return _found(attributes.get("gen_ai.retrieval.documents"), "retrieved")
+        return _retrieval(attributes.get("gen_ai.retrieval.documents"), "retrieved")
     if operation == "search_memory":
-        return _found(attributes.get("gen_ai.memory.records"), "memory")
+        return _retrieval(attributes.get("gen_ai.memory.records"), "memory")
     if operation in INFERENCE or (operation is None and _looks_like_inference(attributes)):
         return read_call(span, parser)
     if operation in ("invoke_agent", "invoke_workflow"):
@@ -59,7 +59,7 @@ def read_call(record: Record, parser: Parser) -> ModelCall:
     for event in events:
         if event.name == DETAILS_EVENT:
             content = event.attributes | content
-    given, spoken = content.get("gen_ai.input.messages"), content.get("gen_ai.output.messages")
+    given, reply = content.get("gen_ai.input.messages"), content.get("gen_ai.output.messages")
     instructions = content.get("gen_ai.system_instructions")
     if given is None and isinstance(record, Span):
         window, output, cut = genai_events.read_span(record, parser)
@@ -69,11 +69,11 @@ def read_call(record: Record, parser: Parser) -> ModelCall:
     if system := parser.system(instructions):
         others = tuple(part for part in window.system if part not in system)
         window = replace(window, system=system + others)
-    cut = cut or is_cut(spoken) or is_cut(instructions)
-    output = output if spoken is None else parser.output(spoken)
+    cut = cut or is_cut(reply) or is_cut(instructions)
+    output = output if reply is None else parser.output(reply)
     return model_call(
         record,
-        _switch(record.scope),
+        _content_switch(record.scope),
         window=window,
         output=output,
         tools=parser.tools(content.get("gen_ai.tool.definitions")),
@@ -90,7 +90,7 @@ def _looks_like_inference(attributes: Attributes) -> bool:
     return named and any(key in attributes for key in evidence)
 
 
-def _switch(scope: str) -> str:
+def _content_switch(scope: str) -> str:
     known = (switch for word, switch in advice.SCOPE_SWITCHES.items() if word in scope)
     return next(known, advice.GENAI_SWITCH)
 
@@ -117,7 +117,7 @@ def _or_else(value: Any, other: Any) -> Any:
     return other if value is None else value
 
 
-def _found(listed: Any, category: Category) -> Retrieval:
+def _retrieval(listed: Any, category: Category) -> Retrieval:
     documents = dicts(decode(listed)[0])
     return Retrieval(
         tuple(

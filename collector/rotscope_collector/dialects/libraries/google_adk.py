@@ -11,7 +11,7 @@ from rotscope_collector.dialects.parsing import Parser
 from rotscope_collector.dialects.payloads import read_exchange
 from rotscope_collector.telemetry.records import Span
 
-SWITCH = "Set ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true."
+CONTENT_SWITCH = "Set ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true."
 PREFIX = "gcp.vertex.agent."
 
 
@@ -23,13 +23,13 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
     if name == MERGED_TOOLS:
         return AgentScope()
     if name or f"{PREFIX}tool_call_args" in attributes:
-        result = _recorded(attributes.get(f"{PREFIX}tool_response"))
+        result = _none_if_empty(attributes.get(f"{PREFIX}tool_response"))
         arguments = None if result is None else attributes.get(f"{PREFIX}tool_call_args")
         return tool_run(span, name, attributes.get("gen_ai.tool.call.id"), arguments, result)
     request, response = attributes[f"{PREFIX}llm_request"], attributes.get(f"{PREFIX}llm_response")
-    exchange = read_exchange(_recorded(request), _recorded(response), parser)
-    return best_of([exchange, model_call(span, SWITCH)])
+    exchange = read_exchange(_none_if_empty(request), _none_if_empty(response), parser)
+    return best_of([exchange, model_call(span, CONTENT_SWITCH)])
 
 
-def _recorded(value: Any) -> Any:
+def _none_if_empty(value: Any) -> Any:
     return None if value == "{}" else value

@@ -27,7 +27,7 @@ from rotscope_collector.messages.values import (
 )
 from rotscope_collector.telemetry.records import Span
 
-SWITCH = "Set HAYSTACK_CONTENT_TRACING_ENABLED=true before Haystack is imported."
+CONTENT_SWITCH = "Set HAYSTACK_CONTENT_TRACING_ENABLED=true before Haystack is imported."
 _STEP = "haystack.agent.step."
 
 
@@ -41,28 +41,30 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
     if span.name == f"{_STEP}tool":
         return tool_run(span, attributes.get("haystack.tool.name"), None, given, result)
     if span.name == f"{_STEP}llm" or component.endswith("Generator"):
-        told = _exchange(as_dict(decode(given)[0]), as_dict(decode(result)[0]), parser)
-        return best_of([told, model_call(span, SWITCH)])
+        call = _exchange(as_dict(decode(given)[0]), as_dict(decode(result)[0]), parser)
+        return best_of([call, model_call(span, CONTENT_SWITCH)])
     if component.endswith("Retriever"):
         return retrieval(as_dict(decode(result)[0]).get("documents"))
     return AgentScope()
 
 
 def _exchange(given: Json, result: Json, parser: Parser) -> ModelCall:
-    """A chat generator takes messages. A plain one takes a prompt, and lists its `meta` apart."""
+    """The call of a chat generator (messages) or a plain one (a prompt, with `meta` apart)."""
     replies = as_list(result.get("replies"))[:1]
     meta = first(as_dict(replies[0]), "meta", "_meta") if replies else None
-    about = as_dict(meta) or next(iter(dicts(result.get("meta"))), {})
+    details = as_dict(meta) or next(iter(dicts(result.get("meta"))), {})
     messages = as_list(given.get("messages")) or [given.get("prompt")]
     parts = [
-        p for message in messages for p in parser.once((_STEP, as_text(message)), _message, message)
+        p
+        for message in messages
+        for p in parser.cached((_STEP, as_text(message)), _message, message)
     ]
     return ModelCall(
         RecordedWindow.of(parts) if parts else UNSEEN,
         tools=tuple(part for tool in dicts(given.get("tools")) for part in _definition(tool)),
         output=tuple(part for reply in replies for part in _message(reply, output=True)),
-        usage=parse_usage(about.get("usage")),
-        model=as_name(about.get("model")),
+        usage=parse_usage(details.get("usage")),
+        model=as_name(details.get("model")),
     )
 
 
@@ -91,6 +93,6 @@ def _block(block: Json) -> Json:
 
 
 def _definition(tool: Json) -> list[Part]:
-    """Only what the model is sent."""
+    """A tool's definition, with only the fields that the model is sent."""
     data = as_dict(tool.get("data")) or tool
     return parse_tools({key: data.get(key) for key in ("name", "description", "parameters")})

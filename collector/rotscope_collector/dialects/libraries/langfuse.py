@@ -18,7 +18,9 @@ from rotscope_collector.messages.values import (
 )
 from rotscope_collector.telemetry.records import Span
 
-SWITCH = "Set LANGFUSE_OBSERVE_DECORATOR_IO_CAPTURE_ENABLED=true, and mask no inputs or outputs."
+CONTENT_SWITCH = (
+    "Set LANGFUSE_OBSERVE_DECORATOR_IO_CAPTURE_ENABLED=true, and mask no inputs or outputs."
+)
 PREFIX = "langfuse.observation."
 
 
@@ -43,7 +45,7 @@ def _call(span: Span, exchange: ModelCall) -> ModelCall:
     details = as_dict(decode(span.attributes.get(f"{PREFIX}usage_details"))[0])
     cost = as_dollars(as_dict(decode(span.attributes.get(f"{PREFIX}cost_details"))[0]).get("total"))
     usage = replace(_usage(details), cost_usd=cost)
-    call = best_of([exchange, ModelCall(usage=usage), model_call(span, SWITCH)])
+    call = best_of([exchange, ModelCall(usage=usage), model_call(span, CONTENT_SWITCH)])
     window = call.window
     listed = tuple(part for part in window.messages if part.category == "tool_definitions")
     if not listed:

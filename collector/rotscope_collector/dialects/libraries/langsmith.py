@@ -9,7 +9,7 @@ from rotscope_collector.dialects.payloads import read_exchange
 from rotscope_collector.messages.values import as_dict, first
 from rotscope_collector.telemetry.records import Span
 
-SWITCH = "Unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS."
+CONTENT_SWITCH = "Unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS."
 
 
 def read_span(span: Span, parser: Parser) -> Fact | None:
@@ -22,7 +22,9 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
             return None
         case "llm":
             tools = ModelCall(tools=parser.tools(attributes.get("gen_ai.tool.definitions")))
-            return best_of([read_exchange(given, result, parser), tools, model_call(span, SWITCH)])
+            return best_of(
+                [read_exchange(given, result, parser), tools, model_call(span, CONTENT_SWITCH)]
+            )
         case "tool":
             output = as_dict(decode(result)[0]).get("output", result)
             message = as_dict(as_dict(output).get("kwargs", output))

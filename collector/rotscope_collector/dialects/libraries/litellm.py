@@ -13,14 +13,14 @@ from rotscope_collector.dialects.payloads import read_exchange
 from rotscope_collector.dialects.python_repr import literal
 from rotscope_collector.telemetry.records import Span
 
-SWITCH = "Set litellm.turn_off_message_logging = False."
-OVERWRITTEN = (
+CONTENT_SWITCH = "Set litellm.turn_off_message_logging = False."
+OVERWRITTEN_WARNING = (
     "LiteLLM wrote each call over the caller's span, so the calls were read from its raw request "
     "spans. Set USE_OTEL_LITELLM_REQUEST_SPAN=true."
 )
-_REQUEST = ("messages", "input", "contents", "system", "instructions", "tools")
-_RESPONSE = ("id", "model", "role", "content", "choices", "candidates", "output", "usage")
-_AS_TEXT = ("id", "model", "role", "previous_response_id")
+_REQUEST_KEYS = ("messages", "input", "contents", "system", "instructions", "tools")
+_RESPONSE_KEYS = ("id", "model", "role", "content", "choices", "candidates", "output", "usage")
+_TEXT_KEYS = ("id", "model", "role", "previous_response_id")
 
 
 def read_span(span: Span, parser: Parser) -> Fact | None:
@@ -35,31 +35,33 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
     own_span = span.name == "litellm_request" or "litellm" in span.scope
     # Calls are left out of the output messages, and listed without their ids. On the caller's
     # span, such keys may be left over from an earlier call.
-    calling = own_span or "tool" in str(attributes.get("gen_ai.response.finish_reasons"))
-    named = any(part.category == "tool_calls" for part in call.output)
-    listed = openllmetry.completions(lists, parser) if calling and not named else ()
+    may_call_tools = own_span or "tool" in str(attributes.get("gen_ai.response.finish_reasons"))
+    has_calls = any(part.category == "tool_calls" for part in call.output)
+    listed = openllmetry.completions(lists, parser) if may_call_tools and not has_calls else ()
     return replace(
         call,
         output=call.output + tuple(part for part in listed if part not in call.output),
         tools=call.tools or openllmetry.definitions(lists, parser),
         unreliable_ids=True,
-        content_switch=SWITCH,
-        warnings=call.warnings + (() if own_span else (OVERWRITTEN,)),
+        content_switch=CONTENT_SWITCH,
+        warnings=call.warnings + (() if own_span else (OVERWRITTEN_WARNING,)),
     )
 
 
 def _raw_call(span: Span, parser: Parser) -> ModelCall:
-    """Its keys are `llm.<provider>.<field of the request or the response>`."""
+    """The call in a raw span, whose keys are `llm.<provider>.<request or response field>`."""
     keys = [key.split(".") for key in span.attributes if key.startswith("llm.")]
     raw = {key[2]: span.attributes[".".join(key)] for key in keys if len(key) == 3}
     values = {
-        name: value if name in _AS_TEXT else literal(value)
+        name: value if name in _TEXT_KEYS else literal(value)
         for name, value in raw.items()
-        if name in (*_REQUEST, *_RESPONSE, *_AS_TEXT, "usageMetadata")
+        if name in (*_REQUEST_KEYS, *_RESPONSE_KEYS, *_TEXT_KEYS, "usageMetadata")
     }
     if isinstance(raw.get("system"), str) and raw["system"][:1] != "[":
         values["system"] = raw["system"]
-    request = {name: values[name] for name in _REQUEST if values.get(name)}
-    response = {name: value for name, value in values.items() if value and name not in _REQUEST}
-    call = model_call(span, SWITCH, provider=keys[0][1] if keys else None)
+    request = {name: values[name] for name in _REQUEST_KEYS if values.get(name)}
+    response = {
+        name: value for name, value in values.items() if value and name not in _REQUEST_KEYS
+    }
+    call = model_call(span, CONTENT_SWITCH, provider=keys[0][1] if keys else None)
     return best_of([call, read_exchange(request, response, parser)])

@@ -14,7 +14,9 @@ from rotscope_collector.messages.usage import counts_in, from_counts
 from rotscope_collector.messages.values import as_dict, as_name
 from rotscope_collector.telemetry.records import Span
 
-SWITCH = "Remove the span processors that mask inputs and outputs from mlflow.tracing.configure()."
+CONTENT_SWITCH = (
+    "Remove the span processors that mask inputs and outputs from mlflow.tracing.configure()."
+)
 
 
 def read_span(span: Span, parser: Parser) -> Fact | None:
@@ -38,13 +40,13 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
 def _call(span: Span, exchange: ModelCall, parser: Parser) -> ModelCall:
     # It borrows Anthropic's names for the cache, but counts the cache inside the input.
     counts = counts_in(as_dict(_value(span, "chat.tokenUsage")))
-    told = ModelCall(
+    from_attributes = ModelCall(
         tools=parser.tools(span.attributes.get("mlflow.chat.tools")),
         usage=from_counts(counts, cache_apart=False, total_has_thoughts=False),
         model=as_name(_value(span, "llm.model")),
         provider=as_name(_value(span, "llm.provider")),
     )
-    call = best_of([exchange, told, model_call(span, SWITCH)])
+    call = best_of([exchange, from_attributes, model_call(span, CONTENT_SWITCH)])
     # The provider's own counts say more than MLflow's summary of them.
     return replace(call, usage=exchange.usage) if exchange.usage.input_tokens else call
 

@@ -26,7 +26,9 @@ from rotscope_collector.messages import parse_message, parse_tools
 from rotscope_collector.messages.values import Json, as_dict, as_name, as_text, dig, first
 from rotscope_collector.telemetry.records import Span
 
-SWITCH = "Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other HIDE variables."
+CONTENT_SWITCH = (
+    "Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other HIDE variables."
+)
 INPUT = "llm.input_messages"
 
 
@@ -54,10 +56,10 @@ def _call(span: Span, parser: Parser) -> ModelCall:
     output = flattened.parts(lists.get("llm.output_messages", {}), _reply, parser)
     request = attributes.get("input.value")
     if cut := is_cut(request):
-        window = _with_cuts(window, len(as_text(request)))
+        window = _hide_cut_results(window, len(as_text(request)))
     call = model_call(
         span,
-        SWITCH,
+        CONTENT_SWITCH,
         window=window,
         tools=flattened.joined(tools),
         output=flattened.joined(output),
@@ -65,13 +67,13 @@ def _call(span: Span, parser: Parser) -> ModelCall:
     )
     response = read_response(attributes.get("output.value"), parser)
     # Over the limit, the indexed output may have lost any of its keys.
-    records = [response, call] if span.dropped_attributes else [call, response]
+    versions = [response, call] if span.dropped_attributes else [call, response]
     if call.window.lost != "nothing":
         if not smolagents.is_unreadable(request):
-            records.append(read_request(request, parser))
-        records.append(genai.read_call(span, parser))
+            versions.append(read_request(request, parser))
+        versions.append(genai.read_call(span, parser))
     settings = _settings(attributes.get("llm.invocation_parameters"))
-    best = best_of(records)
+    best = best_of(versions)
     return replace(
         best,
         window=best.window if has_text(best.window.messages) else call.window,
@@ -83,8 +85,8 @@ def _call(span: Span, parser: Parser) -> ModelCall:
     )
 
 
-def _with_cuts(window: RecordedWindow, limit: int) -> RecordedWindow:
-    """A result as long as the raw request was cut by the same limit."""
+def _hide_cut_results(window: RecordedWindow, limit: int) -> RecordedWindow:
+    """The window, with results of exactly `limit` characters hidden: the limit cut them too."""
     messages = (
         replace(p, hidden=True) if len(p.text) == limit and p.category == "tool_results" else p
         for p in window.messages

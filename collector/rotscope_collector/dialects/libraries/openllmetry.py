@@ -11,7 +11,7 @@ from rotscope_collector.messages import parse_message, parse_tools
 from rotscope_collector.messages.values import Json, as_dict, as_list, dicts, first
 from rotscope_collector.telemetry.records import Span
 
-SWITCH = "Set TRACELOOP_TRACE_CONTENT=true."
+CONTENT_SWITCH = "Set TRACELOOP_TRACE_CONTENT=true."
 PROMPT, COMPLETION = "gen_ai.prompt", "gen_ai.completion"
 
 
@@ -47,7 +47,7 @@ def _call(span: Span, parser: Parser) -> ModelCall:
     cut = any(has_round_length(part.text) for part in window.messages[-4:])
     return model_call(
         span,
-        SWITCH,
+        CONTENT_SWITCH,
         window=window,
         tools=definitions(lists, parser),
         output=completions(lists, parser),

@@ -13,7 +13,7 @@ from rotscope_collector.messages import parse_usage
 from rotscope_collector.messages.values import as_count, as_list, as_text, dig, first
 from rotscope_collector.telemetry.records import Attributes, Span
 
-SWITCH = "Leave recordInputs and recordOutputs on in experimental_telemetry."
+CONTENT_SWITCH = "Leave recordInputs and recordOutputs on in experimental_telemetry."
 
 
 def read_span(span: Span, parser: Parser) -> Fact | None:
@@ -44,7 +44,7 @@ def _call(span: Span, parser: Parser) -> ModelCall:
     window = parser.window(messages)
     call = model_call(
         span,
-        SWITCH,
+        CONTENT_SWITCH,
         window=window,
         tools=parser.tools(attributes.get("ai.prompt.tools")),
         output=parser.message({"role": "assistant", "content": reply}),
@@ -55,7 +55,7 @@ def _call(span: Span, parser: Parser) -> ModelCall:
 
 
 def _usage(attributes: Attributes, counted: Usage) -> Usage:
-    """Version 5 leaves Anthropic's cache out of the input, but keeps the provider's own counts."""
+    """The usage, with the provider's own counts: version 5's input omits Anthropic's cache."""
     metadata = decode(attributes.get("ai.response.providerMetadata"))[0]
     raw = parse_usage(dig(metadata, "anthropic", "usage"))
     cached = as_count(dig(metadata, "openai", "cachedPromptTokens"))

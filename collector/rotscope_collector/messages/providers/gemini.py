@@ -33,7 +33,7 @@ def parse_block(block: Json, role: Category) -> list[Part] | None:
 
 
 def _result(reply: Json) -> list[Part]:
-    """By the API's convention, a response holds its text under `output`, or under `error`."""
+    """The parts of a function response, whose text is by convention under `output` or `error`."""
     response = reply.get("response")
     fields = as_dict(response)
     only = first(fields, "output", "error", "result") if len(fields) == 1 else None

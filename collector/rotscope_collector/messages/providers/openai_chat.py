@@ -24,14 +24,14 @@ def parse_block(block: Json, role: Category) -> list[Part] | None:
 
 def with_fields(message: Json, content: list[Part]) -> list[Part]:
     """Add what an assistant message keeps beside its content: reasoning, refusal and calls."""
-    held = {part.category for part in content}
+    categories = {part.category for part in content}
     reasoning = first(message, "reasoning_content", "reasoning", "thinking")
     parts = []
-    if reasoning and isinstance(reasoning, str) and "reasoning" not in held:
+    if reasoning and isinstance(reasoning, str) and "reasoning" not in categories:
         parts.append(reasoning_part(reasoning))
     parts += content
     parts += text_parts(message.get("refusal") or None, "assistant")
-    if "tool_calls" not in held:  # some clients list a call both as a block and as a field
+    if "tool_calls" not in categories:  # some clients list a call both as a block and as a field
         calls = dicts(first(message, "tool_calls", "toolCalls"))
         parts += map(_call, calls or dicts([message.get("function_call") or None]))
     return parts

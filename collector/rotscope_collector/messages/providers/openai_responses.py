@@ -45,7 +45,7 @@ def parse_block(block: Json, role: Category) -> list[Part] | None:
 
 
 def _hosted_result(call: Json) -> list[Part]:
-    """A tool that the provider runs has its result in the item that calls it."""
+    """The result of a tool that the provider ran, which is in the item that calls it."""
     result = first(call, "output", "outputs", "results", "error")
     if result is None:
         return []

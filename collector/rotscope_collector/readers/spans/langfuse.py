@@ -74,7 +74,7 @@ def _text(value: Any) -> str:
 
 
 def _decoded(value: Any) -> Any:
-    """Some values are encoded as a JSON string once more than they need be."""
+    """The value without the extra layer of JSON string encoding that some have."""
     if isinstance(value, str) and value.startswith('"'):
         with contextlib.suppress(ValueError):
             return json.loads(value)

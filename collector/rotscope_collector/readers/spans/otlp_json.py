@@ -41,5 +41,5 @@ def reading_of(requests: list[Request], warnings: list[str]) -> Reading:
 
 
 def _unwrapped(value: Json) -> Json:
-    """The newer APIs of Tempo and Jaeger put the request under a key."""
+    """The request, which the newer APIs of Tempo and Jaeger put under a key."""
     return value if signal_of(value) else as_dict(first(value, "trace", "result")) or value

@@ -28,7 +28,7 @@ def read(data: bytes) -> Reading | None:
     if data.startswith(_FIRST_FIELD):
         if request := _request(data):
             return reading_of([request], [])
-        if request := _request(_whole_fields(data, _RECORD_DEPTH)):
+        if request := _request(_complete_part(data, _RECORD_DEPTH)):
             return reading_of([request], [CUT_SHORT])
     # No record reaches 144 MiB, so the first byte of a length is below any that starts a text.
     if data[0] < 9 and data.startswith((_FIRST_FIELD, ZSTD_MAGIC, b'{"'), _LENGTH_BYTES):
@@ -37,13 +37,13 @@ def read(data: bytes) -> Reading | None:
 
 
 def _read_prefixed(data: bytes) -> Reading | None:
-    requests, skipped, room = [], [], MAX_BYTES
-    for number, record in enumerate(_prefixed(data), 1):
+    requests, skipped, bytes_left = [], [], MAX_BYTES
+    for number, record in enumerate(_length_prefixed_records(data), 1):
         try:
-            body = unzip(record, [], room) if record.startswith(ZSTD_MAGIC) else record
+            body = unzip(record, [], bytes_left) if record.startswith(ZSTD_MAGIC) else record
         except DamagedFile:
             body = b""
-        room -= len(body)
+        bytes_left -= len(body)
         if request := _json_request(body) if body.startswith(b"{") else _request(body):
             requests.append(request)
         else:
@@ -52,7 +52,7 @@ def _read_prefixed(data: bytes) -> Reading | None:
     return reading_of(requests, [warning] if skipped else []) if requests else None
 
 
-def _prefixed(data: bytes) -> Iterator[bytes]:
+def _length_prefixed_records(data: bytes) -> Iterator[bytes]:
     position = 0
     while length := int.from_bytes(data[position : position + _LENGTH_BYTES]):
         position += _LENGTH_BYTES + length
@@ -69,7 +69,10 @@ def _json_request(body: bytes) -> Request | None:
 
 
 def _request(body: bytes) -> Request | None:
-    """Protobuf does not say what it holds, and the bytes of one signal may parse as the other."""
+    """The body as a traces or a logs request, whichever is plausible; else None.
+
+    Protobuf does not say what it holds, and the bytes of one signal may parse as the other.
+    """
     for signal in ("traces", "logs"):
         try:
             request = request_from_protobuf(body, signal)
@@ -88,20 +91,20 @@ def _is_plausible(request: Request) -> bool:
     return any(log.time_unix_nano or log.observed_time_unix_nano for log in logs)
 
 
-def _whole_fields(data: bytes, depth: int) -> bytes:
+def _complete_part(data: bytes, depth: int) -> bytes:
     """A message that was cut short, up to its last whole record. All its fields have lengths."""
     position = 0
     while data[position : position + 1] in (b"\n", b"\x12", b"\x1a"):
-        length, start = _varint(data, position + 1)
+        length, start = _read_varint(data, position + 1)
         if start + length > len(data):
-            inner = _whole_fields(data[start:], depth - 1) if depth else b""
+            inner = _complete_part(data[start:], depth - 1) if depth else b""
             closed = data[position : position + 1] + _as_varint(len(inner)) + inner
             return data[:position] + (closed if inner else b"")
         position = start + length
     return data[:position]
 
 
-def _varint(data: bytes, position: int) -> tuple[int, int]:
+def _read_varint(data: bytes, position: int) -> tuple[int, int]:
     """Its value and the position after it; a value past the end if it is cut."""
     value = 0
     for count, byte in enumerate(data[position : position + 5]):

@@ -12,7 +12,7 @@ from rotscope_collector.telemetry.records import Span, SpanEvent
 
 _COLUMN = "attributes."
 # Phoenix decodes these, and OpenInference sends them as JSON.
-_WHOLE = ("metadata", "json_schema", "invocation_parameters", "arguments", "parameters", ".value")
+_AS_JSON = ("metadata", "json_schema", "invocation_parameters", "arguments", "parameters", ".value")
 
 
 def recognises(value: Json) -> bool:
@@ -58,7 +58,7 @@ def _span(row: Json) -> Span:
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     """The attributes as they were sent. A column that a row lacks holds null or NaN."""
     prefix = f"{key}." if key else ""
-    if isinstance(value, dict | list) and key.endswith(_WHOLE):
+    if isinstance(value, dict | list) and key.endswith(_AS_JSON):
         yield key, as_text(value)
     elif isinstance(value, dict):
         for name, item in value.items():

@@ -16,7 +16,11 @@ from rotscope_collector.messages.parts import (
     reasoning_part,
     result_parts,
 )
-from rotscope_collector.messages.text_actions import is_observation, lift_actions, read_answer
+from rotscope_collector.messages.text_actions import (
+    extract_text_calls,
+    is_observation,
+    parse_observation,
+)
 from rotscope_collector.messages.values import (
     Json,
     as_count,
@@ -53,32 +57,35 @@ def read(document: Document) -> Reading:
     return Reading(with_unique_ids(run for t in trajectories for run in _runs(t, document.name)))
 
 
-def _runs(trajectory: Json, name: str, **lineage: Any) -> Iterator[Run]:
+def _runs(trajectory: Json, name: str, **parent_fields: Any) -> Iterator[Run]:
     """The trajectory's run, then those of the sub-agents inside it."""
-    replay = _TrajectoryReader(trajectory)
-    recorder, agent = replay.recorder, as_dict(trajectory.get("agent"))
+    reader = _TrajectoryReader(trajectory)
+    recorder, agent = reader.recorder, as_dict(trajectory.get("agent"))
     session = as_name(trajectory.get("session_id"))
     own_id = run_id(
         "atif", session, as_name(trajectory.get("trajectory_id")), recorder.id_from_first_turn(name)
     )
     steps = dicts(trajectory.get("steps"))
-    strangers = [number for number, step in enumerate(steps, 1) if not _role(step)]
+    unknown_roles = [number for number, step in enumerate(steps, 1) if not _role(step)]
     if recorder.turns:
         yield recorder.build(
             own_id,
             conversation_id=session,
             agent=as_name(agent.get("name")),
             agent_version=as_name(agent.get("version")),
-            warnings=(*unknown_role_warnings("step", strangers), *recorder.unexplained_drops()),
-            **lineage,
+            warnings=(
+                *unknown_role_warnings("step", unknown_roles),
+                *recorder.shrinkage_warnings(),
+            ),
+            **parent_fields,
         )
     children = [
-        (replay.spawned_at.get(as_name(first(child, "trajectory_id", "session_id"))), child)
+        (reader.spawned_at.get(as_name(first(child, "trajectory_id", "session_id"))), child)
         for child in dicts(trajectory.get("subagent_trajectories"))
     ]
     children += (
         (turn, {"session_id": session, "agent": agent, "steps": chain})
-        for turn, chain in replay.sidechains.items()
+        for turn, chain in reader.sidechains.items()
     )
     for turn, child in children:
         yield from _runs(child, name, kind="subagent", parent_id=own_id, parent_turn=turn or None)
@@ -87,55 +94,57 @@ def _runs(trajectory: Json, name: str, **lineage: Any) -> Iterator[Run]:
 class _TrajectoryReader:
     def __init__(self, trajectory: Json) -> None:
         self.recorder = Recorder()
-        self.spawned_at: dict[str | None, int] = {}
+        self.spawned_at: dict[str | None, int] = {}  # the turn that started each sub-agent
         self.sidechains: dict[int, list[Json]] = {}  # by the turn that they follow
         self._model = as_name(dig(trajectory, "agent", "model_name"))
-        self._waiting = parse_tools(dig(trajectory, "agent", "tool_definitions"))
+        self._pending_input = parse_tools(dig(trajectory, "agent", "tool_definitions"))
         self._awaits_summary = False
-        for steps in _grouped(dicts(trajectory.get("steps"))):
+        for steps in _group_by_call(dicts(trajectory.get("steps"))):
             if as_flag(dig(steps[0], "extra", "is_sidechain")):
                 chain = self.sidechains.setdefault(len(self.recorder.turns), [])
                 chain += (
                     s | {"extra": as_dict(s.get("extra")) | {"is_sidechain": False}} for s in steps
                 )
             elif _role(steps[0]) == "assistant":
-                self._agent(steps)
+                self._read_reply(steps)
             else:
-                self._input(steps[0])
-        self.recorder.add(self._waiting)
+                self._read_input(steps[0])
+        self.recorder.add(self._pending_input)
 
-    def _agent(self, steps: list[Json]) -> None:
+    def _read_reply(self, steps: list[Json]) -> None:
         reply = list(dict.fromkeys(part for step in steps for part in _output(step)))
         results = [part for step in steps for part in _results(step)]
         if results and not any(part.category == "tool_calls" for part in reply):
             text = "\n".join(part.text for part in results)
-            reply = lift_actions(reply, len(self.recorder.turns) + 1)
+            reply = extract_text_calls(reply, len(self.recorder.turns) + 1)
             calls = [part for part in reply if part.category == "tool_calls"]
-            results = read_answer(text, calls) if calls else [Part("user", text, injected=True)]
+            results = (
+                parse_observation(text, calls) if calls else [Part("user", text, injected=True)]
+            )
         info = self._turn_info(steps[0])
         if not (reply or results or info.usage.input_tokens):
             return  # a converter's empty step
         if as_flag(steps[0].get("is_copied_context")):
-            self._waiting += [*reply, *results]  # history, and no new call
+            self._pending_input += [*reply, *results]  # history, and no new call
             return
-        self.recorder.add(self._waiting)
+        self.recorder.add(self._pending_input)
         turn = self.recorder.record_turn(reply, info)
-        self._waiting, self._awaits_summary = results, False
-        for result in (result for step in steps for result in _observed(step)):
+        self._pending_input, self._awaits_summary = results, False
+        for result in (result for step in steps for result in _observation_results(step)):
             for child in dicts(result.get("subagent_trajectory_ref")):
                 self.spawned_at[as_name(first(child, "trajectory_id", "session_id"))] = turn.number
 
-    def _input(self, step: Json) -> None:
-        observed = [flatten(result.get("content"))[0] for result in _observed(step)]
+    def _read_input(self, step: Json) -> None:
+        observed = [flatten(result.get("content"))[0] for result in _observation_results(step)]
         if management := as_dict(dig(step, "extra", "context_management")):
             summaries = [Part("summary", text) for text in observed if text]
             if management.get("boundary") == "replace":
                 self.recorder.compact(is_preamble)
-                self._waiting = kept_as_evidence(self._waiting)
+                self._pending_input = kept_as_evidence(self._pending_input)
                 self._awaits_summary = not summaries
             elif management.get("boundary") == "truncate":
                 self.recorder.mark_compaction()
-            self._waiting += summaries
+            self._pending_input += summaries
             return
         is_user = _role(step) == "user"
         parts = parse_content(step.get("message"), "user" if is_user else "system")
@@ -143,7 +152,10 @@ class _TrajectoryReader:
             parts, self._awaits_summary = [Part("summary", flatten(step.get("message"))[0])], False
         elif is_user and self.recorder.turns and parts and is_observation(parts[0].text):
             parts = as_injected(parts)
-        self._waiting += [*parts, *(Part("user", text, injected=True) for text in observed if text)]
+        self._pending_input += [
+            *parts,
+            *(Part("user", text, injected=True) for text in observed if text),
+        ]
 
     def _turn_info(self, step: Json) -> TurnInfo:
         metrics = as_dict(step.get("metrics"))
@@ -159,8 +171,11 @@ class _TrajectoryReader:
         )
 
 
-def _grouped(steps: list[Json]) -> list[list[Json]]:
-    """Converters split one call into a step with the metrics, then a step for each tool."""
+def _group_by_call(steps: list[Json]) -> list[list[Json]]:
+    """The steps, with those of one model call in one list.
+
+    Converters split a call into a step with the metrics, then a step for each tool.
+    """
     measured = any(step.get("metrics") for step in steps)
     groups: list[list[Json]] = []
     for step in steps:
@@ -197,13 +212,13 @@ def _output(step: Json) -> list[Part]:
     ]
 
 
-def _observed(step: Json) -> list[Json]:
+def _observation_results(step: Json) -> list[Json]:
     return dicts(dig(step, "observation", "results"))
 
 
 def _results(step: Json) -> list[Part]:
     parts = []
-    for result in _observed(step):
+    for result in _observation_results(step):
         extra = as_dict(step.get("extra")) | as_dict(result.get("extra"))
         content = result.get("content")
         if "tool_use_name" in extra and isinstance(content, str):

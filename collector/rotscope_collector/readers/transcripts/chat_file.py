@@ -23,7 +23,7 @@ _HISTORY_KEYS = (
     "trajectory",
 )
 _BODY_KEYS = frozenset({"content", "parts", "value", "tool_calls", "function_call"})
-_RESPONSE_FACTS = ("usage", "model", "service_tier", "created", "created_at")
+_RESPONSE_KEYS = ("usage", "model", "service_tier", "created", "created_at")
 
 
 def recognises(value: Json) -> bool:
@@ -31,21 +31,21 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    left_out: list[int] = []
-    found = list(_conversations(document, left_out))
+    skipped_lines: list[int] = []
+    found = list(_conversations(document, skipped_lines))
     runs = []
     for line, request, messages in found:
         chat = ChatRun(request, document.name, line if len(found) > 1 else 0)
         chat.extend(messages)
         runs.append(chat.run())
-    note = f"Skipped what is no message or conversation, at {numbered('line', left_out)}."
+    note = f"Skipped what is no message or conversation, at {numbered('line', skipped_lines)}."
     return Reading(
-        with_unique_ids(run for run in runs if run.turns), warnings=[note] if left_out else []
+        with_unique_ids(run for run in runs if run.turns), warnings=[note] if skipped_lines else []
     )
 
 
 def _conversations(
-    document: Document, left_out: list[int]
+    document: Document, skipped_lines: list[int]
 ) -> Iterator[tuple[int, Json, list[Json]]]:
     """Each conversation's line, request and messages."""
     loose: list[Json] = []
@@ -57,7 +57,7 @@ def _conversations(
         elif _is_message(value) or "call_id" in value or value.get("type") == "reasoning":
             loose.append(value)
         else:
-            left_out.append(line)
+            skipped_lines.append(line)
     if loose:
         yield 0, {}, loose
 
@@ -72,7 +72,7 @@ def _entries(document: Document) -> Iterator[tuple[int, Any]]:
 
 
 def _request(value: Json) -> Json:
-    """Logs and batch files keep the request under a key of its own."""
+    """The request: the value itself, or what a log or a batch file keeps under a key."""
     return as_dict(first(value, "request", "body")) or value
 
 
@@ -86,7 +86,7 @@ def _response(entry: Json) -> list[Json]:
     response = as_dict(entry.get("response")) or entry
     # The Responses API lists items, and Bedrock holds one message.
     if items := dicts(response.get("output")) or dicts([dig(response, "output", "message")]):
-        facts = {key: response[key] for key in _RESPONSE_FACTS if key in response}
+        facts = {key: response[key] for key in _RESPONSE_KEYS if key in response}
         return [facts | items[0], *items[1:]]
     return [response] if _is_message(response) else []
 

@@ -18,7 +18,7 @@ from rotscope_collector.readers.base import (
 )
 from rotscope_collector.readers.recorder import Recorder
 
-LIMITS = (
+LIMITS_WARNING = (
     "Cursor's transcripts hold no tool results and no token counts, so claims cannot be checked "
     "against results, and the sizes are those of the visible text."
 )
@@ -52,7 +52,7 @@ def read(document: Document) -> Reading:
         conversation_id=session,
         parent_id=run_id(_AGENT, parent) if parent else None,
         agent=_AGENT,
-        warnings=(LIMITS,),
+        warnings=(LIMITS_WARNING,),
     )
     types = (record.get("role") or record.get("type") for record in document.objects)
     return reading_of_agent_log(
@@ -61,7 +61,7 @@ def read(document: Document) -> Reading:
 
 
 def _prompt(text: str) -> list[Part]:
-    """What the user typed is in a tag, among what the editor attached."""
+    """The parts of a prompt: what the editor attached, then what the user typed in its tag."""
     before, tag, rest = text.partition("<user_query>")
     if not tag:
         return text_parts(text, "user")

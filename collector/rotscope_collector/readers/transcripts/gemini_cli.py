@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Part, Run, TurnInfo, Usage
 from rotscope_collector.messages import parse_content
-from rotscope_collector.messages.attributes import workspace
+from rotscope_collector.messages.attributes import workspace_attributes
 from rotscope_collector.messages.parts import call_part
 from rotscope_collector.messages.shell_results import gemini_result
 from rotscope_collector.messages.values import (
@@ -45,7 +45,7 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    """Files that were joined end to end hold several chats."""
+    """A run for each chat: files that were joined end to end hold several."""
     chats: dict[str | None, Lines] = {}
     session = None
     for line, record in document.numbered_objects():
@@ -53,7 +53,7 @@ def read(document: Document) -> Reading:
         chats.setdefault(session, []).append((line, record))
     runs = []
     for session, records in chats.items():
-        recorder = _Chat(records).recorder
+        recorder = _ChatReader(records).recorder
         if not recorder.turns:
             continue
         is_child = records[0][1].get("kind") == "subagent"
@@ -65,15 +65,15 @@ def read(document: Document) -> Reading:
             conversation_id=session,
             parent_id=run_id(_AGENT, folder) if is_child and folder not in ("", "chats") else None,
             agent=_AGENT,
-            warnings=tuple(recorder.unexplained_drops()),
+            warnings=tuple(recorder.shrinkage_warnings()),
         )
-        runs.append(replace(run, attributes=workspace(_folder(run))))
-    inner = (message for record in document.objects for message in _listed(record) or ())
+        runs.append(replace(run, attributes=workspace_attributes(_folder(run))))
+    inner = (message for record in document.objects for message in _whole_history(record) or ())
     types = (record.get("type") or _operation(record) for record in (*document.objects, *inner))
     return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN))
 
 
-def _listed(record: Json) -> list[Json] | None:
+def _whole_history(record: Json) -> list[Json] | None:
     """The whole history, if the record holds it."""
     messages = dig(record.get("$set", record), "messages")
     return dicts(messages) if isinstance(messages, list) else None
@@ -83,71 +83,71 @@ def _operation(record: Json) -> str | None:
     return next((key for key in record if key.startswith("$")), None)
 
 
-class _Chat:
+class _ChatReader:
     def __init__(self, records: Lines) -> None:
         self.recorder = Recorder()
         self._history: list[tuple[str | None, list[Part], int]] = []  # id, parts, turn or 0
         self._turn_of: dict[str | None, int] = {}
         self._messages: dict[str | None, Json] = {}
-        self._answered: set[str | None] = set()
-        self._waiting: list[Part] = []  # the end of the history, which no call has seen yet
+        self._answered_call_ids: set[str | None] = set()
+        self._pending_input: list[Part] = []  # the end of the history, which no call has seen yet
         # A message is written again as it gains its tokens and results: the last copy is whole.
         latest = {as_name(record.get("id")): record for _, record in records}
-        self._counts_calls = any(record.get("tokens") for record in latest.values())
+        self._has_usage = any(record.get("tokens") for record in latest.values())
         for line, record in records:
             key = as_name(record.get("id"))
             if "$rewindTo" in record:
                 self._rewind(as_name(record["$rewindTo"]))
             elif "$patch" in record:
-                self._replace(self._patched(as_dict(record["$patch"])), line)
-            elif (messages := _listed(record)) is not None:
-                self._replace(messages, line if len(records) > 1 else None)
+                self._replace_history(self._patched_history(as_dict(record["$patch"])), line)
+            elif (messages := _whole_history(record)) is not None:
+                self._replace_history(messages, line if len(records) > 1 else None)
             elif "type" in record and key not in self._turn_of:
                 self._append(latest[key] if key else record, f"line {line}")
-        self.recorder.add(self._waiting)
+        self.recorder.add(self._pending_input)
 
     def _append(self, message: Json, locator: str) -> None:
         output, inputs = self._parse(message)
         turn = 0
-        if self._is_made_up(message):
+        if self._is_synthetic_reply(message):
             inputs = output + inputs
             output = []
         elif message.get("type") == "gemini":
-            self.recorder.add(self._waiting)
-            self._waiting = []
+            self.recorder.add(self._pending_input)
+            self._pending_input = []
             turn = self.recorder.record_turn(output, _turn_info(message, locator)).number
-        self._waiting += inputs
-        self._remember(message, output + inputs, turn)
+        self._pending_input += inputs
+        self._add_to_history(message, output + inputs, turn)
 
-    def _is_made_up(self, message: Json) -> bool:
+    def _is_synthetic_reply(self, message: Json) -> bool:
         """Whether it is the reply that the program puts after a summary, which no model wrote."""
         is_bare = not any(message.get(key) for key in ("tokens", "model", "toolCalls"))
-        return message.get("type") == "gemini" and is_bare and self._counts_calls
+        return message.get("type") == "gemini" and is_bare and self._has_usage
 
-    def _patched(self, patch: Json) -> list[Json]:
+    def _patched_history(self, patch: Json) -> list[Json]:
         """The history with some messages changed, some removed, and some moved to the end."""
-        held = {key: self._messages[key] for key, _, _ in self._history if key}
+        messages = {key: self._messages[key] for key, _, _ in self._history if key}
         for update in (patch, *dicts(patch.get("updates"))):
-            if (key := as_name(update.get("id"))) in held:
-                held[key] = _updated(held[key], update)
+            if (key := as_name(update.get("id"))) in messages:
+                messages[key] = _updated(messages[key], update)
         for key in map(as_name, as_list(patch.get("removeIds"))):
-            held.pop(key or "", None)
+            messages.pop(key or "", None)
         for key in map(as_name, as_list(patch.get("orderIds"))):
-            if key in held:
-                held[key] = held.pop(key)
-        return list(held.values())
+            if key in messages:
+                messages[key] = messages.pop(key)
+        return list(messages.values())
 
-    def _replace(self, messages: list[Json], line: int | None) -> None:
-        """A whole new history: the first, or the old one with results masked or summarised."""
+    def _replace_history(self, messages: list[Json], line: int | None) -> None:
+        """Set the whole history: the first, or the old one with results masked or summarised."""
         old = [part for _, parts, _ in self._history for part in parts]
-        self._history, self._answered = [], set()
-        fresh = len(messages)
-        while old and fresh and self._is_news(messages[fresh - 1]):
-            fresh -= 1
+        self._history, self._answered_call_ids = [], set()
+        first_new = len(messages)
+        while old and first_new and self._is_new_call(messages[first_new - 1]):
+            first_new -= 1
         if old:
-            for message in messages[:fresh]:
+            for message in messages[:first_new]:
                 output, inputs = self._parse(message)
-                self._remember(
+                self._add_to_history(
                     message, output + inputs, self._turn_of.get(as_name(message.get("id")), 0)
                 )
         if (window := self._window()) != old:
@@ -155,13 +155,13 @@ class _Chat:
                 part.text for part in window
             }:
                 self.recorder.mark_compaction()
-            self._waiting = self.recorder.sync_except_new_tail(window)
+            self._pending_input = self.recorder.sync_except_new_tail(window)
         for number, message in enumerate(messages, 1):
-            if not old or number > fresh:
+            if not old or number > first_new:
                 self._append(message, f"line {line}" if line else f"message {number}")
 
-    def _is_news(self, message: Json) -> bool:
-        """A call that the log has not shown. A summary's made-up reply has no tokens."""
+    def _is_new_call(self, message: Json) -> bool:
+        """True for a call that the log has not shown. A synthetic reply has no tokens."""
         return as_name(message.get("id")) not in self._turn_of and bool(message.get("tokens"))
 
     def _rewind(self, key: str | None) -> None:
@@ -169,9 +169,9 @@ class _Chat:
         if key in keys:
             del self._history[keys.index(key) :]
             self.recorder.rewind(max((turn for _, _, turn in self._history), default=0))
-            self._waiting = self.recorder.sync_except_new_tail(self._window())
+            self._pending_input = self.recorder.sync_except_new_tail(self._window())
 
-    def _remember(self, message: Json, parts: list[Part], turn: int) -> None:
+    def _add_to_history(self, message: Json, parts: list[Part], turn: int) -> None:
         key = as_name(message.get("id"))
         self._history.append((key, parts, turn))
         if key:
@@ -184,7 +184,7 @@ class _Chat:
         """What the model wrote, and what it was given next. Other types are for the screen."""
         if message.get("type") == "user":
             parts = list(map(gemini_result, _user_parts(message.get("content"))))
-            return [], [part for part in parts if part.call_id not in self._answered]
+            return [], [part for part in parts if part.call_id not in self._answered_call_ids]
         if message.get("type") != "gemini":
             return [], []
         calls = dicts(message.get("toolCalls"))
@@ -192,7 +192,7 @@ class _Chat:
         if not any(part.category == "tool_calls" for part in output):
             output += (call_part(c.get("name"), c.get("args"), c.get("id")) for c in calls)
         results = [part for call in calls for part in _results(call)]
-        self._answered.update(part.call_id for part in results if part.call_id)
+        self._answered_call_ids.update(part.call_id for part in results if part.call_id)
         return output, results
 
 
@@ -203,7 +203,7 @@ def _updated(message: Json, update: Json) -> Json:
 
 
 def _user_parts(content: object) -> list[Part]:
-    """The files that a prompt names with @ follow it in the same message."""
+    """The parts of a user message. Files named with @ follow the prompt, as retrieved text."""
     parts = parse_content(content, "user")
     for index, part in enumerate(parts):
         typed, marker, rest = part.text.partition(_FILES_FOLLOW)
@@ -214,7 +214,7 @@ def _user_parts(content: object) -> list[Part]:
 
 
 def _thoughts(message: Json) -> list[Part]:
-    """They are shown to the user, and not sent back to the model."""
+    """The thoughts as a part of no size: the user sees them, but they are not sent back."""
     thoughts = dicts(message.get("thoughts"))
     lines = (f"{as_text(t.get('subject'))}: {as_text(t.get('description'))}" for t in thoughts)
     return [Part("reasoning", "\n".join(lines), tokens=0)] if thoughts else []
@@ -246,6 +246,6 @@ def _turn_info(message: Json, locator: str) -> TurnInfo:
 
 
 def _folder(run: Run) -> str | None:
-    """Only the program's opening note to the model names it."""
+    """The working folder, which only the program's opening note to the model names."""
     notes = (b.part.text for turn in run.turns[:1] for _, b in turn.added if b.part.injected)
     return next((found[1] for found in map(_FOLDER.search, notes) if found), None)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Part, Run, TurnInfo
 from rotscope_collector.messages import parse_usage
-from rotscope_collector.messages.attributes import workspace
+from rotscope_collector.messages.attributes import workspace_attributes
 from rotscope_collector.messages.parts import (
     as_injected,
     call_part,
@@ -39,7 +39,7 @@ from rotscope_collector.readers.base import (
 from rotscope_collector.readers.recorder import Recorder, side_run
 
 _AGENT = "opencode"
-_KNOWN = frozenset(
+_KNOWN_TYPES = frozenset(
     {
         *("user", "assistant"),
         *("text", "reasoning", "tool", "file", "step-start", "step-finish"),
@@ -60,45 +60,45 @@ def read(document: Document) -> Reading:
     types = [part.get("type") for message in messages for part in dicts(message.get("parts"))]
     types += (dig(message, "info", "role") for message in messages)
     runs = (run for export in exports for run in _SessionReader(export).runs(document.name))
-    return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN))
+    return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN_TYPES))
 
 
 class _SessionReader:
     def __init__(self, export: Json) -> None:
-        self._about = as_dict(export.get("info"))
+        self._session = as_dict(export.get("info"))
         self._recorder = Recorder()
         self._summaries: list[tuple[TurnInfo, list[Part]]] = []
         self._pruned_at: dict[str | None, float] = {}  # when a call's result was cleared
-        self._first_blocks: dict[str | None, int] = {}  # by message
+        self._first_block_ids: dict[str | None, int] = {}  # by message
         self._kept_from: str | None = None  # the first message that the next summary leaves
         for number, message in enumerate(dicts(export["messages"]), 1):
-            about, parts = as_dict(message.get("info")), dicts(message.get("parts"))
+            meta, parts = as_dict(message.get("info")), dicts(message.get("parts"))
             window = self._recorder.window
-            self._first_blocks[as_name(about.get("id"))] = max(
+            self._first_block_ids[as_name(meta.get("id"))] = max(
                 (b.id + 1 for b in window[-1:]), default=0
             )
-            if about.get("role") != "assistant":
-                self._prompt(parts)
+            if meta.get("role") != "assistant":
+                self._read_prompt(parts)
                 continue
-            for step in _steps(parts):
-                self._step(step, about, f"message {number}")
+            for call_parts in _split_by_call(parts):
+                self._read_call(call_parts, meta, f"message {number}")
 
     def runs(self, name: str) -> Iterator[Run]:
-        session, parent = (as_name(self._about.get(key)) for key in ("id", "parentID"))
+        session, parent = (as_name(self._session.get(key)) for key in ("id", "parentID"))
         run = self._recorder.build(
             run_id(_AGENT, session or self._recorder.id_from_first_turn(name)),
             kind="subagent" if parent else "main",
             conversation_id=session,
             parent_id=run_id(_AGENT, parent) if parent else None,
             agent=_AGENT,
-            agent_version=as_name(self._about.get("version")),
-            attributes=workspace(self._about.get("directory")),
-            warnings=tuple(self._recorder.unexplained_drops()),
+            agent_version=as_name(self._session.get("version")),
+            attributes=workspace_attributes(self._session.get("directory")),
+            warnings=tuple(self._recorder.shrinkage_warnings()),
         )
         yield run
         yield from (side_run(run, *summary) for summary in self._summaries)
 
-    def _prompt(self, parts: list[Json]) -> None:
+    def _read_prompt(self, parts: list[Json]) -> None:
         for part in parts:
             if part.get("type") == "text" and not part.get("ignored"):
                 said = text_parts(part.get("text"), "user")
@@ -108,13 +108,13 @@ class _SessionReader:
             elif (mime := as_text(part.get("mime"))).startswith(("image/", "application/pdf")):
                 self._recorder.add([media_part("file", mime)])  # a text file follows as text
 
-    def _step(self, parts: list[Json], about: Json, locator: str) -> None:
-        recorder, info = self._recorder, _turn_info(about, parts[-1] if parts else {}, locator)
+    def _read_call(self, parts: list[Json], meta: Json, locator: str) -> None:
+        recorder, info = self._recorder, _turn_info(meta, parts[-1] if parts else {}, locator)
         output = [each for part in parts for each in _output(part)]
-        if about.get("summary") is True:
-            self._summarise(info, output)
+        if meta.get("summary") is True:
+            self._read_summary(info, output)
             return
-        if not (info.usage.input_tokens or info.error or about.get("finish")):
+        if not (info.usage.input_tokens or info.error or meta.get("finish")):
             recorder.add(output)  # still being written, or stopped by the user
             return
         if due := {id for id, time in self._pruned_at.items() if time <= (info.started_at or 0)}:
@@ -134,16 +134,16 @@ class _SessionReader:
             if time := as_time(dig(state, "time", "compacted")):
                 self._pruned_at[call.call_id] = time
 
-    def _summarise(self, info: TurnInfo, output: list[Part]) -> None:
+    def _read_summary(self, info: TurnInfo, output: list[Part]) -> None:
         self._summaries.append((info, output))
         text = "\n".join(part.text for part in output if part.category == "assistant")
         if text and not info.error:
-            start = self._first_blocks.get(self._kept_from or "")
+            start = self._first_block_ids.get(self._kept_from or "")
             self._recorder.compact(lambda block: start is not None and block.id >= start)
             self._recorder.add([Part("summary", text)])
 
 
-def _steps(parts: list[Json]) -> list[list[Json]]:
+def _split_by_call(parts: list[Json]) -> list[list[Json]]:
     """The parts of each call. Older versions put a whole tool loop in one message."""
     ends = [at + 1 for at, part in enumerate(parts) if part.get("type") == "step-finish"]
     if len(ends) < 2:
@@ -151,15 +151,15 @@ def _steps(parts: list[Json]) -> list[list[Json]]:
     return [parts[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def _turn_info(about: Json, last_part: Json, locator: str) -> TurnInfo:
-    counted = last_part if "tokens" in last_part else about
-    error = as_dict(about.get("error"))
+def _turn_info(meta: Json, last_part: Json, locator: str) -> TurnInfo:
+    counted = last_part if "tokens" in last_part else meta
+    error = as_dict(meta.get("error"))
     failed = error and error.get("name") != "MessageAbortedError"
-    created = dig(about, "time", "created")
+    created = dig(meta, "time", "created")
     return TurnInfo(
         replace(parse_usage(counted.get("tokens")), cost_usd=as_dollars(counted.get("cost"))),
-        as_name(about.get("modelID")),
-        as_name(about.get("providerID")),
+        as_name(meta.get("modelID")),
+        as_name(meta.get("providerID")),
         as_time(created),
         error=as_name(dig(error, "data", "message") or error.get("name")) if failed else None,
         locator=locator,

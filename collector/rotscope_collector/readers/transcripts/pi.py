@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Part, Run, TurnInfo
 from rotscope_collector.messages import parse_content, parse_usage
-from rotscope_collector.messages.attributes import workspace
+from rotscope_collector.messages.attributes import workspace_attributes
 from rotscope_collector.messages.parts import as_injected, call_part, result_parts
 from rotscope_collector.messages.values import (
     Json,
@@ -29,7 +29,7 @@ from rotscope_collector.readers.base import (
 from rotscope_collector.readers.entry_tree import TreeEntry, replay
 
 _AGENT = "pi"
-_KNOWN = frozenset(
+_KNOWN_TYPES = frozenset(
     {
         *("session", "message", "compaction", "branch_summary", "custom_message"),
         *("model_change", "thinking_level_change", "custom", "label", "session_info"),
@@ -46,7 +46,7 @@ def recognises(value: Json) -> bool:
 def read(document: Document) -> Reading:
     types = (record.get("type") for record in document.objects)
     runs = (_run(lines, document.name) for lines in document.split(_is_header))
-    return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN))
+    return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN_TYPES))
 
 
 def _is_header(record: Json) -> bool:
@@ -62,7 +62,7 @@ def _run(lines: Lines, name: str) -> Run:
         entry = TreeEntry(
             None if is_root else by_id.get(as_name(record.get("parentId")) or "", last)
         )
-        _fill(entry, record, line)
+        _fill_entry(entry, record, line)
         if entry.compacts:
             index = as_count(record.get("firstKeptEntryIndex"))
             numbered = entries[index] if index is not None and index < len(entries) else None
@@ -78,13 +78,13 @@ def _run(lines: Lines, name: str) -> Run:
         run_id(_AGENT, session or recorder.id_from_first_turn(name)),
         conversation_id=session,
         agent=_AGENT,
-        attributes=workspace(header.get("cwd")),
+        attributes=workspace_attributes(header.get("cwd")),
         forked_from=run_id(_AGENT, origin.rpartition("_")[2]) if origin else None,
-        warnings=tuple(recorder.unexplained_drops()),
+        warnings=tuple(recorder.shrinkage_warnings()),
     )
 
 
-def _fill(entry: TreeEntry, record: Json, line: int) -> None:
+def _fill_entry(entry: TreeEntry, record: Json, line: int) -> None:
     message = as_dict(record.get("message")) or record
     match message.get("role") or record.get("type"):
         case "user":
@@ -115,7 +115,7 @@ def _output(block: Json) -> list[Part]:
 
 
 def _turn_info(message: Json, line: int, has_output: bool) -> TurnInfo | None:
-    """None for a call that the user stopped before the provider had counted it."""
+    """The call's details; None if the user stopped it before it had any usage or output."""
     usage, reason = parse_usage(message.get("usage")), message.get("stopReason")
     if reason == "aborted" and not (usage.input_tokens or has_output):
         return None

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import RunBuilder, run_id
 from rotscope_analyzers.model import Part, Run, TurnInfo
 from rotscope_collector.messages import parse_content, parse_messages, parse_usage
-from rotscope_collector.messages.attributes import workspace
+from rotscope_collector.messages.attributes import workspace_attributes
 from rotscope_collector.messages.parts import as_injected, text_parts
 from rotscope_collector.messages.shell_results import gemini_result
 from rotscope_collector.messages.values import (
@@ -33,7 +33,7 @@ from rotscope_collector.readers.entry_tree import TreeEntry, replay
 
 _AGENT = "qwen-code"
 _TYPES = ("user", "assistant", "tool_result", "system")
-_NOT_TYPED = ("notification", "cron")
+_INJECTED_SUBTYPES = ("notification", "cron")
 
 
 def recognises(value: Json) -> bool:
@@ -60,7 +60,7 @@ def _runs(session: str | None, agent: str | None, lines: Lines) -> Iterator[Run]
         parent = as_name(record.get("parentUuid"))
         fresh = TreeEntry(entries.get(parent, last) if parent else None)
         # The pieces of one message share its id.
-        _fill(
+        _fill_entry(
             entries.setdefault(as_name(record.get("uuid")) or f"line {line}", fresh), record, line
         )
     recorder, main_id = replay(entries.values()), run_id(_AGENT, session)
@@ -72,15 +72,15 @@ def _runs(session: str | None, agent: str | None, lines: Lines) -> Iterator[Run]
         parent_id=main_id if agent else None,
         agent=_AGENT,
         agent_version=as_name(lines[0][1].get("version")),
-        attributes=workspace(lines[0][1].get("cwd"), lines[0][1].get("gitBranch")),
+        attributes=workspace_attributes(lines[0][1].get("cwd"), lines[0][1].get("gitBranch")),
         forked_from=run_id(_AGENT, origin) if origin else None,
-        warnings=tuple(recorder.unexplained_drops()),
+        warnings=tuple(recorder.shrinkage_warnings()),
     )
     yield run
-    yield from _helpers(run, lines)
+    yield from _child_runs(run, lines)
 
 
-def _fill(entry: TreeEntry, record: Json, line: int) -> None:
+def _fill_entry(entry: TreeEntry, record: Json, line: int) -> None:
     content = dig(record, "message", "parts")
     match record.get("type"):
         case "assistant":
@@ -99,7 +99,7 @@ def _fill(entry: TreeEntry, record: Json, line: int) -> None:
             )
         case "user" | "tool_result":
             parts = list(map(gemini_result, parse_content(content, "user")))
-            by_person = record["type"] == "user" and record.get("subtype") not in _NOT_TYPED
+            by_person = record["type"] == "user" and record.get("subtype") not in _INJECTED_SUBTYPES
             entry.parts += parts if by_person else as_injected(parts)
         case "system" if history := parse_messages(
             dig(record, "systemPayload", "compressedHistory")
@@ -108,7 +108,7 @@ def _fill(entry: TreeEntry, record: Json, line: int) -> None:
             entry.compacts = True
 
 
-def _helpers(parent: Run, lines: Lines) -> Iterator[Run]:
+def _child_runs(parent: Run, lines: Lines) -> Iterator[Run]:
     """Sub-agents and summarisers, whose calls the file holds only as copies of their telemetry."""
     in_chat = {turn.info.usage.input_tokens for turn in parent.turns}
     builders: dict[str, RunBuilder] = defaultdict(RunBuilder)

@@ -14,7 +14,7 @@ from rotscope_collector.readers.transcripts.claude_code.tree import TranscriptCa
 
 # Real text has 2 to 5 characters a token. Far more means that the count was taken when the
 # stream began, which is likelier on a line that has no stop reason.
-_MOST_CHARACTERS_A_TOKEN = {True: 20, False: 8}
+_MAX_CHARS_PER_TOKEN = {True: 20, False: 8}  # by whether the reply has a stop reason
 _SMALL_WINDOW = 200_000  # what the program works with, unless it is given the model's million
 
 
@@ -23,9 +23,9 @@ def call_infos(tree: Tree) -> list[TurnInfo]:
     covered, by_model = tree.stated_costs
     for name, stated in by_model.items():
         model = name.removesuffix(LARGE_WINDOW_SUFFIX)
-        places = [at for at, info in enumerate(infos[:covered]) if info.model == model]
-        shares = _shares(as_dict(stated), [infos[at] for at in places]) if places else []
-        for at, cost in zip(places, shares, strict=False):
+        indexes = [at for at, info in enumerate(infos[:covered]) if info.model == model]
+        shares = _cost_shares(as_dict(stated), [infos[at] for at in indexes]) if indexes else []
+        for at, cost in zip(indexes, shares, strict=False):
             if not any(each.model for each in infos[at].usage.passes):  # those are stated apart
                 infos[at] = replace(infos[at], usage=replace(infos[at].usage, cost_usd=cost))
     if _has_small_window(tree, infos):
@@ -37,28 +37,28 @@ def _turn_info(call: TranscriptCall) -> TurnInfo:
     messages = [as_dict(record.get("message")) for record in call.records]
     usages = [parse_usage(message.get("usage")) for message in messages]
     usage = next((usage for usage in reversed(usages) if usage.input_tokens), Usage())
-    written = max(usage.output_tokens or 0 for usage in usages)
+    output_tokens = max(usage.output_tokens or 0 for usage in usages)
     finished = any(message.get("stop_reason") for message in messages)
     characters = sum(len(part.text) for part in call.output)
-    plausible = written * _MOST_CHARACTERS_A_TOKEN[finished] > characters
-    opening = call.records[0]
+    plausible = output_tokens * _MAX_CHARS_PER_TOKEN[finished] > characters
+    first_record = call.records[0]
     return TurnInfo(
         replace(
             usage,
-            output_tokens=written if plausible else None,
-            cost_usd=as_dollars(opening.get("costUSD")),
+            output_tokens=output_tokens if plausible else None,
+            cost_usd=as_dollars(first_record.get("costUSD")),
         ),
         as_name(messages[0].get("model")),
-        started_at=as_time(opening.get("timestamp")),
+        started_at=as_time(first_record.get("timestamp")),
         locator=f"line {call.line}",
-        other_model_name=as_name(opening.get("requestedModel")),
+        other_model_name=as_name(first_record.get("requestedModel")),
         message_id=as_name(messages[0].get("id")),
-        branch=as_name(opening.get("gitBranch")),
-        folder=as_name(opening.get("cwd")),
+        branch=as_name(first_record.get("gitBranch")),
+        folder=as_name(first_record.get("cwd")),
     )
 
 
-def _shares(stated: Json, calls: list[TurnInfo]) -> list[float]:
+def _cost_shares(stated: Json, calls: list[TurnInfo]) -> list[float]:
     """Each call's part of what the session says that a model cost; none if they do not fit in it.
 
     The sum also covers calls that are not in the file, such as those of sub-agents.
@@ -67,14 +67,14 @@ def _shares(stated: Json, calls: list[TurnInfo]) -> list[float]:
     if not cost or (rest.input_tokens or 0) < sum(c.usage.input_tokens or 0 for c in calls):
         return []
     rest = replace(rest, web_searches=as_count(stated.get("webSearchRequests")))
-    tariff, weights = ModelPricing(calls[0].model, None, {}), []
+    pricing, weights = ModelPricing(calls[0].model, None, {}), []
     for call in calls:
-        rates = tariff.rates(call.usage.input_tokens or 0, call.started_at, call.usage.tier)
+        rates = pricing.rates(call.usage.input_tokens or 0, call.started_at, call.usage.tier)
         own = (call.usage, *(p.usage for p in call.usage.passes if not p.model))
         for usage in own:
             rest = minus(rest, usage)
         weights.append(sum(map((rates or USUAL_RATES).cost, own)))
-    whole = sum(weights) + (tariff.rates(0, calls[0].started_at) or USUAL_RATES).cost(rest)
+    whole = sum(weights) + (pricing.rates(0, calls[0].started_at) or USUAL_RATES).cost(rest)
     return [cost * weight / whole for weight in weights] if whole else []
 
 

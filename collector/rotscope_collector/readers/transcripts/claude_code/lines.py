@@ -22,10 +22,10 @@ from rotscope_collector.messages.values import (
 
 _COMMAND = re.compile(r"<command-name>/?([^<]{1,200})</command-name>")
 _TYPED_COMMAND = re.compile(r"/[\w:-]+(?=\s|$)")
-_PLAN = "Implement the following plan:"
+_PLAN_OPENING = "Implement the following plan:"
 # Attachments that reach the model as a note, and the field that holds it. Only newer
 # versions store the wording around that field, and the text of the kinds that are not listed.
-_NOTES = {
+_NOTE_FIELDS = {
     "hook_additional_context": "content",
     "hook_blocking_error": "blockingError",
     "diagnostics": "files",
@@ -39,11 +39,11 @@ _NOTES = {
 
 
 def user_parts(line: Json, command: str | None) -> list[Part]:
-    """`command` is the slash command or skill that was invoked just before, if any."""
+    """The parts of a `user` line. `command` is the slash command or skill invoked just before."""
     content = dig(line, "message", "content")
     if as_flag(line.get("isCompactSummary")):
         return [Part("summary", flatten(content)[0])]
-    if not _is_framework(line):
+    if not _is_from_harness(line):
         return prompt_parts(content)
     parts = parse_content(content, "user")
     skill = next((part.name for part in parts if part.category == "skills"), None)
@@ -76,7 +76,7 @@ def queued_parts(content: object) -> list[Part]:
     return prompt_parts(content)
 
 
-def prefix_parts(line: Json) -> list[Part]:
+def preamble_parts(line: Json) -> list[Part]:
     """The tools and the system prompt of the calls that follow, if the line states them."""
     if shape := as_dict(line.get("shape")):
         texts = [as_text(block.get("text")) for block in dicts(shape.get("system"))]
@@ -95,7 +95,7 @@ def attachment_parts(line: Json) -> list[Part]:
     match kind:
         case "queued_command":
             parts = queued_parts(attachment.get("prompt"))
-            if attachment.get("commandMode", "prompt") != "prompt" or _is_framework(attachment):
+            if attachment.get("commandMode", "prompt") != "prompt" or _is_from_harness(attachment):
                 parts = as_injected(parts)
         case "skill_listing":
             parts = [Part("skills", as_text(content))]
@@ -117,7 +117,7 @@ def attachment_parts(line: Json) -> list[Part]:
             parts = [Part("system", _joined(attachment.get("addedBlocks")))]
         case _:
             rendered = (flatten(each.get("content"))[0] for each in dicts(line.get("rendered")))
-            note = "\n".join(rendered) or _joined(attachment.get(_NOTES.get(kind, "")))
+            note = "\n".join(rendered) or _joined(attachment.get(_NOTE_FIELDS.get(kind, "")))
             parts = [Part("user", note, kind, injected=True)]
     return [part for part in parts if part.text]
 
@@ -128,11 +128,11 @@ def invoked_command(parts: list[Part]) -> str | None:
 
 
 def is_plan(part: Part) -> bool:
-    """The agent's own plan, handed to it again once the user has approved it."""
-    return part.category == "user" and part.text.startswith(_PLAN)
+    """True for the agent's own plan, handed to it again once the user has approved it."""
+    return part.category == "user" and part.text.startswith(_PLAN_OPENING)
 
 
-def _is_framework(line: Json) -> bool:
+def _is_from_harness(line: Json) -> bool:
     return bool(as_flag(line.get("isMeta"))) or dig(line, "origin", "kind") not in (None, "human")
 
 

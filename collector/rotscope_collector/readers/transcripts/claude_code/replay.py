@@ -16,30 +16,32 @@ from rotscope_collector.readers.transcripts.claude_code.tree import Node, Tree
 def replay(tree: Tree) -> Recorder:
     recorder = Recorder()
     since_call: list[Node] = []
-    prefix: list[Part] = []
+    preamble: list[Part] = []
     infos = call_infos(tree)
     for node in tree.nodes:
         if node.call is None:
             since_call.append(node)
         elif node.call.number > len(recorder.turns):
             info = infos[node.call.number - 1]
-            _enter(_inputs(node, since_call, info, recorder), tree, recorder)
-            _put_first(node.call.prefix, prefix, recorder)
-            prefix = node.call.prefix
+            _add_to_window(_new_input_nodes(node, since_call, info, recorder), tree, recorder)
+            _replace_preamble(node.call.preamble, preamble, recorder)
+            preamble = node.call.preamble
             recorder.record_turn(node.call.output, info)
             since_call = []
-    _enter(since_call, tree, recorder)
+    _add_to_window(since_call, tree, recorder)
     return recorder
 
 
-def _put_first(prefix: list[Part], old: list[Part], recorder: Recorder) -> None:
+def _replace_preamble(preamble: list[Part], old: list[Part], recorder: Recorder) -> None:
     """Have the window start with the tools and the system prompt, in place of the old ones."""
-    if [block.part for block in recorder.window[: len(prefix)]] != prefix:
-        replaced = {*old, *prefix}
-        recorder.sync([*prefix, *(b.part for b in recorder.window if b.part not in replaced)])
+    if [block.part for block in recorder.window[: len(preamble)]] != preamble:
+        replaced = {*old, *preamble}
+        recorder.sync([*preamble, *(b.part for b in recorder.window if b.part not in replaced)])
 
 
-def _inputs(reply: Node, since_call: list[Node], info: TurnInfo, recorder: Recorder) -> list[Node]:
+def _new_input_nodes(
+    reply: Node, since_call: list[Node], info: TurnInfo, recorder: Recorder
+) -> list[Node]:
     """The lines that a call saw beyond the call that it continues, rewinding to that if need be."""
     chain, node = [], reply.parent
     while node and node.call is None:
@@ -51,7 +53,7 @@ def _inputs(reply: Node, since_call: list[Node], info: TurnInfo, recorder: Recor
         # The tree forks for parallel results too. Only a prompt off the path was taken back.
         on_path = set(chain)
         return [n for n in since_call if n in on_path or not _is_prompt(n)]
-    if previous is None and not recorder.shrinks(info):
+    if previous is None and not recorder.window_shrank(info):
         return since_call  # a broken chain, and no new start
     if previous is None and (plans := [p for n in chain for p in n.parts if is_plan(p)]):
         recorder.compact(lambda _: False)  # "clear context and implement the plan"
@@ -67,14 +69,14 @@ def _is_prompt(node: Node) -> bool:
     )
 
 
-def _enter(nodes: list[Node], tree: Tree, recorder: Recorder) -> None:
+def _add_to_window(nodes: list[Node], tree: Tree, recorder: Recorder) -> None:
     waiting: list[Part] = []
     for node in nodes:
         waiting += node.parts
         match node.record.get("subtype"):
             case "compact_boundary":
                 waiting = _compact(
-                    set(_preserved(node, tree)), tree.prefix_parts, waiting, recorder
+                    set(_preserved_parts(node, tree)), tree.preamble_parts, waiting, recorder
                 )
             case "microcompact_boundary":
                 ids = as_list(dig(node.record, "microcompactMetadata", "compactedToolIds"))
@@ -84,14 +86,17 @@ def _enter(nodes: list[Node], tree: Tree, recorder: Recorder) -> None:
 
 
 def _compact(
-    kept: set[Part], prefix: set[Part], waiting: list[Part], recorder: Recorder
+    kept: set[Part], preamble: set[Part], waiting: list[Part], recorder: Recorder
 ) -> list[Part]:
-    """A result gains its tool's name in the window, so parts are compared without names."""
-    recorder.compact(lambda b: b.part in prefix or replace(b.part, name=None) in kept)
+    """Compact the window to the preamble and `kept`; return what stays of the waiting parts.
+
+    A result gains its tool's name in the window, so parts are compared without names.
+    """
+    recorder.compact(lambda b: b.part in preamble or replace(b.part, name=None) in kept)
     return [p for part in waiting for p in ([part] if part in kept else kept_as_evidence([part]))]
 
 
-def _preserved(boundary: Node, tree: Tree) -> list[Part]:
+def _preserved_parts(boundary: Node, tree: Tree) -> list[Part]:
     """The parts of the messages that a compaction left as they were."""
     metadata = as_dict(boundary.record.get("compactMetadata"))
     nodes = [tree.find(uuid) for uuid in as_list(dig(metadata, "preservedMessages", "uuids"))]

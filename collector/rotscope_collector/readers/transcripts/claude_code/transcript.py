@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
-from rotscope_collector.messages.attributes import workspace
+from rotscope_collector.messages.attributes import workspace_attributes
 from rotscope_collector.messages.parts import as_injected
 from rotscope_collector.messages.values import Json, as_dict, as_flag, as_name, dig, first
 from rotscope_collector.readers.base import (
@@ -27,23 +27,23 @@ _AGENT = "claude-code"
 _SHARED_WITH_PARENT = ("sessionId", "version", "timestamp", "cwd", "gitBranch")
 _LINE_TYPES = ("user", "assistant", "system", "attachment", "progress")
 # Calls that the program makes for itself are filed like sub-agents, under such ids.
-_SIDE_CALLS = ("acompact", "aprompt_suggestion", "aside_question")
+_SIDE_CALL_PREFIXES = ("acompact", "aprompt_suggestion", "aside_question")
 # The other types of lines that are read, or that add nothing to the window.
-_BOOKKEEPING = frozenset(
+_OTHER_TYPES = frozenset(
     """queue-operation cost-state api-request-shape api-request api-request-blob api-request-route
     call-started tools-used atis-latch file-history-snapshot summary last-prompt ai-title
     custom-title tag mode permission-mode pr-link agent-name agent-color agent-setting frame-link
     started result relocated worktree-state bridge-session attribution-snapshot stream_event
     rate_limit_event""".split()  # noqa: SIM905
 )
-_SEEN_FROM_PARENT = (
+_READ_FROM_PARENT_WARNING = (
     "This sub-agent was read from its parent's file, which lacks its replies in words and its "
     "last call. Give its own file too, if there is one."
 )
 
 
 def recognises(value: Json) -> bool:
-    """Also the lines of `claude -p --output-format stream-json`, which have no tree."""
+    """True for a transcript's line, or one of `claude -p --output-format stream-json` (no tree)."""
     is_line = value.get("type") in _LINE_TYPES
     if is_line and ("parentUuid" in value or "isSidechain" in value):
         return True
@@ -53,22 +53,22 @@ def recognises(value: Json) -> bool:
 def read(document: Document) -> Reading:
     runs = []
     for session in _sessions(document):
-        threads = _threads(session)
+        threads = _lines_by_agent(session)
         main = _run(None, threads.pop(None, []))
         runs += [main] if main else []
         for agent, lines in threads.items():
             if run := _run(agent, lines):
-                runs.append(_child(run, main, lines) if main else run)
-        for agent, lines in _reported(session).items():
+                runs.append(_with_parent(run, main, lines) if main else run)
+        for agent, lines in _lines_from_progress(session).items():
             if agent not in threads and (run := _run(agent, lines)):
-                run = replace(run, warnings=(*run.warnings, _SEEN_FROM_PARENT))
-                runs.append(_child(run, main, lines) if main else run)
+                run = replace(run, warnings=(*run.warnings, _READ_FROM_PARENT_WARNING))
+                runs.append(_with_parent(run, main, lines) if main else run)
     types = (record.get("type") for record in document.objects)
-    return reading_of_agent_log(runs, unknown_type_warnings(types, _BOOKKEEPING.union(_LINE_TYPES)))
+    return reading_of_agent_log(runs, unknown_type_warnings(types, _OTHER_TYPES.union(_LINE_TYPES)))
 
 
 def _sessions(document: Document) -> Iterable[Lines]:
-    """Files may have been joined. A new session id whose parent line is known goes on with it."""
+    """The lines of each joined session. A new id whose parent line is known continues that one."""
     sessions: list[Lines] = [[]]
     by_id: dict[str, Lines] = {}
     by_uuid: dict[str | None, Lines] = {}
@@ -90,7 +90,7 @@ def _sessions(document: Document) -> Iterable[Lines]:
     return sessions
 
 
-def _threads(session: Lines) -> dict[str | None, Lines]:
+def _lines_by_agent(session: Lines) -> dict[str | None, Lines]:
     """The lines of each sub-agent by its id, and those of the main conversation under None."""
     threads: dict[str | None, Lines] = defaultdict(list)
     agent_of: dict[str | None, str] = {}
@@ -106,7 +106,7 @@ def _threads(session: Lines) -> dict[str | None, Lines]:
     return threads
 
 
-def _reported(session: Lines) -> dict[str, Lines]:
+def _lines_from_progress(session: Lines) -> dict[str, Lines]:
     """The lines of each sub-agent that older versions copy into the parent's progress lines."""
     threads: dict[str, Lines] = defaultdict(list)
     for line, record in session:
@@ -122,7 +122,7 @@ def _run(agent: str | None, lines: Lines) -> Run | None:
     tree = Tree(lines)
     if not tree.calls:
         return None
-    is_side = agent is not None and agent.startswith(_SIDE_CALLS)
+    is_side = agent is not None and agent.startswith(_SIDE_CALL_PREFIXES)
     if is_side:
         for node in tree.nodes:
             node.parts = as_injected(node.parts)
@@ -141,15 +141,15 @@ def _run(agent: str | None, lines: Lines) -> Run | None:
         parent_id=None if agent is None else session_run,
         agent=_AGENT,
         agent_version=as_name(opening.get("version")),
-        attributes=workspace(opening.get("cwd"), opening.get("gitBranch")),
+        attributes=workspace_attributes(opening.get("cwd"), opening.get("gitBranch")),
         missing_history=midway,
         forked_from=run_id(_AGENT, origin) if origin and origin != session and not agent else None,
-        warnings=(*([MISSING_HISTORY] if midway else []), *recorder.unexplained_drops()),
+        warnings=(*([MISSING_HISTORY] if midway else []), *recorder.shrinkage_warnings()),
     )
 
 
-def _child(run: Run, parent: Run, lines: Lines) -> Run:
-    """In a shared file, a sub-agent was started by the last call above its first line."""
+def _with_parent(run: Run, parent: Run, lines: Lines) -> Run:
+    """The sub-agent's run, as a child of the parent's last call above its first line."""
     start = lines[0][0]
     above = (t.number for t in parent.turns if int(t.info.locator.removeprefix("line ")) < start)
     return replace(run, parent_id=parent.id, parent_turn=max(above, default=None))

@@ -15,14 +15,14 @@ from rotscope_collector.readers.transcripts.claude_code import lines
 
 @dataclass(eq=False, slots=True)
 class TranscriptCall:
-    """A reply is written as one line per block, with results in between."""
+    """One model call. Its reply is written as one line per block, with results in between."""
 
     number: int
     line: int
     records: list[Json] = field(default_factory=list)
     output: list[Part] = field(default_factory=list)
     results: list[Node] = field(default_factory=list)
-    prefix: list[Part] = field(default_factory=list)  # its tools and system prompt
+    preamble: list[Part] = field(default_factory=list)  # its tools and system prompt
 
 
 @dataclass(eq=False, slots=True)
@@ -35,51 +35,54 @@ class Node:
 
 
 class Tree:
-    """`nodes` are in file order, and a parent always comes before its children."""
+    """The lines as `nodes`, in file order. A parent always comes before its children."""
 
     def __init__(self, records: Lines) -> None:
         self.nodes: list[Node] = []
         self.calls: list[TranscriptCall] = []
         self.starts_midway = False
-        self.prefix_parts: set[Part] = set()
+        self.preamble_parts: set[Part] = set()  # of every preamble in the file
         self.stated_costs: tuple[int, Json] = 0, {}  # after how many calls, and by model
         self._by_uuid: dict[str, Node] = {}
         self._by_message: dict[str, TranscriptCall] = {}
         self._callers: dict[str | None, tuple[TranscriptCall, Part]] = {}
         self._queue: dict[str, object] = {}
-        self._last: Node | None = None
-        self._prefix: list[Part] = []
-        self._shapes: dict[str | None, list[Part]] = {}
+        self._last_node: Node | None = None
+        self._preamble: list[Part] = []
+        self._preamble_by_shape: dict[str | None, list[Part]] = {}
         # Newer versions write queued text a second time, where it entered the window.
-        self._attached = Counter(
+        self._queued_attachments = Counter(
             flatten(dig(record, "attachment", "prompt"))[0]
             for _, record in records
             if dig(record, "attachment", "type") == "queued_command"
         )
         for line, record in records:
-            self._note_prefix(record)
+            self._update_preamble(record)
             if record.get("type") == "queue-operation":
-                self._queue_operation(record)
+                self._apply_queue_operation(record)
             elif record.get("type") == "cost-state" and not record.get("hasUnknownModelCost"):
                 self.stated_costs = len(self.calls), as_dict(record.get("modelUsage"))
             elif "uuid" in record or ("message" in record and "hash" not in record):
-                self._add(line, record)
+                self._add_node(line, record)
 
     def find(self, uuid: object) -> Node | None:
         return self._by_uuid.get(as_name(uuid) or "")
 
-    def _note_prefix(self, record: Json) -> None:
-        """A request names its shape, which holds all that a snapshot of the prompt does."""
-        parts, shape = lines.prefix_parts(record), as_name(record.get("shapeHash"))
-        self.prefix_parts.update(parts)
-        if parts and "shape" in record:
-            self._prefix = self._shapes[shape] = parts
-        elif shape in self._shapes and shape:
-            self._prefix = self._shapes[shape]
-        elif parts and not self._shapes:
-            self._prefix = parts
+    def _update_preamble(self, record: Json) -> None:
+        """Take the preamble from the request shape that a line gives or names, if there is one.
 
-    def _add(self, line: int, record: Json) -> None:
+        A shape holds all that a snapshot of the prompt does, so a snapshot counts only without one.
+        """
+        parts, shape = lines.preamble_parts(record), as_name(record.get("shapeHash"))
+        self.preamble_parts.update(parts)
+        if parts and "shape" in record:
+            self._preamble = self._preamble_by_shape[shape] = parts
+        elif shape in self._preamble_by_shape and shape:
+            self._preamble = self._preamble_by_shape[shape]
+        elif parts and not self._preamble_by_shape:
+            self._preamble = parts
+
+    def _add_node(self, line: int, record: Json) -> None:
         uuid = as_name(record.get("uuid"))
         if uuid in self._by_uuid:
             return  # a resume can write the history again
@@ -95,21 +98,21 @@ class Tree:
         if uuid:
             self._by_uuid[uuid] = node
         self.nodes.append(node)
-        self._last = node
+        self._last_node = node
 
     def _parent(self, record: Json) -> Node | None:
-        """A parent that is named but not in the file is taken to be the line before."""
+        """The line's parent; the line before, if the one that it names is not in the file."""
         uuid = as_name(first(record, "parentUuid", "logicalParentUuid"))
         if uuid is None and "parentUuid" in record and record.get("type") != "system":
             return None
-        self.starts_midway |= uuid is not None and self._last is None
-        return self._by_uuid.get(uuid or "", self._last)
+        self.starts_midway |= uuid is not None and self._last_node is None
+        return self._by_uuid.get(uuid or "", self._last_node)
 
     def _add_reply(self, line: int, node: Node) -> None:
         message = as_dict(node.record.get("message"))
         key = as_name(message.get("id") or node.record.get("requestId")) or f"line {line}"
         if key not in self._by_message:
-            self.calls.append(TranscriptCall(len(self.calls) + 1, line, prefix=self._prefix))
+            self.calls.append(TranscriptCall(len(self.calls) + 1, line, preamble=self._preamble))
             self._by_message[key] = self.calls[-1]
         node.call = call = self._by_message[key]
         node.command = None
@@ -134,8 +137,8 @@ class Tree:
         elif self._queue:
             self._queue.pop(flatten(dig(record, "message", "content"))[0], None)
 
-    def _queue_operation(self, record: Json) -> None:
-        """Text that is removed from the queue was given to the agent, and may be nowhere else."""
+    def _apply_queue_operation(self, record: Json) -> None:
+        """Update the queue. Removed text gets a node: the agent saw it, and no line may hold it."""
         text, _ = flatten(record.get("content"))
         match record.get("operation"):
             case "enqueue":
@@ -147,7 +150,9 @@ class Tree:
             case "remove" if self._queue:
                 text = text if text in self._queue else next(iter(self._queue))
                 content = self._queue.pop(text)
-                if self._attached[text]:
-                    self._attached[text] -= 1
+                if self._queued_attachments[text]:
+                    self._queued_attachments[text] -= 1
                 else:
-                    self.nodes.append(Node(record, self._last, parts=lines.queued_parts(content)))
+                    self.nodes.append(
+                        Node(record, self._last_node, parts=lines.queued_parts(content))
+                    )

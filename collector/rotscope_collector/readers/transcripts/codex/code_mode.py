@@ -23,9 +23,9 @@ from rotscope_collector.messages.values import (
 )
 from rotscope_collector.readers.transcripts.codex.scripts import literal_calls
 
-_HEADER = re.compile(r"Script (\w+)[^\n]*\n(?:Wall time[^\n]*\n)?(?:Output:\n*)?")
+_RESULT_HEADER = re.compile(r"Script (\w+)[^\n]*\n(?:Wall time[^\n]*\n)?(?:Output:\n*)?")
 _SHELL, _PATCH = "exec_command", "apply_patch"
-_OWN_OUTPUT = 400  # characters; with more than its steps printed, a script is a call as well
+_MAX_OWN_OUTPUT = 400  # characters beyond its calls' output; with more, a script is a call too
 
 
 @dataclass(slots=True)
@@ -37,68 +37,71 @@ class _ScriptCall:
 
 
 def is_script(call: Part, result: Part) -> bool:
-    return call.name in ("exec", "wait") and bool(_HEADER.match(result.text))
+    return call.name in ("exec", "wait") and bool(_RESULT_HEADER.match(result.text))
 
 
 def unwrap(script: Part, result: Part, output: Any, events: list[Json]) -> list[tuple[Part, Part]]:
     """Each call that the script made, with its result. `events` are the items that it completed."""
-    header = _HEADER.match(result.text)
+    header = _RESULT_HEADER.match(result.text)
     printed, crashed = result.text[header.end() if header else 0 :], bool(result.is_error)
-    steps = _steps(as_text(dig(from_json(script.text), "input")), events, crashed)
-    if not steps:
+    calls = _script_calls(as_text(dig(from_json(script.text), "input")), events, crashed)
+    if not calls:
         return [(script, result)]
-    untold = [step for step in steps if step.output is None]
+    without_output = [call for call in calls if call.output is None]
     pieces = [as_text(piece.get("text")) for piece in dicts(output)[1:]]
-    if len(untold) == 1 and (crashed or len(steps) == 1):
-        untold[0].output, untold[0].failed = printed, crashed or None
-    elif len(pieces) == len(steps) == len(untold):
-        for step, piece in zip(steps, pieces, strict=True):
-            step.output = piece
+    if len(without_output) == 1 and (crashed or len(calls) == 1):
+        without_output[0].output, without_output[0].failed = printed, crashed or None
+    elif len(pieces) == len(calls) == len(without_output):
+        for call, piece in zip(calls, pieces, strict=True):
+            call.output = piece
     rest, pairs = printed, []
-    for number, step in enumerate(steps):
+    for number, call in enumerate(calls):
         call_id = f"{script.call_id}-{number}"
-        text = step.output or ""
+        text = call.output or ""
         forms = (text, text.strip(), to_json(text)[1:-1])
         seen = next((form for form in forms if form in rest), None)
         rest = rest.replace(seen or "", "", 1)
-        answer = Part("tool_results", text, step.tool, call_id, step.failed)
-        if step.output is None:
+        answer = Part("tool_results", text, call.tool, call_id, call.failed)
+        if call.output is None:
             answer = replace(answer, hidden=True)
         elif seen is None:  # the model was shown a part of it, or none
-            is_only = len(steps) == 1
+            is_only = len(calls) == 1
             answer = replace(answer, tokens=round(estimate(printed)) if is_only else 0)
             rest = "" if is_only else rest
-        pairs.append((call_part(step.tool, step.argument, call_id), answer))
-    if len(rest) > _OWN_OUTPUT or (crashed and not any(step.failed for step in steps)):
+        pairs.append((call_part(call.tool, call.argument, call_id), answer))
+    if len(rest) > _MAX_OWN_OUTPUT or (crashed and not any(call.failed for call in calls)):
         pairs.append((script, replace(result, text=rest.strip())))
     return pairs
 
 
-def _steps(source: str, events: list[Json], crashed: bool) -> list[_ScriptCall]:
-    """What the events tell, then the calls that only the script's text does."""
-    written = [
+def _script_calls(source: str, events: list[Json], crashed: bool) -> list[_ScriptCall]:
+    """The calls that the events report, then those that only the script's text shows."""
+    in_source = [
         _ScriptCall(tool, {"input": argument} if isinstance(argument, str) else argument)
         for tool, argument in literal_calls(source)
         if argument is not None
     ]
-    steps = []
-    for step in filter(None, map(_told, events)):
-        if same := next((each for each in written if _is_same(each, step)), None):
-            written.remove(same)
-            step.tool, step.argument = same.tool, same.argument
-        steps.append(step)
+    calls = []
+    for call in filter(None, map(_call_from_event, events)):
+        if same := next((each for each in in_source if _is_same(each, call)), None):
+            in_source.remove(same)
+            call.tool, call.argument = same.tool, same.argument
+        calls.append(call)
     # A script stops at the call that throws. With a condition in it, a call may never have run.
     may_skip = bool(events) and bool(re.search(r"\bif ?\(", source))
-    return steps + ([] if may_skip else written[:1] if crashed else written)
+    return calls + ([] if may_skip else in_source[:1] if crashed else in_source)
 
 
-def _is_same(written: _ScriptCall, told: _ScriptCall) -> bool:
-    if told.tool == _SHELL:
-        return written.tool == _SHELL and dig(written.argument, "cmd") == told.argument["cmd"]
-    return written.tool.endswith(told.tool)
+def _is_same(in_source: _ScriptCall, from_event: _ScriptCall) -> bool:
+    if from_event.tool == _SHELL:
+        return (
+            in_source.tool == _SHELL
+            and dig(in_source.argument, "cmd") == from_event.argument["cmd"]
+        )
+    return in_source.tool.endswith(from_event.tool)
 
 
-def _told(item: Json) -> _ScriptCall | None:
+def _call_from_event(item: Json) -> _ScriptCall | None:
     failed = item.get("status") in ("failed", "declined")
     match item.get("type"):
         case "CommandExecution":
@@ -114,7 +117,7 @@ def _told(item: Json) -> _ScriptCall | None:
         case "FileChange":
             output = as_text(item.get("stdout")) + as_text(item.get("stderr"))
             return _ScriptCall(
-                _PATCH, {"input": _patch(as_dict(item.get("changes")))}, output, failed
+                _PATCH, {"input": _patch_text(as_dict(item.get("changes")))}, output, failed
             )
         case "McpToolCall":
             content = dig(item, "result", "content") or dig(item, "error", "message")
@@ -124,7 +127,7 @@ def _told(item: Json) -> _ScriptCall | None:
     return None
 
 
-def _patch(changes: Json) -> str:
+def _patch_text(changes: Json) -> str:
     lines = ["*** Begin Patch"]
     for path, change in changes.items():
         lines.append(f"*** {as_text(dig(change, 'type')).capitalize()} File: {path}")

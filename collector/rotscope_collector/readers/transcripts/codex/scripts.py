@@ -26,7 +26,7 @@ def literal_calls(script: str) -> list[tuple[str, Any]]:
     for at, token in enumerate(tokens[:-3]):
         if tokens[at + 1] == "=" and tokens[at + 3] not in ("+", "."):
             constants.pop(token, None)
-            if (text := _string(tokens[at + 2])) is not None and tokens[at + 3][0] != ".":
+            if (text := _string_value(tokens[at + 2])) is not None and tokens[at + 3][0] != ".":
                 constants[token] = text
         elif token.startswith(_PREFIX) and tokens[at + 1] == "(":
             rest = tokens[at + 2 : at + _LONGEST_ARGUMENT]
@@ -36,26 +36,26 @@ def literal_calls(script: str) -> list[tuple[str, Any]]:
 
 def _argument(tokens: list[str], constants: dict[str, str]) -> Any:
     """The value before the closing bracket, read by spelling it as JSON."""
-    spelt: list[str] = []
+    json_tokens: list[str] = []
     for before, token, after in zip(["(", *tokens], tokens, [*tokens[1:], ")"], strict=False):
-        text = _string(token)
+        text = _string_value(token)
         if token == ")":
             break
         if text is None and after == ":":
             text = token  # a bare key
         elif text is None and token in constants:
-            is_shorthand = before in ("{", ",") and spelt.count("{") > spelt.count("}")
-            spelt += [json.dumps(token), ":"] * is_shorthand
+            is_shorthand = before in ("{", ",") and json_tokens.count("{") > json_tokens.count("}")
+            json_tokens += [json.dumps(token), ":"] * is_shorthand
             text = constants[token]
         if token != "," or after not in ("}", "]", ")"):
-            spelt.append(token if text is None else json.dumps(text))
+            json_tokens.append(token if text is None else json.dumps(text))
     try:
-        return json.loads(" ".join(spelt) or "{}")
+        return json.loads(" ".join(json_tokens) or "{}")
     except (ValueError, RecursionError):
         return None
 
 
-def _string(token: str) -> str | None:
+def _string_value(token: str) -> str | None:
     quote = token[0]
     if quote not in "\"'`" or len(token) < 2 or (quote == "`" and re.search(r"(?<!\\)\$\{", token)):
         return None

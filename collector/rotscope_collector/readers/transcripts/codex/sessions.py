@@ -18,7 +18,7 @@ from rotscope_collector.readers.transcripts.codex.rollout import Rollout, parent
 
 _LINE_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 # The types of lines and of events that are read, or that repeat or add nothing to the window.
-_KNOWN = frozenset(
+_KNOWN_TYPES = frozenset(
     """session_meta turn_context response_item compacted world_state token_usage_record
     inter_agent_communication_metadata token_count user_message item_completed thread_rolled_back
     task_started task_complete turn_aborted agent_message agent_reasoning error context_compacted
@@ -35,9 +35,9 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    runs = (Rollout(list(_counts_last(lines))).finish() for lines in _sessions(document))
+    runs = (Rollout(list(_usage_after_replies(lines))).finish() for lines in _sessions(document))
     return reading_of_agent_log(
-        runs, unknown_type_warnings(map(_type_of, document.objects), _KNOWN)
+        runs, unknown_type_warnings(map(_type_of, document.objects), _KNOWN_TYPES)
     )
 
 
@@ -47,37 +47,40 @@ def _type_of(record: Json) -> object:
 
 
 def _sessions(document: Document) -> list[Lines]:
-    """Files may have been joined. A resume repeats its own header, and a fork its parent's."""
+    """The lines of each session, since files may have been joined.
+
+    A resume repeats its own header and a fork its parent's, so neither starts a session.
+    """
     sessions: list[Lines] = [[]]
-    own: set[str | None] = set()
+    ids: set[str | None] = set()
     for line, record in document.numbered_objects():
         if record.get("type") == "session_meta":
             meta = as_dict(record.get("payload"))
-            if own and as_name(meta.get("id")) not in own:
+            if ids and as_name(meta.get("id")) not in ids:
                 sessions.append([])
-                own = set()
-            own |= {as_name(meta.get("id")), as_name(meta.get("forked_from_id")), parent_of(meta)}
+                ids = set()
+            ids |= {as_name(meta.get("id")), as_name(meta.get("forked_from_id")), parent_of(meta)}
         sessions[-1].append((line, record))
     return sessions
 
 
-def _counts_last(lines: Lines) -> Iterator[tuple[int, Json]]:
-    """Move each count below its call's items, if the file is one that writes it above them."""
-    held: Lines = []
-    writes_above = None
+def _usage_after_replies(lines: Lines) -> Iterator[tuple[int, Json]]:
+    """The lines, with each usage event moved below its call's items if it was written above."""
+    delayed: Lines = []
+    usage_is_first = None
     for line, record in lines:
         payload = as_dict(record.get("payload"))
-        is_count = bool(dig(payload, "info", "last_token_usage"))
-        if writes_above is None and (is_count or _is_reply(record)):
-            writes_above = is_count
-        if is_count or payload.get("role") == "user" or record.get("type") == "compacted":
-            yield from held
-            held = []
-        if is_count and writes_above:
-            held = [(line, record)]
+        is_usage = bool(dig(payload, "info", "last_token_usage"))
+        if usage_is_first is None and (is_usage or _is_reply(record)):
+            usage_is_first = is_usage
+        if is_usage or payload.get("role") == "user" or record.get("type") == "compacted":
+            yield from delayed
+            delayed = []
+        if is_usage and usage_is_first:
+            delayed = [(line, record)]
         else:
             yield line, record
-    yield from held
+    yield from delayed
 
 
 def _is_reply(record: Json) -> bool:
