@@ -30,7 +30,7 @@ __all__ = [
 ]
 
 # Imported on first use: an agent that only sends telemetry does not load the analysis.
-_HOMES = {
+_LAZY_NAMES = {
     "rotscope.api": ("analyze",),
     "rotscope.guard": ("BudgetExceeded", "Check", "Guard", "Guards", "RotDetected"),
     "rotscope.instrumentation": ("instrument",),
@@ -40,7 +40,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
+    for module, names in _LAZY_NAMES.items():
         if name in names:
             return getattr(import_module(module), name)
     raise AttributeError(f"module 'rotscope' has no attribute {name!r}")

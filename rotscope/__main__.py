@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    """An agent runs `hook` and `status` at every step, and typer takes longer to load than they."""
+    """Run a command. `hook` and `status` run at every step of an agent, so they skip slow typer."""
     match sys.argv[1:]:
         case ["hook"]:
             from rotscope.coding_agents.hooks import answer_standard_input
@@ -29,9 +29,9 @@ def _status(path: Path | None) -> None:
         print_status(path)
     except RotscopeError as error:
         from rotscope.cli import EXIT_ERROR
-        from rotscope.cli.messages import complain
+        from rotscope.cli.messages import print_error
 
-        complain(str(error))
+        print_error(str(error))
         sys.exit(EXIT_ERROR)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -12,7 +12,7 @@ from rotscope.batch.job import Job, make_job
 from rotscope.batch.pipeline import analyze_sources
 from rotscope.batch.results import Analyzed
 from rotscope.chat import plain_message, require_roles
-from rotscope.reviewing import FileReviews, unasked_reviews
+from rotscope.reviewing import FileReviews, reviews_if_model_set
 from rotscope_analyzers.report import Report, SourceError
 from rotscope_collector.check_loading import CheckSources
 from rotscope_collector.errors import InputError
@@ -38,7 +38,7 @@ def analyze(
     at all, that raises `RotscopeError`.
     """
     loaded = settings.resolve(config)
-    reviews = unasked_reviews(loaded)
+    reviews = reviews_if_model_set(loaded)
     job = make_job(loaded, checks, keep_runs=bool(reviews))
     if isinstance(path_or_messages, str | os.PathLike):
         return _analyze_paths([path_or_messages], job, reviews)
@@ -61,13 +61,13 @@ def analyze(
 def _analyze_paths(paths: list[Any], job: Job, reviews: FileReviews | None) -> Report:
     report = Report(runs=[])
     # One process: a pool would import the caller's script again.
-    for outcome in analyze_sources(list(discover(paths)), job, jobs=1):
-        if isinstance(outcome, Analyzed):
-            report.runs.append((reviews.apply(outcome) if reviews else outcome).report)
-        elif isinstance(outcome, SourceError):
-            report.errors.append(outcome)
-        elif outcome.is_trace:
-            log.warning("rotscope skipped %s: %s", outcome.source, outcome.message)
+    for result in analyze_sources(list(discover(paths)), job, jobs=1):
+        if isinstance(result, Analyzed):
+            report.runs.append((reviews.apply(result) if reviews else result).report)
+        elif isinstance(result, SourceError):
+            report.errors.append(result)
+        elif result.is_trace:
+            log.warning("rotscope skipped %s: %s", result.source, result.message)
     if report.errors and not report.runs:
         raise InputError("; ".join(f"{e.source}: {e.message}" for e in report.errors))
     return report

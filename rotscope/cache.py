@@ -22,7 +22,7 @@ _PACKAGES = ("rotscope", "rotscope_analyzers", "rotscope_collector", "genai_pric
 
 
 def private_folder() -> Path:
-    """Raises OSError if it cannot be made, or is another user's."""
+    """The cache's folder. Raises OSError if it cannot be made, or is another user's."""
     folder = user_cache_path("rotscope") / "results"
     folder.mkdir(0o700, parents=True, exist_ok=True)
     if sys.platform != "win32":
@@ -34,8 +34,8 @@ def private_folder() -> Path:
     return folder
 
 
-def digest_of(path: str | Path) -> bytes | None:
-    """Of a file's content, since its size and time can stay the same; None if it is no file."""
+def file_digest(path: str | Path) -> bytes | None:
+    """A digest of a file's content, since its size and time can stay the same; None if no file."""
     with suppress(OSError, ValueError):
         if Path(path).is_file():
             with Path(path).open("rb") as file:
@@ -43,10 +43,10 @@ def digest_of(path: str | Path) -> bytes | None:
     return None
 
 
-def code_and_settings(config: Path | None) -> bytes:
+def code_and_settings_digest(config: Path | None) -> bytes:
     """A digest of all that a result depends on besides its input."""
     file = config or settings_file.find()
-    facts: list[object] = [sys.version, file and digest_of(file), file is None]
+    facts: list[object] = [sys.version, file and file_digest(file), file is None]
     for package in _PACKAGES:
         spec = find_spec(package)
         for place in (spec and spec.submodule_search_locations) or ():
@@ -56,20 +56,20 @@ def code_and_settings(config: Path | None) -> bytes:
                 facts += [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in found]
     stamp = hashlib.sha256(repr(facts).encode()).digest()
     store, dismissals = _store_files(config, file, stamp)
-    return stamp + ((Path(store).exists() and digest_of(dismissals)) or b"")
+    return stamp + ((Path(store).exists() and file_digest(dismissals)) or b"")
 
 
 def _store_files(config: Path | None, file: Path | None, stamp: bytes) -> list[str]:
-    """The store, and its list of dismissed findings. Reading the settings for them is slow."""
+    """The paths of the store and of its dismissals, cached since reading the settings is slow."""
     entry = CacheEntry(
         "places", (file and Path.cwd(), file, user_data_path("rotscope"), Path.home())
     )
     if (places := entry.load(stamp)) is None:
         from rotscope import settings
-        from rotscope_collector.dismissal_files import copy_of
+        from rotscope_collector.dismissal_files import copy_path
 
         store = settings.load(config).server.store_path()
-        entry.save(stamp, places := b"\0".join(map(os.fsencode, (store, copy_of(store)))))
+        entry.save(stamp, places := b"\0".join(map(os.fsencode, (store, copy_path(store)))))
     return os.fsdecode(places).split("\0")
 
 
@@ -82,20 +82,20 @@ class CacheEntry:
     def load(self, stamp: bytes) -> bytes | None:
         with suppress(OSError):
             content = (private_folder() / self._file_name).read_bytes()
-            seal, value = content[:32], content[32:]
-            if seal == _seal(stamp, value):
+            checksum, value = content[:32], content[32:]
+            if checksum == _checksum(stamp, value):
                 return value
         return None
 
     def save(self, stamp: bytes, value: bytes) -> None:
-        """A full or read-only disk costs only the next command's time."""
+        """Store the value. A full or read-only disk is ignored, and only slows the next command."""
         from tempfile import NamedTemporaryFile
 
         with suppress(OSError):
             folder = private_folder()
             _prune(folder)
             with NamedTemporaryFile(dir=folder, suffix=".partial", delete=False) as file:
-                file.writelines((_seal(stamp, value), value))
+                file.writelines((_checksum(stamp, value), value))
             Path(file.name).replace(folder / self._file_name)
 
     def claim(self) -> bool:
@@ -107,10 +107,10 @@ class CacheEntry:
         return True
 
 
-def _seal(stamp: bytes, value: bytes) -> bytes:
-    seal = hashlib.sha256(stamp)
-    seal.update(value)
-    return seal.digest()
+def _checksum(stamp: bytes, value: bytes) -> bytes:
+    checksum = hashlib.sha256(stamp)
+    checksum.update(value)
+    return checksum.digest()
 
 
 def _prune(folder: Path) -> None:

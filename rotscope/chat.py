@@ -44,7 +44,7 @@ def _definition(tool: Any) -> Any:
 
 
 def require_roles(messages: Sequence[dict[str, Any]]) -> None:
-    """A history in some unknown shape must not pass for a clean one."""
+    """Raise if no message has a role: a history in an unknown shape must not pass as clean."""
     if messages and not any("choices" in m or role_of(m) for m in messages):
         raise InputError(
             "none of the messages has a role: give them in OpenAI, Anthropic, Gemini or LangChain"

@@ -52,7 +52,7 @@ class _Attempt(Struct):
     """A run with its sub-agents and side calls, which are no independent samples."""
 
     root: RunSummary
-    flags: set[str]
+    flags: set[str]  # its kinds of finding, and _ROTTEN if a verdict is rotten
     tokens: int = 0
     usd: float | None = 0.0
     is_judged: bool = False
@@ -96,14 +96,14 @@ def _compare(before: list[_Attempt], after: list[_Attempt], confidence: float) -
     both = [*before, *after]
     kinds = sorted({flag for each in both for flag in each.flags} - {_ROTTEN})
     wanted: list[tuple[Topic, str, _Value]] = [
-        *(("findings", flag, _has(flag)) for flag in (_ROTTEN, *kinds)),
+        *(("findings", flag, _flag_value(flag)) for flag in (_ROTTEN, *kinds)),
         ("tokens", "tokens per run", lambda each: each.tokens),
         ("cost", "cost per run", lambda each: each.usd),
     ]
     if any(each.failed is not None for each in both):
         wanted.insert(0, ("outcomes", "failed runs", lambda each: each.failed))
     level = statistics.shared_confidence(len(wanted), confidence)
-    changes = _pairs(before, after, lambda each: each.failed) if tasks else {}
+    changes = _task_means(before, after, lambda each: each.failed) if tasks else {}
     return Comparison(
         baseline_runs=len(before),
         candidate_runs=len(after),
@@ -156,11 +156,11 @@ def _shared_tasks(before: list[_Attempt], after: list[_Attempt]) -> set[str]:
     return shared if len(shared) >= MIN_RUNS and min(covered) > PAIRED_SHARE else set()
 
 
-def _has(flag: str) -> _Value:
+def _flag_value(flag: str) -> _Value:
     return lambda attempt: flag in attempt.flags if attempt.is_judged else None
 
 
-def _pairs(
+def _task_means(
     before: list[_Attempt], after: list[_Attempt], value: _Value
 ) -> dict[str, tuple[float, float]]:
     """Each task's mean on both sides, so that a task with many trials counts once."""
@@ -184,7 +184,7 @@ def _measure(
 ) -> Measure:
     is_share = topic in ("outcomes", "findings")
     if is_paired:
-        pairs = _pairs(before, after, value).values()
+        pairs = _task_means(before, after, value).values()
         old, new = [a for a, _ in pairs], [b for _, b in pairs]
         step = len({each.task for each in before}) / min(len(before), len(after)) if is_share else 0
         difference = statistics.paired_difference(old, new, level, step)

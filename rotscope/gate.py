@@ -43,7 +43,7 @@ class Gate:
         self.level = level
         self._severities = SEVERITIES[SEVERITIES.index(level) :]
         self._ignored = set(ignore)
-        runs = _read(baseline).runs if baseline else []
+        runs = _read_baseline(baseline).runs if baseline else []
         self._known = {
             (each.fingerprint, each.detector)
             for run in runs
@@ -52,13 +52,13 @@ class Gate:
         }
 
     def failures(self, run: RunReport) -> list[Finding]:
-        return [each for each in run.findings if self._counts(each) and not self._is_known(each)]
+        return [each for each in run.findings if self._is_gated(each) and not self._is_known(each)]
 
     def known(self, run: RunReport) -> list[Finding]:
         """The findings that pass only because the baseline has their problem."""
-        return [each for each in run.findings if self._counts(each) and self._is_known(each)]
+        return [each for each in run.findings if self._is_gated(each) and self._is_known(each)]
 
-    def _counts(self, finding: Finding) -> bool:
+    def _is_gated(self, finding: Finding) -> bool:
         return finding.severity in self._severities and self._ignored.isdisjoint(names_of(finding))
 
     def _is_known(self, finding: Finding) -> bool:
@@ -66,6 +66,7 @@ class Gate:
 
 
 def names_of(finding: Finding) -> tuple[str, ...]:
+    """The names that an ignore list can know a finding by."""
     return finding.kind, finding.detector, finding.fingerprint
 
 
@@ -89,7 +90,7 @@ def broken_checks(run: RunReport) -> list[str]:
     return [warning for warning in run.warnings if warning.startswith(CHECK_FAILED)]
 
 
-def _read(path: Path) -> _Baseline:
+def _read_baseline(path: Path) -> _Baseline:
     try:
         return msgspec.json.decode(
             to_utf8(unpack(Source(str(path)).load(), []), []), type=_Baseline

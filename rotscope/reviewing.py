@@ -23,7 +23,7 @@ _SET_AFTER_ANALYSIS = ("id", "parent_id", "outcome", "attributes")
 
 
 class FileReviews:
-    """Its methods need results that have their runs. `announce` gets what is about to be sent."""
+    """Adds reviews to results, which must have their runs. `announce` is told what will be sent."""
 
     def __init__(
         self,
@@ -37,26 +37,26 @@ class FileReviews:
         self.reviewer = Reviewer(settings.analysis, settings.server.redact)
 
     def apply(self, result: Analyzed) -> Analyzed:
-        """With the review that is at hand. The model is asked only if judge.when says so."""
+        """The result with the review at hand. The model is asked only if judge.when says so."""
         if self._answers:
             return self.with_review(result, read_answers(self.plan(result, None), self._answers))
         if not is_due(self._settings.judge, summarize(result.report)):
-            return self.with_review(result, self.kept(result, None))
-        plan = self.plan(result, self.kept(result, self.reviewer.name))
-        if plan.requests and not self.reviewer.is_resting:
+            return self.with_review(result, self.cached_review(result, None))
+        plan = self.plan(result, self.cached_review(result, self.reviewer.name))
+        if plan.requests and not self.reviewer.is_backing_off:
             self._announce(announcement(self.reviewer.cost([plan])))
         return self.with_review(result, self.reviewer.ask(plan, self.reviewer.cache.put))
 
-    def kept(self, result: Analyzed, reviewer: str | None) -> Review | None:
+    def cached_review(self, result: Analyzed, reviewer: str | None) -> Review | None:
         assert result.run
         try:
             return self.reviewer.cache.get(content_hashes(result.run).values(), reviewer)
         except JudgeError:  # whoever then asks the model is told why the cache is of no use
             return None
 
-    def plan(self, result: Analyzed, kept: Review | None) -> Plan:
+    def plan(self, result: Analyzed, earlier: Review | None) -> Plan:
         assert result.run
-        return self.reviewer.plan(result.run, result.report.outcome, kept)
+        return self.reviewer.plan(result.run, result.report.outcome, earlier)
 
     def with_review(self, result: Analyzed, review: Review | None) -> Analyzed:
         assert result.run
@@ -68,10 +68,10 @@ class FileReviews:
         return replace(result, report=msgspec.structs.replace(report, **given))
 
 
-def unasked_reviews(
+def reviews_if_model_set(
     settings: Settings, announce: Callable[[str], None] = lambda _: None
 ) -> FileReviews | None:
-    """For commands that read many runs, and need their text only if a model is set."""
+    """The reviews, or None if no model is set, so that a command need not keep runs' text."""
     return FileReviews(settings, announce) if settings.analysis.judge.is_set else None
 
 

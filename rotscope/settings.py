@@ -43,7 +43,7 @@ def load(path: str | os.PathLike[str] | None = None) -> Settings:
     if file is None:
         return Settings()
     loaded = parse(_read(file), file)
-    if loaded.analysis.judge.command and _may_be_a_strangers(file):
+    if loaded.analysis.judge.command and _is_untrusted(file):
         raise RotscopeError(
             f"{file}: judge.command cannot be set in the working folder's {FILE_NAME}, which may"
             f" be someone else's: set it in {user_config_path('rotscope') / FILE_NAME}"
@@ -51,7 +51,7 @@ def load(path: str | os.PathLike[str] | None = None) -> Settings:
     return loaded
 
 
-def _may_be_a_strangers(file: Path) -> bool:
+def _is_untrusted(file: Path) -> bool:
     """True for the working folder's file, however it was named, unless that is the user's own."""
     here, own = Path.cwd() / FILE_NAME, user_config_path("rotscope").resolve() / FILE_NAME
     return here != own and here.exists() and here.samefile(file)
@@ -84,9 +84,9 @@ def _read(path: Path) -> dict[str, Any]:
         raise RotscopeError(f"{path}: a settings file may hold at most 1 MiB")
     from rotscope_collector.readers.decoding import to_utf8  # loads every reader
 
-    doubts: list[str] = []
-    text = to_utf8(data, doubts).decode()
-    if doubts:
+    warnings: list[str] = []
+    text = to_utf8(data, warnings).decode()
+    if warnings:
         raise RotscopeError(f"{path}: the settings must be saved as UTF-8")
     try:
         return tomllib.loads(text)
@@ -111,11 +111,11 @@ def _suggest(location: Location) -> str:
     for step in table:
         if step in model.model_fields:
             model = _table_of(model.model_fields[str(step)].annotation) or model
-    homes = {dotted.rpartition(".")[2]: dotted for dotted in names()}
+    dotted_names = {dotted.rpartition(".")[2]: dotted for dotted in names()}
     if near := difflib.get_close_matches(str(name), model.model_fields, n=1):
         return f"did you mean '{_dotted((*table, near[0]))}'?"
-    if near := difflib.get_close_matches(str(name), homes, n=1, cutoff=0.8):
-        return f"did you mean '{homes[near[0]]}'?"
+    if near := difflib.get_close_matches(str(name), dotted_names, n=1, cutoff=0.8):
+        return f"did you mean '{dotted_names[near[0]]}'?"
     return f"the choices are {', '.join(model.model_fields)}"
 
 

@@ -24,10 +24,12 @@ if TYPE_CHECKING:
 
 Analyze = Callable[[Sequence["Source"]], Iterable[BatchResult]]
 
-_LOOSE = b"loose"  # the link of every file that is no coding agent's session
+_NON_SESSION_LINK = b"loose"  # the link of every file that is no coding agent's session
 
 
 class Family(Struct):
+    """Files that must be analysed together, and their results."""
+
     files: dict[bytes, bytes | None] = field(default_factory=dict)  # by name, its digest
     links: set[bytes] = field(default_factory=set)
     runs: list[RunSummary] = field(default_factory=list)
@@ -44,7 +46,7 @@ def cached(
     sources: Sequence[Source], analyze: Analyze, entry: cache.CacheEntry, stamp: bytes
 ) -> list[Family]:
     digests = {
-        _key(source.name): cache.digest_of(Path(source.base, source.name))
+        _key(source.name): cache.file_digest(Path(source.base, source.name))
         if source.data is None
         else None
         for source in sources
@@ -59,17 +61,17 @@ def cached(
         if due := [source for source in sources if _key(source.name) not in done]:
             fresh = _families(analyze(due), digests)
         links = {link for family in fresh for link in family.links}
-        apart = [family for family in kept if links.isdisjoint(family.links)]
-        if len(apart) == len(kept):
+        unrelated = [family for family in kept if links.isdisjoint(family.links)]
+        if len(unrelated) == len(kept):
             break
-        kept = apart
+        kept = unrelated
     if fresh or len(kept) < len(known):
         _save(entry, stamp, kept + fresh)
     return kept + fresh
 
 
 def _save(entry: cache.CacheEntry, stamp: bytes, families: list[Family]) -> None:
-    """A family whose file name is not UTF-8 cannot be encoded, and is read again each time."""
+    """Cache the families, except one with a file name that is not UTF-8: it cannot be encoded."""
     encoded = []
     for family in families:
         try:
@@ -85,36 +87,38 @@ def _is_current(family: Family, digests: dict[bytes, bytes | None]) -> bool:
 
 
 def _families(results: Iterable[BatchResult], digests: dict[bytes, bytes | None]) -> list[Family]:
-    loose = Family(links={_LOOSE})
+    non_sessions = Family(links={_NON_SESSION_LINK})
     sessions: dict[tuple[str, ...], Family] = {}
-    home: dict[str, Family] = {}
+    family_by_file: dict[str, Family] = {}
     for result in results:
         if isinstance(result, Analyzed):
-            names, family = result.files, loose
-            if result.relatives:
-                if result.relatives not in sessions:
-                    sessions[result.relatives] = Family(links=set(map(_link, result.relatives)))
-                family = sessions[result.relatives]
+            names, family = result.files, non_sessions
+            if result.relation_keys:
+                if result.relation_keys not in sessions:
+                    sessions[result.relation_keys] = Family(
+                        links=set(map(_link, result.relation_keys))
+                    )
+                family = sessions[result.relation_keys]
             family.runs.append(summarize(result.report))
             if any(turn.started_at is None for turn in result.report.turns):
                 family.priced_on = _today()
         else:
-            names, family = (result.source,), home.get(result.source, loose)
+            names, family = (result.source,), family_by_file.get(result.source, non_sessions)
             if isinstance(result, Skipped):
                 family.skipped.append(result)
             else:
                 family.errors.append(result)
-        home |= dict.fromkeys(names, family)
+        family_by_file |= dict.fromkeys(names, family)
         family.files |= {_key(name): digests.get(_key(name)) for name in names}
-    return [family for family in (*sessions.values(), loose) if family.files]
+    return [family for family in (*sessions.values(), non_sessions) if family.files]
 
 
 def _key(name: str) -> bytes:
     return name.encode("utf-8", "surrogateescape")
 
 
-def _link(relative: str) -> bytes:
-    return hashlib.blake2b(relative.encode("utf-8", "replace"), digest_size=8).digest()
+def _link(relation_key: str) -> bytes:
+    return hashlib.blake2b(relation_key.encode("utf-8", "replace"), digest_size=8).digest()
 
 
 def _today() -> str:

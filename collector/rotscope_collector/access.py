@@ -13,7 +13,7 @@ from rotscope_collector.errors import RotscopeError
 
 
 def is_loopback(host: str) -> bool:
-    """By its spelling alone: a name that merely resolves to this machine may be an attacker's."""
+    """True if the host is spelt as loopback. A name that resolves to it may be an attacker's."""
     try:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -29,7 +29,7 @@ def require_token(host: str, token: str | None) -> None:
 
 
 def refusal(host: str | None, origin: str | None, *, has_token: bool) -> str | None:
-    """Why a request with these Host and Origin headers may be a web page's doing, if it may.
+    """The reason to refuse a request that may come from a web page, by its headers; else None.
 
     Behind a token any host name will do, since a page on a rebound name does not have the token.
     """
@@ -45,7 +45,7 @@ def refusal(host: str | None, origin: str | None, *, has_token: bool) -> str | N
 
 @cache
 def log_refused_token(protocol: str) -> None:
-    """Once: exporters keep quiet about a refusal, and try again with every batch."""
+    """Log a refused token, once: exporters keep quiet about it, and retry with every batch."""
     logging.getLogger(__name__).warning(
         "refused a request over %s: its token is missing or wrong. Send the header "
         "'Authorization: Bearer <token>'. Further refusals are not logged.",
@@ -54,7 +54,10 @@ def log_refused_token(protocol: str) -> None:
 
 
 def authorized(authorization: str | None, token: str | None) -> bool:
-    """The token comes as a bearer token, or as the password of Basic, which Langfuse sends."""
+    """True if no token is set, or the header has it: as Bearer, or as Basic's password.
+
+    Langfuse sends Basic.
+    """
     if not token:
         return True
     scheme, _, value = (authorization or "").strip().partition(" ")

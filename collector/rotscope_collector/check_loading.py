@@ -30,18 +30,18 @@ def find_checks(given: CheckSources) -> tuple[CheckSource, ...]:
     one_or_more = [given] if isinstance(given, str | os.PathLike | CallCheck) else given or ()
     sources = tuple(dict.fromkeys([*_installed(), *map(_absolute, one_or_more)]))
     names = [each.id for each in load_checks(sources)]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise RotscopeError(f"two checks are named {twice}: a check's name is its id")
+    if duplicate := next((name for name in names if names.count(name) > 1), None):
+        raise RotscopeError(f"two checks are named {duplicate}: a check's name is its id")
     return sources
 
 
 def load_checks(sources: Iterable[CheckSource]) -> tuple[CallCheck, ...]:
-    found = ([s] if isinstance(s, CallCheck) else _load(s, _changed_at(s)) for s in sources)
+    found = ([s] if isinstance(s, CallCheck) else _load(s, _modified_time(s)) for s in sources)
     return tuple(dict.fromkeys(each for checks in found for each in checks))
 
 
 def checks_digest(sources: Iterable[CheckSource]) -> str:
-    """Differs once a file that holds a check has changed, so that reports are made again."""
+    """A digest of the checks' ids and files, so that reports are made again when one changes."""
     digest = hashlib.sha256()
     for each in load_checks(sources):
         digest.update(each.id.encode())
@@ -66,8 +66,8 @@ def _absolute(source: CheckSource | os.PathLike[str]) -> CheckSource:
     return str(Path(name).resolve()) if name.endswith(".py") else name
 
 
-def _changed_at(source: str) -> float:
-    """A cluster's worker outlives many edits of a file."""
+def _modified_time(source: str) -> float:
+    """The file's time, or 0. It keys the cache, since a cluster's worker outlives many edits."""
     with suppress(OSError, ValueError):
         return Path(source).stat().st_mtime
     return 0
@@ -76,11 +76,11 @@ def _changed_at(source: str) -> float:
 @cache
 def _load(source: str, _version: float) -> list[CallCheck]:
     try:
-        held = runpy.run_path(source) if source.endswith(".py") else resolve_name(source)
+        loaded = runpy.run_path(source) if source.endswith(".py") else resolve_name(source)
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise RotscopeError(f"cannot load the checks in {source}: {cause}") from error
-    members = held if isinstance(held, dict) else getattr(held, "__dict__", {})
-    if checks := [each for each in (held, *members.values()) if isinstance(each, CallCheck)]:
+    members = loaded if isinstance(loaded, dict) else getattr(loaded, "__dict__", {})
+    if checks := [each for each in (loaded, *members.values()) if isinstance(each, CallCheck)]:
         return checks
     raise RotscopeError(f"{source} holds no check: mark a function with @rotscope.checks.check()")

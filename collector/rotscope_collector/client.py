@@ -123,7 +123,7 @@ class Client:
         offset: int = 0,
         limit: int = 100,
     ) -> RunPage:
-        """`kind` is that of a finding."""
+        """A page of the runs that match the filters. `kind` is that of a finding."""
         verdicts = verdict if isinstance(verdict, str) else ",".join(verdict or ())
         filters = {"q": q, "verdict": verdicts, "kind": kind, "model": model, "agent": agent}
         scope = {"problem": problem, "since": since, "until": until, "where": list(where)}
@@ -152,13 +152,13 @@ class Client:
     def turn(
         self, run_id: str, number: int, offset: int = 0, limit: int = PAGE, whole: str | None = None
     ) -> TurnView:
-        """`whole` names a list of blocks to give in full."""
+        """The view of one turn. `whole` names a list of blocks to give in full."""
         path = f"{_run_path(run_id)}/turns/{number}"
         return self._get(path, TurnView, offset=offset, limit=limit, all=whole)
 
-    def conversation(self, run_id: str, **sought: object) -> ConversationView:
-        """`sought` has `turn`, `q`, `belief`, `stop`, `block` and `quote`."""
-        return self._get(f"{_run_path(run_id)}/conversation", ConversationView, **sought)
+    def conversation(self, run_id: str, **target: object) -> ConversationView:
+        """The run's messages around a target: `turn`, `q`, `belief`, `stop`, `block` or `quote`."""
+        return self._get(f"{_run_path(run_id)}/conversation", ConversationView, **target)
 
     def block(self, run_id: str, block_id: int, offset: int = 0) -> BlockPage:
         return self._get(f"{_run_path(run_id)}/blocks/{block_id}", BlockPage, offset=offset)
@@ -170,7 +170,7 @@ class Client:
         return self._get(f"{_run_path(run_id)}/brief", Brief, turn=turn).brief
 
     def fleet(self, **scope: Any) -> FleetView:
-        """`scope` has `since`, `until` and `where`, as `runs` takes them."""
+        """The view of many runs. `scope` has `since`, `until` and `where`, as `runs` takes them."""
         return self._get("/api/fleet", FleetView, **scope)
 
     def split(self, by: str, **scope: Any) -> Split:
@@ -190,11 +190,12 @@ class Client:
         return self._get("/api/dismissals", DismissalList).dismissals
 
     def dismiss(self, dismissal: Dismissal) -> Dismissal:
-        """With no run, it mutes the problem. Call `settle` before reading reports."""
+        """Dismiss a finding, or with no run, mute its problem. `settle` before reading reports."""
         body = msgspec.json.encode(dismissal)
         return self._call("POST", "/api/dismissals", Dismissal, {}, content=body)
 
     def restore(self, id: str) -> Dismissal:
+        """Undo a dismissal or a mute."""
         if not id.isalnum():
             raise NotFound(f"nothing is dismissed or muted under the id {id[:40]!r}")
         return self._call("DELETE", f"/api/dismissals/{id}", Dismissal, {})
@@ -221,7 +222,7 @@ class Client:
         return self._get("/api/warnings", Lacks).warnings
 
     def spend(self, by: str | None = None, **scope: Any) -> SpendView:
-        """`scope` has `since`, `until` and `where`."""
+        """What the runs cost, grouped. `scope` has `since`, `until` and `where`."""
         return self._get("/api/spend", SpendView, by=by, **scope)
 
     def import_bytes(self, data: bytes, name: str) -> Imported:
@@ -229,7 +230,10 @@ class Client:
         return self._call("POST", "/api/import", Imported, {"name": name}, content=data)
 
     def delete(self, run_id: str, with_related: bool = False) -> Deleted:
-        """Raises Conflict if other runs share its traces or its file, unless `with_related`."""
+        """Delete a run.
+
+        Raises Conflict if other runs share its traces or its file, unless `with_related`.
+        """
         return self._call("DELETE", _run_path(run_id), Deleted, {"with_related": with_related})
 
     def export(self, run_id: str | None = None) -> Iterator[bytes]:
@@ -237,16 +241,16 @@ class Client:
         with self._open("GET", "/api/export", {"run": run_id}, timeout=_WRITE) as response:
             yield from response.iter_bytes()
 
-    def _get(self, path: str, shape: type[T], **query: object) -> T:
-        return self._call("GET", path, shape, query)
+    def _get(self, path: str, response_type: type[T], **query: object) -> T:
+        return self._call("GET", path, response_type, query)
 
     def _call(
-        self, method: str, path: str, shape: type[T], query: dict[str, Any], **options: Any
+        self, method: str, path: str, response_type: type[T], query: dict[str, Any], **options: Any
     ) -> T:
         timeout = _READ if method == "GET" else _WRITE
         with self._open(method, path, query, timeout=timeout, **options) as response:
             try:
-                return msgspec.json.decode(response.read(), type=shape)
+                return msgspec.json.decode(response.read(), type=response_type)
             except msgspec.DecodeError as error:
                 raise RotscopeError(f"{self.url} is not a rotscope collector: {error}") from None
 

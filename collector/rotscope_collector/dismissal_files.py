@@ -35,12 +35,12 @@ def read_dismissals(path: Path) -> tuple[Dismissal, ...]:
 
 
 def read_copy(store: Path) -> tuple[Dismissal, ...]:
-    return read_dismissals(copy_of(store)) if store.exists() and copy_of(store).exists() else ()
+    return read_dismissals(copy_path(store)) if store.exists() and copy_path(store).exists() else ()
 
 
 def write_copy(store: Path, dismissals: Sequence[Dismissal]) -> None:
-    """It holds no text of a trace, so that deleting a run need not wait for it."""
-    copy = copy_of(store)
+    """Write the copy beside the store. It has no trace text, so a delete need not wait for it."""
+    copy = copy_path(store)
     if not dismissals:
         copy.unlink(missing_ok=True)
         return
@@ -50,5 +50,5 @@ def write_copy(store: Path, dismissals: Sequence[Dismissal]) -> None:
     partial.replace(copy)
 
 
-def copy_of(store: Path) -> Path:
+def copy_path(store: Path) -> Path:
     return store.with_name(f"{store.name}.dismissed")

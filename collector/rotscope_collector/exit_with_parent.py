@@ -14,7 +14,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 def exit_with_parent() -> None:
-    """Does nothing in a process that `rotscope serve` did not start."""
+    """Have this process end with `rotscope serve`. Does nothing if that did not start it."""
     parent = os.environ.pop(PARENT_VARIABLE, None)
     if parent is None:
         return

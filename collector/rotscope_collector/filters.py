@@ -21,7 +21,7 @@ _CHOICES = {"verdict": VERDICTS, "outcome": ("passed", "failed", "unknown")}
 def parse_selection(
     since: str | None = None, until: str | None = None, where: Iterable[str] | None = None
 ) -> Selection:
-    """Times are local unless they say otherwise, and a day given as `until` is included."""
+    """The filters, parsed. Times are local by default, and a day given as `until` is included."""
     values: dict[str, list[str]] = {}
     for condition in where or ():
         key, _, value = (part.strip() for part in condition.partition("="))
@@ -30,23 +30,23 @@ def parse_selection(
         if key in _CHOICES and value not in _CHOICES[key]:
             raise InputError(f"{key} must be one of {', '.join(_CHOICES[key])}")
         values.setdefault(key, []).append(value)
-    start = _moment("since", since) if since else None
-    end = _moment("until", until) if until else None
+    start = _parse_time("since", since) if since else None
+    end = _parse_time("until", until) if until else None
     if start is not None and end is not None and start >= end:
         raise InputError(f"since ({since}) must come before until ({until})")
     return Selection(start, end, values)
 
 
-def require_keys(asked: Iterable[str], held: Collection[str]) -> None:
-    """Raises for a key that no run has: a slip of the keyboard must not look like "no problems"."""
-    known = list(dict.fromkeys([*OWN_KEYS, *sorted(held)]))
+def require_keys(asked: Iterable[str], present: Collection[str]) -> None:
+    """Raise for a key that no run has, so that a typo does not look like "no problems"."""
+    known = list(dict.fromkeys([*OWN_KEYS, *sorted(present)]))
     for key in asked:
         if key not in known:
             listed = ", ".join(known[:MOST_KEYS_NAMED]) + ", ..." * (len(known) > MOST_KEYS_NAMED)
             raise InputError(f"no run has the key {key[:80]!r}; the keys are {listed}")
 
 
-def _moment(name: str, given: str) -> float:
+def _parse_time(name: str, given: str) -> float:
     text = given.strip()
     if ago := _AGO.fullmatch(text):
         return time.time() - int(ago[1]) * _SECONDS[ago[2]]

@@ -80,6 +80,8 @@ class SplitRow(Struct):
 
 
 class Split(Struct):
+    """The runs' rates and cost for each value of the key `by`."""
+
     by: str
     rows: list[SplitRow]
 
@@ -136,7 +138,7 @@ class ReviewCost(Struct):
 
 
 class Lack(Struct):
-    """Something that arriving traces lack."""
+    """A warning about what traces lack, with the number of runs that have it."""
 
     message: str
     runs: int

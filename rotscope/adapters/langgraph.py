@@ -21,7 +21,7 @@ class GuardMiddleware(AgentMiddleware):  # type: ignore[misc]
     def wrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
     ) -> ModelResponse:
-        guard, history = self._before(request)
+        guard, history = self._check_request(request)
         response = handler(request)
         guard.check([*history, *response.result])
         return response
@@ -29,12 +29,12 @@ class GuardMiddleware(AgentMiddleware):  # type: ignore[misc]
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
-        guard, history = self._before(request)
+        guard, history = self._check_request(request)
         response = await handler(request)
         guard.check([*history, *response.result])
         return response
 
-    def _before(self, request: ModelRequest) -> tuple[Guard, list[Any]]:
+    def _check_request(self, request: ModelRequest) -> tuple[Guard, list[Any]]:
         config = get_config().get("configurable", {})
         thread = config.get("thread_id") or next((each.id for each in request.messages), None)
         caller = config.get("checkpoint_ns", "").rpartition("|")[0]  # a sub-agent shares the thread

@@ -27,7 +27,7 @@ class GuardHooks(RunHooks):  # type: ignore[misc]
     async def on_llm_start(
         self, context: RunContextWrapper, agent: Agent, system_prompt: str | None, input_items: Any
     ) -> None:
-        key = self._runs[context][0] if context in self._runs else self._take_over(input_items)
+        key = self._runs[context][0] if context in self._runs else self._resume_guard(input_items)
         history = [{"role": "system", "content": system_prompt or ""}, *input_items]
         self._runs[context] = key, history
         model = getattr(agent.model, "model", agent.model)
@@ -45,14 +45,15 @@ class GuardHooks(RunHooks):  # type: ignore[misc]
         # This hook is given a copy of the context, which shares its usage.
         for run, (key, history) in list(self._runs.items()):
             if run.usage is context.usage:
-                self.guards.rename(key, _words(history))
+                self.guards.rename(key, _conversation_hash(history))
 
-    def _take_over(self, items: list[Any]) -> Hashable:
-        self.guards.rename(_words(items), key := uuid4())
+    def _resume_guard(self, items: list[Any]) -> Hashable:
+        """A new key, to which the guard of the conversation that these items continue is moved."""
+        self.guards.rename(_conversation_hash(items), key := uuid4())
         return key
 
 
-def _words(items: list[Any]) -> int:
+def _conversation_hash(items: list[Any]) -> int:
     """A hash of what the user and the agent said, up to the agent's last reply."""
     said = [part for part in parse_messages(items) if part.category in ("user", "assistant")]
     while said and said[-1].category == "user":

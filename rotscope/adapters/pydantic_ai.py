@@ -43,8 +43,8 @@ class GuardCapability(AbstractCapability):  # type: ignore[misc]
             system="",
             tools=request.model_request_parameters.function_tools,
         )
-        told = (getattr(each, "instructions", None) for each in reversed(request.messages))
-        system = {"role": "system", "content": next(filter(None, told), "")}
+        instructions = (getattr(each, "instructions", None) for each in reversed(request.messages))
+        system = {"role": "system", "content": next(filter(None, instructions), "")}
         guard.check([system, *(m for each in (*request.messages, *new) for m in _as_chat(each))])
 
 

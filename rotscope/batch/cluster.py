@@ -22,15 +22,15 @@ WORKER_WAIT_SECONDS = 60
 class ClusterWorkers:
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._backlog = 4 * max(sum(client.nthreads().values()), 4)
+        self._max_pending = 4 * max(sum(client.nthreads().values()), 4)
 
-    def backlog(self) -> int:
-        return self._backlog
+    def max_pending(self) -> int:
+        return self._max_pending
 
     def submit(self, task: Callable[..., T], *args: Any) -> Pending[T]:
         return cast("Pending[T]", self._start(task, *args).result)
 
-    def submit_keeping(
+    def submit_storing_blobs(
         self, task: Callable[..., tuple[T, list[bytes]]], *args: Any
     ) -> Pending[tuple[T, Any]]:
         both = self._start(task, *args)
@@ -38,7 +38,7 @@ class ClusterWorkers:
         return lambda: (result.result(), kept)
 
     def pick(self, handle: Any, indexes: list[int]) -> Iterable[bytes]:
-        return cast("Iterable[bytes]", self._start(_take, handle, indexes))
+        return cast("Iterable[bytes]", self._start(_select, handle, indexes))
 
     def _start(self, task: Callable[..., Any], *args: Any) -> Any:
         # Not pure: a file may have grown since an earlier client asked for the same task.
@@ -54,7 +54,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         raise RotscopeError(
             "--scheduler needs Dask: install rotscope with its `dask` extra"
         ) from None
-    logging.getLogger("distributed.client").addFilter(_is_news)
+    logging.getLogger("distributed.client").addFilter(_is_worth_logging)
     with _connect(distributed, address) as client:
         try:
             _check_workers(client, address)
@@ -65,14 +65,14 @@ def cluster_workers(address: str) -> Iterator[Workers]:
             ) from None
         except Exception as error:
             # What a client raises once it has given up on the scheduler varies with the version.
-            is_cut = isinstance(error, distributed.CancelledError | CommClosedError)
-            if not is_cut and client.status == "running":
+            is_disconnected = isinstance(error, distributed.CancelledError | CommClosedError)
+            if not is_disconnected and client.status == "running":
                 raise
             raise RotscopeError(f"lost the Dask scheduler at {address}") from None
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """A client that is closed while it reconnects logs that as an error, with a traceback."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """False for the error and traceback that a client logs if it is closed while it reconnects."""
     return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
 
 
@@ -94,5 +94,5 @@ def _check_workers(client: Any, address: str) -> None:
             raise RotscopeError(f"install rotscope {ours} on the Dask worker at {worker}")
 
 
-def _take(blobs: list[bytes], indexes: list[int]) -> list[bytes]:
+def _select(blobs: list[bytes], indexes: list[int]) -> list[bytes]:
     return [blobs[index] for index in indexes]

@@ -9,13 +9,13 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from rotscope.batch.job import Job, guarded
+from rotscope.batch.job import Job, catching_errors
 from rotscope.batch.results import BatchResult, Skipped
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import SourceError
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers import NotATrace, Reading, Source, read
-from rotscope_collector.worker.file_copies import latest_versions, relatives
+from rotscope_collector.worker.file_copies import latest_versions, relation_keys
 
 if TYPE_CHECKING:
     from rotscope.batch.telemetry_tasks import Piece, TelemetryPool
@@ -25,20 +25,23 @@ if TYPE_CHECKING:
 class SessionFile:
     """The runs of a coding agent's file, which may have relatives in other files."""
 
-    blob: int
+    blob: int  # the index of its pickled runs among the scan's blobs
     size: int
-    relatives: tuple[str, ...]
+    relation_keys: tuple[str, ...]
 
 
 @dataclass(slots=True)
 class Scan:
-    """What came of reading some files. `Piece` and `SessionFile` index the blobs kept beside it."""
+    """The result of reading some files.
 
-    files: int
+    Its pieces and sessions index the blobs returned with it.
+    """
+
+    files: int  # how many were read
     results: list[BatchResult] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
     sessions: list[SessionFile] = field(default_factory=list)
-    if_unused: list[Skipped] = field(default_factory=list)  # for telemetry that joins no run
+    skipped_if_unused: list[Skipped] = field(default_factory=list)  # telemetry that joins no run
 
 
 def scan(job: Job, sources: Sequence[Source]) -> tuple[Scan, list[bytes]]:
@@ -51,7 +54,7 @@ def analyze_families(job: Job, families: Sequence[Sequence[Iterable[bytes]]]) ->
     results: list[BatchResult] = []
     for blobs in families:
         files = [pickle.loads(blob) for blob in chain.from_iterable(blobs)]
-        results += guarded(files[0][0].source, partial(_analyze_family, job, files))
+        results += catching_errors(files[0][0].source, partial(_analyze_family, job, files))
     return results
 
 
@@ -62,9 +65,9 @@ def _analyze_family(job: Job, files: list[list[Run]]) -> Sequence[BatchResult]:
     why = "other files hold all its calls"
     copies = [Skipped(name, why, is_trace=True) for name in names if name not in used]
     sources = (*(run.source for run in runs), *(copy.source for copy in copies))
-    keys = tuple(dict.fromkeys(key for file in files for run in file for key in relatives(run)))
+    keys = tuple(dict.fromkeys(key for file in files for run in file for key in relation_keys(run)))
     results = job.analyze(runs, tuple(dict.fromkeys(sources)))
-    return [*(replace(result, relatives=keys) for result in results), *copies]
+    return [*(replace(result, relation_keys=keys) for result in results), *copies]
 
 
 class _Scanner:
@@ -72,13 +75,19 @@ class _Scanner:
         self._job = job
         self._blobs: list[bytes] = []
         self._sessions: list[SessionFile] = []
-        self._if_unused: list[Skipped] = []
+        self._skipped_if_unused: list[Skipped] = []
         self._pool: TelemetryPool | None = None
 
     def scan(self, sources: Sequence[Source]) -> tuple[Scan, list[bytes]]:
-        results = [o for s in sources for o in guarded(s.name, partial(self._read, s))]
-        pieces = self._pool.pieces(self._keep) if self._pool else []
-        return Scan(len(sources), results, pieces, self._sessions, self._if_unused), self._blobs
+        results = [
+            result
+            for source in sources
+            for result in catching_errors(source.name, partial(self._read, source))
+        ]
+        pieces = self._pool.pieces(self._add_blob) if self._pool else []
+        return Scan(
+            len(sources), results, pieces, self._sessions, self._skipped_if_unused
+        ), self._blobs
 
     def _read(self, source: Source) -> Sequence[BatchResult]:
         try:
@@ -95,8 +104,8 @@ class _Scanner:
         if not reading.is_agent_log:
             return self._job.analyze(reading.runs, (source.name,))
         blob = pickle.dumps(reading.runs)
-        keys = tuple(key for run in reading.runs for key in relatives(run))
-        self._sessions.append(SessionFile(self._keep(blob), len(blob), keys))
+        keys = tuple(key for run in reading.runs for key in relation_keys(run))
+        self._sessions.append(SessionFile(self._add_blob(blob), len(blob), keys))
         return []
 
     def _add_to_pool(self, name: str, reading: Reading) -> Sequence[BatchResult]:
@@ -107,9 +116,9 @@ class _Scanner:
         self._pool = self._pool or TelemetryPool()
         self._pool.add(name, reading)
         why = " ".join([*reading.warnings, no_calls.describe(reading.records)])
-        self._if_unused.append(Skipped(name, why.rstrip("."), is_trace=True))
+        self._skipped_if_unused.append(Skipped(name, why.rstrip("."), is_trace=True))
         return []
 
-    def _keep(self, blob: bytes) -> int:
+    def _add_blob(self, blob: bytes) -> int:
         self._blobs.append(blob)
         return len(self._blobs) - 1

@@ -24,6 +24,8 @@ DEBUG_VARIABLE = "ROTSCOPE_DEBUG"
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """The settings, checks and dismissals that runs are analysed with."""
+
     settings: AnalysisSettings
     keep_runs: bool = False  # hand back the text of each run, and not only its report
     checks: tuple[CheckSource, ...] = ()
@@ -49,8 +51,10 @@ class Job:
         ]
 
 
-def guarded(source: str, work: Callable[[], Sequence[BatchResult]]) -> Sequence[BatchResult]:
-    """One input that breaks the analysis must not cost the reports of the others."""
+def catching_errors(
+    source: str, work: Callable[[], Sequence[BatchResult]]
+) -> Sequence[BatchResult]:
+    """The work's results, or an error for its source, so one bad input spares the others."""
     try:
         return work()
     except Exception as error:

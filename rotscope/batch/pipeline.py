@@ -35,7 +35,7 @@ from rotscope_collector.readers import Source
 if TYPE_CHECKING:
     from rotscope.batch.telemetry_tasks import Piece
 
-KeptPiece = tuple[Any, "Piece"]  # with the handle of the blobs that it indexes
+StoredPiece = tuple[Any, "Piece"]  # with the handle of the blobs that it indexes
 
 POOL_BYTES = 4 << 20  # less than this is analysed sooner than a process pool starts
 COMPRESSION_RATIO = 10
@@ -49,7 +49,10 @@ def analyze_sources(
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Generator[BatchResult]:
-    """The results, and their order, are the same whichever workers make them."""
+    """Yield a result for each run, and each file that is skipped or fails.
+
+    The results, and their order, are the same whichever workers make them.
+    """
     with (
         temporary_folder() as folder,
         _workers(sources, Path(folder), jobs, scheduler) as workers,
@@ -77,13 +80,15 @@ class _Pipeline:
         self._job = job
         self._workers = workers
         self._progress = progress
-        self._pieces: list[KeptPiece] = []
+        self._pieces: list[StoredPiece] = []
         self._sessions: list[tuple[Any, SessionFile]] = []
         self._unused: dict[str, Skipped] = {}  # files of telemetry that no run has come from
         self._ids = _UniqueIds()
 
     def results(self, sources: Sequence[Source]) -> Iterator[BatchResult]:
-        for results in chain(self._scan(sources), self._telemetry(), self._families()):
+        for results in chain(
+            self._scan_files(sources), self._analyze_telemetry(), self._analyze_sessions()
+        ):
             for result in results:
                 if isinstance(result, Analyzed):
                     result = self._ids.add(result) if len(sources) > 1 else result
@@ -92,9 +97,9 @@ class _Pipeline:
                 yield result
         yield from self._unused.values()
 
-    def _scan(self, sources: Sequence[Source]) -> Iterator[Sequence[BatchResult]]:
+    def _scan_files(self, sources: Sequence[Source]) -> Iterator[Sequence[BatchResult]]:
         started = (
-            self._workers.submit_keeping(file_tasks.scan, self._job, chunk)
+            self._workers.submit_storing_blobs(file_tasks.scan, self._job, chunk)
             for chunk in chunks(sources, _file_size)
         )
         done = 0
@@ -102,12 +107,12 @@ class _Pipeline:
         for scan, handle in in_order(started, self._workers):
             self._pieces += [(handle, piece) for piece in scan.pieces]
             self._sessions += [(handle, session) for session in scan.sessions]
-            self._unused |= {skipped.source: skipped for skipped in scan.if_unused}
+            self._unused |= {skipped.source: skipped for skipped in scan.skipped_if_unused}
             done += scan.files
             self._progress("files", done, len(sources))
             yield scan.results
 
-    def _telemetry(self) -> Iterator[Sequence[BatchResult]]:
+    def _analyze_telemetry(self) -> Iterator[Sequence[BatchResult]]:
         if not self._pieces:
             return
         # Imported here: a transcript need not wait for the dialects.
@@ -126,9 +131,9 @@ class _Pipeline:
             self._progress("conversations", done, len(conversations))
             yield results
 
-    def _families(self) -> Iterator[Sequence[BatchResult]]:
+    def _analyze_sessions(self) -> Iterator[Sequence[BatchResult]]:
         sessions = self._sessions
-        related = components(session.relatives for _, session in sessions)
+        related = components(session.relation_keys for _, session in sessions)
         families = [[sessions[index] for index in members] for members in related]
         tasks = list(chunks(families, lambda family: sum(each.size for _, each in family)))
         started = (
@@ -144,7 +149,7 @@ class _Pipeline:
             yield results
 
 
-def _conversations(pieces: list[KeptPiece], workers: Workers) -> list[list[KeptPiece]]:
+def _conversations(pieces: list[StoredPiece], workers: Workers) -> list[list[StoredPiece]]:
     """The pieces, grouped by trace and then by link. Only their keys come to this process."""
     from rotscope.batch.telemetry_tasks import relink
 
@@ -156,7 +161,7 @@ def _conversations(pieces: list[KeptPiece], workers: Workers) -> list[list[KeptP
     return [[kept for i in found for kept in traces[i]] for found in components(links)]
 
 
-def _pieces_size(pieces: list[KeptPiece]) -> int:
+def _pieces_size(pieces: list[StoredPiece]) -> int:
     return sum(piece.size for _, piece in pieces)
 
 
@@ -171,7 +176,7 @@ class _UniqueIds:
         self._files: dict[str, tuple[str, ...]] = {}
 
     def add(self, result: Analyzed) -> Analyzed:
-        """Gives the result back, under a new id if a run in another file has its own."""
+        """The result, under a new id if a run in another file has the same one."""
         report = result.report
         if report.parent_id and (renamed := run_id(report.parent_id, report.source)) in self._files:
             report.parent_id = renamed

@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Analyzed:
+    """A run's report, with what it was made from."""
+
     report: RunReport
     files: tuple[str, ...] = ()  # all that must be read to get this report again
     run: Run | None = None
     parent: RunReport | None = None  # with `run`, what it takes to analyse it again
     job: Job | None = None  # likewise
-    relatives: tuple[str, ...] = ()  # of a session: keys that any file related to its own shares
+    relation_keys: tuple[str, ...] = ()  # of a session; any related file shares one
 
 
 @dataclass(frozen=True, slots=True)

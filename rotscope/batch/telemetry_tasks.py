@@ -11,7 +11,7 @@ from io import BytesIO
 from itertools import chain
 from typing import Any
 
-from rotscope.batch.job import Job, guarded
+from rotscope.batch.job import Job, catching_errors
 from rotscope.batch.results import BatchResult
 from rotscope_analyzers.model import Part
 from rotscope_analyzers.relations import components
@@ -25,9 +25,9 @@ Blobs = Sequence[Iterable[bytes]]  # the pieces of one conversation, from severa
 class Piece:
     """Telemetry that belongs together. Other files may hold more of it."""
 
-    blob: int
+    blob: int  # the index of its pickled records among the scan's blobs
     size: int
-    groups: frozenset[str]
+    groups: frozenset[str]  # the keys of its traces
     links: frozenset[str]
 
 
@@ -52,14 +52,16 @@ class TelemetryPool:
 
     def add(self, name: str, reading: Reading) -> None:
         parsed_records = [
-            d for record in reading.records if (d := self._record_parser.parse(record, name))
+            parsed
+            for record in reading.records
+            if (parsed := self._record_parser.parse(record, name))
         ]
         file = _SourceFile(name, tuple(reading.warnings))
         for parsed in parsed_records:
             self._groups[parsed.group].parsed_records.append(parsed)
             self._groups[parsed.group].files[file] = None
 
-    def pieces(self, keep: Callable[[bytes], int]) -> list[Piece]:
+    def pieces(self, add_blob: Callable[[bytes], int]) -> list[Piece]:
         found = {key: _links(group) for key, group in self._groups.items()}
         keys = list(found)
         pieces = []
@@ -67,7 +69,7 @@ class TelemetryPool:
             groups = {keys[index]: self._groups[keys[index]] for index in members}
             blob = pickle.dumps(groups)
             shared = frozenset(chain.from_iterable(found[key] for key in groups))
-            pieces.append(Piece(keep(blob), len(blob), frozenset(groups), shared))
+            pieces.append(Piece(add_blob(blob), len(blob), frozenset(groups), shared))
         return pieces
 
 
@@ -80,14 +82,16 @@ def analyze(job: Job, conversations: Sequence[Blobs]) -> list[BatchResult]:
     results: list[BatchResult] = []
     for groups in map(_merged, conversations):
         names = tuple(dict.fromkeys(file.name for group in groups.values() for file in group.files))
-        results += guarded(names[0], partial(_analyze, job, groups, names))
+        results += catching_errors(names[0], partial(_analyze, job, groups, names))
     return results
 
 
 def _analyze(
     job: Job, groups: dict[str, _TraceRecords], names: tuple[str, ...]
 ) -> Sequence[BatchResult]:
-    assembled = assemble_with_groups([d for group in groups.values() for d in group.parsed_records])
+    assembled = assemble_with_groups(
+        [parsed for group in groups.values() for parsed in group.parsed_records]
+    )
     results = job.analyze([run for run, _ in assembled], names)
     for (_, keys), result in zip(assembled, results, strict=True):
         files = dict.fromkeys(file for key in sorted(keys) for file in groups[key].files)
@@ -113,7 +117,7 @@ def _merged(blobs: Blobs) -> dict[str, _TraceRecords]:
 
 
 class _SharingUnpickler(pickle.Unpickler):
-    """Every piece of a conversation repeats its history. This holds each message once."""
+    """Unpickles equal parts as one object: every piece of a conversation repeats its history."""
 
     def __init__(self, blob: bytes, parts: dict[Part, Part]) -> None:
         super().__init__(BytesIO(blob))

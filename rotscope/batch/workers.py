@@ -37,12 +37,12 @@ class HasBlob(Protocol):
 class Workers(Protocol):
     """Runs tasks, and holds what one task leaves for a later one outside the caller's memory."""
 
-    def backlog(self) -> int:
+    def max_pending(self) -> int:
         """How many tasks to start before waiting for the first."""
 
     def submit(self, task: Callable[..., T], *args: Any) -> Pending[T]: ...
 
-    def submit_keeping(
+    def submit_storing_blobs(
         self, task: Callable[..., tuple[T, list[bytes]]], *args: Any
     ) -> Pending[tuple[T, Any]]:
         """Run a task that also returns blobs. In their place comes a handle for `pick`."""
@@ -79,11 +79,11 @@ def blobs_of(
 
 
 def in_order(pending: Iterable[Pending[T]], workers: Workers) -> Iterator[T]:
-    """Start tasks only as results are taken, so that finished ones do not pile up."""
+    """The tasks' results in order. Tasks start only as results are taken, so none pile up."""
     started: deque[Pending[T]] = deque()
     for task in pending:
         started.append(task)
-        while len(started) > workers.backlog():
+        while len(started) > workers.max_pending():
             yield started.popleft()()
     while started:
         yield started.popleft()()
@@ -97,25 +97,25 @@ class LocalWorkers:
         self._pool = pool
         self._jobs = jobs
 
-    def backlog(self) -> int:
+    def max_pending(self) -> int:
         return 4 * self._jobs if self._pool else 0
 
     def submit(self, task: Callable[..., T], *args: Any) -> Pending[T]:
         if self._pool is None:
             return lambda: task(*args)
-        _hold_interrupts(True)  # a worker that starts now inherits this
+        _block_interrupts(True)  # a worker that starts now inherits this
         try:
             return self._pool.submit(task, *args).result
         finally:
-            _hold_interrupts(False)
+            _block_interrupts(False)
 
-    def submit_keeping(
+    def submit_storing_blobs(
         self, task: Callable[..., tuple[T, list[bytes]]], *args: Any
     ) -> Pending[tuple[T, Any]]:
-        return self.submit(_run_and_spill, next(self._paths), task, *args)
+        return self.submit(_run_and_write_blobs, next(self._paths), task, *args)
 
-    def pick(self, handle: list[Slot], indexes: list[int]) -> Iterable[bytes]:
-        return _Picked([handle[index] for index in indexes])
+    def pick(self, handle: list[BlobLocation], indexes: list[int]) -> Iterable[bytes]:
+        return _BlobsOnDisk([handle[index] for index in indexes])
 
 
 @contextmanager
@@ -151,33 +151,33 @@ def _start_worker(parent: int) -> None:
     """End without a word on Ctrl-C, and do not outlive the parent."""
     gc.set_threshold(*GC_THRESHOLDS)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    _hold_interrupts(False)
+    _block_interrupts(False)
     exit_when_gone(parent)
 
 
-def _hold_interrupts(hold: bool) -> None:
-    """Ctrl-C in a worker that is still loading would print a traceback."""
+def _block_interrupts(block: bool) -> None:
+    """Block or unblock Ctrl-C, which would print a traceback in a worker that is still loading."""
     if hasattr(signal, "pthread_sigmask"):
-        signal.pthread_sigmask(signal.SIG_BLOCK if hold else signal.SIG_UNBLOCK, {signal.SIGINT})
+        signal.pthread_sigmask(signal.SIG_BLOCK if block else signal.SIG_UNBLOCK, {signal.SIGINT})
 
 
-def _run_and_spill(
+def _run_and_write_blobs(
     path: Path, task: Callable[..., tuple[T, list[bytes]]], *args: Any
-) -> tuple[T, list[Slot]]:
+) -> tuple[T, list[BlobLocation]]:
     result, blobs = task(*args)
-    return result, spill(path, blobs)
+    return result, write_blobs(path, blobs)
 
 
 @dataclass(frozen=True, slots=True)
-class _Picked:
-    slots: Sequence[Slot]
+class _BlobsOnDisk:
+    locations: Sequence[BlobLocation]
 
     def __iter__(self) -> Iterator[bytes]:
-        return map(Slot.read, self.slots)
+        return map(BlobLocation.read, self.locations)
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class BlobLocation:
     path: Path
     offset: int
     size: int
@@ -188,22 +188,22 @@ class Slot:
             return file.read(self.size)
 
 
-def spill(path: Path, blobs: Iterable[bytes]) -> list[Slot]:
+def write_blobs(path: Path, blobs: Iterable[bytes]) -> list[BlobLocation]:
     """Append the blobs to a file."""
     try:
         with path.open("ab") as file:
-            return [Slot(path, file.tell(), file.write(blob)) for blob in blobs]
+            return [BlobLocation(path, file.tell(), file.write(blob)) for blob in blobs]
     except OSError as error:
-        raise _no_room(error) from None
+        raise _temporary_file_error(error) from None
 
 
 def temporary_folder() -> TemporaryDirectory[str]:
-    """Only its owner can read it."""
+    """A temporary folder that only its owner can read."""
     try:
         return TemporaryDirectory(prefix="rotscope-", ignore_cleanup_errors=True)
     except OSError as error:
-        raise _no_room(error) from None
+        raise _temporary_file_error(error) from None
 
 
-def _no_room(error: OSError) -> RotscopeError:
+def _temporary_file_error(error: OSError) -> RotscopeError:
     return RotscopeError(f"cannot write temporary files ({error.strerror}): set TMPDIR to a folder")

@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from rotscope.batch import GC_THRESHOLDS
-from rotscope.cli.messages import complain
+from rotscope.cli.messages import print_error
 from rotscope_collector.errors import RotscopeError
 
 # Only the command that runs is imported, so none pays for the libraries of another.
@@ -48,19 +48,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
     if arguments is None:
         arguments = sys.argv[1:]
-        _own_the_process()
+        _configure_process()
     arguments = list(arguments)
     try:
         app = build_app([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
         app(arguments, prog_name="rotscope")
     except RotscopeError as error:
-        complain(str(error))
+        print_error(str(error))
         sys.exit(EXIT_ERROR)
     except KeyboardInterrupt:  # while the command loads; later, typer does the same
         sys.exit(128 + signal.SIGINT)
 
 
-def _own_the_process() -> None:
+def _configure_process() -> None:
     gc.set_threshold(*GC_THRESHOLDS)
     atexit.register(gc.freeze)  # spares a last walk over every object
     # Unwind, so that temporary files with the text of traces are removed.

@@ -19,7 +19,7 @@ from rotscope import settings
 from rotscope.batch.job import make_job
 from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR, EXIT_FAILED
-from rotscope.cli.gating import Baseline, Ignore, Tally
+from rotscope.cli.gating import Baseline, GateResults, Ignore
 from rotscope.cli.hints import brief_command
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
@@ -39,7 +39,7 @@ from rotscope.cli.scope import Scope
 from rotscope.cli.sources import PathsOrLogs
 from rotscope.gate import Gate
 from rotscope.output import csv_report, destination, html_file, json_report
-from rotscope.reviewing import unasked_reviews
+from rotscope.reviewing import reviews_if_model_set
 from rotscope_analyzers.report import SourceError
 from rotscope_analyzers.settings import ToolSettings
 from rotscope_collector.errors import RotscopeError
@@ -109,28 +109,38 @@ def analyze(
     """
     scope, loaded = Scope(since, until, where, outcomes), settings.load(config)
     job = make_job(loaded, checks, db, dismissals)
-    reporting = Reporting(output_format, output, Tally(fail_on, ignore, baseline, job), show_all)
-    reviews = unasked_reviews(loaded, note)
+    reporting = ReportWriter(
+        output_format, output, GateResults(fail_on, ignore, baseline, job), show_all
+    )
+    reviews = reviews_if_model_set(loaded, note)
     paths, job = paths or [], replace(job, keep_runs=reporting.needs_runs)
     inputs = Inputs(paths, job, reporting.output, scope, reviews=reviews)
-    batch = inputs.results(jobs=jobs, scheduler=scheduler, bar=not reporting.streams)
+    batch = inputs.results(jobs=jobs, scheduler=scheduler, bar=not reporting.streams_to_terminal)
     reporting.write(batch, inputs.errors, partial(brief_command, paths, config), job.settings.tools)
 
 
-class Reporting:
-    """What `analyze` and `review` do with their results."""
+class ReportWriter:
+    """Writes the results of `analyze` and `review`, and sets the exit status."""
 
     def __init__(
-        self, kind: ReportFormat | None, output: Path | None, tally: Tally, show_all: bool
+        self,
+        kind: ReportFormat | None,
+        output: Path | None,
+        gate_results: GateResults,
+        show_all: bool,
     ) -> None:
         self.output = None if output == Path("-") else output
-        self._kind, self._tally, self._show_all = kind or _format_of(output), tally, show_all
+        self._kind, self._gate_results, self._show_all = (
+            kind or _format_of(output),
+            gate_results,
+            show_all,
+        )
         if self._kind is ReportFormat.parquet and self.output is None:
             raise RotscopeError("--format parquet writes three tables: name a folder with --output")
 
     @property
-    def streams(self) -> bool:
-        """True for output to the terminal that a bar would tear, and that is progress enough."""
+    def streams_to_terminal(self) -> bool:
+        """True if results go to the terminal as they come, so a progress bar would garble them."""
         as_it_comes = self._kind is not ReportFormat.text or self._show_all
         return as_it_comes and self.output is None and sys.stdout.isatty()
 
@@ -143,22 +153,24 @@ class Reporting:
         self, batch: Generator[Analyzed], errors: list[SourceError], hint: Hint, tools: ToolSettings
     ) -> NoReturn:
         """Write the report, and exit with the command's status."""
-        output, tally = self.output, self._tally
+        output, gate_results = self.output, self._gate_results
         with closing(batch):
-            watched = tally.watch(batch)
+            recorded = gate_results.record(batch)
             # If the batch cannot start, nothing is written, and an earlier report stays as it was.
-            results = chain(list(islice(watched, 1)), watched)
+            results = chain(list(islice(recorded, 1)), recorded)
             if self._kind is ReportFormat.text:
-                _show(results, output, hint, self._show_all)
+                _write_text(results, output, hint, self._show_all)
             elif self._kind is ReportFormat.html:
                 html_file.write(results, errors, tools, output)
             else:
-                _export(results, errors, self._kind, output, tally.gate)
-            if tally.is_on:
+                _export(results, errors, self._kind, output, gate_results.gate)
+            if gate_results.is_enforced:
                 deque(results, maxlen=0)  # the rest, if the reader of a pipe left early
         # The log has the report itself.
         is_logged = output is None and self._kind is ReportFormat.text
-        failed = tally.is_on and tally.conclude(name_runs=not is_logged, had_errors=bool(errors))
+        failed = gate_results.is_enforced and gate_results.conclude(
+            name_runs=not is_logged, had_errors=bool(errors)
+        )
         raise typer.Exit(EXIT_ERROR if errors else EXIT_FAILED if failed else 0)
 
 
@@ -171,7 +183,7 @@ def _format_of(output: Path | None) -> ReportFormat:
     )
 
 
-def _show(results: Iterator[Analyzed], output: Path | None, hint: Hint, full: bool) -> None:
+def _write_text(results: Iterator[Analyzed], output: Path | None, hint: Hint, full: bool) -> None:
     from rotscope.output import text
     from rotscope.output.screen import Screen
 

@@ -15,7 +15,7 @@ from rotscope.cli.messages import note
 from rotscope.cli.options import Config, Jobs, Scheduler, Style, TextOrJson
 from rotscope.cli.scope import Scope
 from rotscope.output import destination, json_report
-from rotscope.reviewing import unasked_reviews
+from rotscope.reviewing import reviews_if_model_set
 from rotscope_analyzers.statistics import CONFIDENCE, MIN_RUNS
 from rotscope_analyzers.views.summary import summarize
 from rotscope_collector.errors import RotscopeError
@@ -65,7 +65,7 @@ def compare(
         raise RotscopeError("--confidence should lie between 0.5 and 0.9999")
     loaded = settings.load(config)
     scope = Scope(since, until, where, outcomes)
-    job, reviews = make_job(loaded, checks, db, dismissals), unasked_reviews(loaded, note)
+    job, reviews = make_job(loaded, checks, db, dismissals), reviews_if_model_set(loaded, note)
     # A review that only one side has had would count against it.
     reviews = reviews if loaded.analysis.judge.unasked else None
     sides = [Inputs([path], job, reviews=reviews) for path in (baseline, candidate)]
@@ -73,7 +73,7 @@ def compare(
         [
             summarize(r.report)
             for r in side.results(jobs=jobs, scheduler=scheduler)
-            if scope.admits(r.report)
+            if scope.accepts(r.report)
         ]
         for side in sides
     )
@@ -85,7 +85,7 @@ def compare(
     _write(compared, style)
     if any(side.errors for side in sides):
         raise typer.Exit(EXIT_ERROR)
-    _enforce(compared, fail_on or [])
+    _enforce_fail_on(compared, fail_on or [])
 
 
 def _write(compared: comparison.Comparison, style: Style) -> None:
@@ -100,7 +100,7 @@ def _write(compared: comparison.Comparison, style: Style) -> None:
         show_comparison(Screen(file), compared)
 
 
-def _enforce(compared: comparison.Comparison, fail_on: list[GatedMeasure]) -> None:
+def _enforce_fail_on(compared: comparison.Comparison, fail_on: list[GatedMeasure]) -> None:
     results = {
         topic: {m.result for m in compared.measures if topic in (m.topic, GatedMeasure.any)}
         for topic in fail_on

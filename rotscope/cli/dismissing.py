@@ -55,15 +55,15 @@ def dismiss(
     """
     loaded, is_file = settings.load(config), os.path.lexists(target)
     with open_store(loaded, db, url, create=is_file and not undo, imports=False) as store:
-        held = store.dismissals()
-        if undo and not is_file and any(each.id == target for each in held):
-            chosen = next(each for each in held if each.id == target)
+        stored = store.dismissals()
+        if undo and not is_file and any(each.id == target for each in stored):
+            chosen = next(each for each in stored if each.id == target)
         else:
-            runs = _in_files(target, loaded, checks) if is_file else [store.run(target)]
+            runs = _reports_in_files(target, loaded, checks) if is_file else [store.run(target)]
             if undo:
-                chosen = _dismissed_one(held, runs, turn, kind)
+                chosen = _choose_dismissal(stored, runs, turn, kind)
             else:
-                chosen = dismissal_of(*_finding(runs, turn, kind), reason)
+                chosen = dismissal_of(*_choose_finding(runs, turn, kind), reason)
         if undo:
             store.restore(chosen.id)
         else:
@@ -123,8 +123,10 @@ def dismissed(
             screen.paragraph([(f"{each.id}  ", "cyan")], "  ".join(filter(None, words)))
 
 
-def _in_files(path: str, loaded: settings.Settings, checks: list[str] | None) -> list[RunReport]:
-    """With no dismissal applied: the store that is open may be another than the default."""
+def _reports_in_files(
+    path: str, loaded: settings.Settings, checks: list[str] | None
+) -> list[RunReport]:
+    """The reports, with no dismissal applied: the open store may not be the default one."""
     inputs = Inputs(
         [path], replace(make_job(loaded, checks), dismissals=()), reviews=FileReviews(loaded)
     )
@@ -133,7 +135,7 @@ def _in_files(path: str, loaded: settings.Settings, checks: list[str] | None) ->
     return runs
 
 
-def _finding(
+def _choose_finding(
     runs: list[RunReport], turn: int | None, kind: str | None
 ) -> tuple[RunReport, Finding]:
     every = [(run, finding) for run in runs for finding in run.findings]
@@ -143,20 +145,20 @@ def _finding(
     found = [(run, f) for run, f in found if f.severity != "info"] or found
     if len({dismissal_of(*each).id for each in found}) == 1:
         return found[0]
-    raise _unclear([dismissal_of(*each) for each in found or every], bool(found), "finding")
+    raise _choice_error([dismissal_of(*each) for each in found or every], bool(found), "finding")
 
 
-def _dismissed_one(
-    held: list[Dismissal], runs: list[RunReport], turn: int | None, kind: str | None
+def _choose_dismissal(
+    stored: list[Dismissal], runs: list[RunReport], turn: int | None, kind: str | None
 ) -> Dismissal:
-    every = [each for each in held if each.run_id in {run.id for run in runs}]
+    every = [each for each in stored if each.run_id in {run.id for run in runs}]
     found = [d for d in every if turn in (None, d.turn) and kind in (None, d.kind, d.fingerprint)]
     if len(found) == 1:
         return found[0]
-    raise _unclear(found or every, bool(found), "dismissed finding")
+    raise _choice_error(found or every, bool(found), "dismissed finding")
 
 
-def _unclear(choices: list[Dismissal], are_several: bool, noun: str) -> RotscopeError:
+def _choice_error(choices: list[Dismissal], are_several: bool, noun: str) -> RotscopeError:
     if not choices:
         return RotscopeError(f"there is no {noun} in it")
     lines = (f"  --turn {d.turn} --kind {d.fingerprint}  {d.kind}: {d.title}" for d in choices)

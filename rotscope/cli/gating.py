@@ -36,51 +36,53 @@ Ignore = Annotated[
 ]
 
 
-class Tally:
+class GateResults:
+    """Counts the runs and findings that fail a gate or are let through."""
+
     def __init__(
         self, level: str | None, ignore: list[str] | None, baseline: Path | None, job: Job
     ) -> None:
         names = [name for each in ignore or () for name in each.replace(",", " ").split()]
         require_names("--ignore", names, finding_names(load_checks(job.checks)))
         self.gate = Gate(next((s for s in SEVERITIES if s == level), "warning"), names, baseline)
-        self.is_on = bool(level or baseline)  # else the gate only chooses what a report holds
+        self.is_enforced = bool(level or baseline)  # else the gate only chooses what a report holds
         self._has_baseline = baseline is not None
-        self._failed = self._known = self._dismissed = 0
+        self._failed_runs = self._known_findings = self._dismissed_findings = 0
         self._has_content = False
         self._broken_check: str | None = None
-        self._named: list[str] = []
+        self._failure_lines: list[str] = []
 
-    def watch(self, results: Iterator[Analyzed]) -> Iterator[Analyzed]:
+    def record(self, results: Iterator[Analyzed]) -> Iterator[Analyzed]:
         for result in results:
             run = result.report
             self._has_content |= run.verdict != "unknown"
-            self._known += len(self.gate.known(run))
-            self._dismissed += len(run.dismissed)
+            self._known_findings += len(self.gate.known(run))
+            self._dismissed_findings += len(run.dismissed)
             for warning in broken_checks(run):
                 self._broken_check = self._broken_check or f"{run.source}: {warning}"
             if found := self.gate.failures(run):
-                self._failed += 1
-                if self._failed <= MAX_FAILURES_NAMED:
+                self._failed_runs += 1
+                if self._failed_runs <= MAX_FAILURES_NAMED:
                     worst = max(found, key=lambda f: SEVERITIES.index(f.severity))
                     line = f"  {run.source}, turn {worst.turn}, {worst.kind}: {worst.summary}"
-                    self._named.append(printable(f"{line} [{worst.fingerprint}]"))
+                    self._failure_lines.append(printable(f"{line} [{worst.fingerprint}]"))
             yield result
 
     def conclude(self, *, name_runs: bool, had_errors: bool) -> bool:
-        """True if the gate failed. Raises if it could not do its job."""
-        if self._failed:
+        """Print the counts, and return True if the gate failed. Raises if it could not check."""
+        if self._failed_runs:
             finding = "a new finding" if self._has_baseline else "a finding"
-            runs = counted(self._failed, "run")
+            runs = counted(self._failed_runs, "run")
             note(f"Failed: {runs} with {finding} at {self.gate.level} or above.")
             if name_runs or self._has_baseline:  # a report does not say which findings are new
-                rest = self._failed - len(self._named)
-                note("\n".join(self._named + [f"  and {rest:,} more"] * bool(rest)))
+                rest = self._failed_runs - len(self._failure_lines)
+                note("\n".join(self._failure_lines + [f"  and {rest:,} more"] * bool(rest)))
         if self._broken_check:
             raise RotscopeError(self._broken_check)
-        if not self._has_content and not self._failed and not had_errors:
+        if not self._has_content and not self._failed_runs and not had_errors:
             raise RotscopeError("--fail-on has no run with message content to check")
-        if self._known:
-            note(f"Let through {counted(self._known, 'finding')} that the baseline has.")
-        if self._dismissed:
-            note(f"Left out {counted(self._dismissed, 'dismissed or muted finding')}.")
-        return bool(self._failed)
+        if self._known_findings:
+            note(f"Let through {counted(self._known_findings, 'finding')} that the baseline has.")
+        if self._dismissed_findings:
+            note(f"Left out {counted(self._dismissed_findings, 'dismissed or muted finding')}.")
+        return bool(self._failed_runs)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from rotscope.batch.job import Job
 from rotscope.batch.pipeline import analyze_sources
 from rotscope.batch.results import Analyzed, Progress, Skipped, no_progress
-from rotscope.cli.messages import complain, note
+from rotscope.cli.messages import note, print_error
 from rotscope.cli.scope import Scope
 from rotscope.cli.sources import sources_of
 from rotscope_analyzers.report import SourceError
@@ -48,29 +48,29 @@ class Inputs:
     def results(
         self, *, jobs: int | None = None, scheduler: str | None = None, bar: bool = True
     ) -> Generator[Analyzed]:
-        runs = skipped = strays = 0
+        runs = skipped = non_traces = 0
         batch = partial(analyze_sources, self._sources, self._job, jobs=jobs, scheduler=scheduler)
         with (
             progress_bar(bar and len(self._sources) > 1) as progress,
-            closing(batch(progress=progress)) as outcomes,
+            closing(batch(progress=progress)) as results,
         ):
-            for outcome in outcomes:
-                if isinstance(outcome, Analyzed):
+            for result in results:
+                if isinstance(result, Analyzed):
                     runs += 1
-                    if self._scope.admits(outcome.report):
-                        yield self._reviews.apply(outcome) if self._reviews else outcome
-                elif isinstance(outcome, Skipped):
+                    if self._scope.accepts(result.report):
+                        yield self._reviews.apply(result) if self._reviews else result
+                elif isinstance(result, Skipped):
                     if not self._paths:  # an agent logs a conversation in which nothing was said
                         continue
                     skipped += 1
-                    strays += not outcome.is_trace
+                    non_traces += not result.is_trace
                     if skipped <= MAX_SKIP_NOTES:
-                        note(f"Skipped {outcome.source}: {outcome.message}.")
+                        note(f"Skipped {result.source}: {result.message}.")
                 else:
-                    self._fail(outcome)
+                    self._fail(result)
         if skipped > MAX_SKIP_NOTES:
             note(f"Skipped {counted(skipped - MAX_SKIP_NOTES, 'more file')}.")
-        if strays == len(self._sources):
+        if non_traces == len(self._sources):
             for path in self._paths:
                 self._fail(SourceError(path, "holds no trace"))
         elif not runs and not self.errors:
@@ -79,7 +79,7 @@ class Inputs:
 
     def _fail(self, error: SourceError) -> None:
         self.errors.append(error)
-        complain(f"{error.source}: {error.message}")
+        print_error(f"{error.source}: {error.message}")
 
 
 def _sources(paths: Sequence[str], output: Path | None) -> list[Source]:

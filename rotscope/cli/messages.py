@@ -16,5 +16,5 @@ def note(message: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     note(f"rotscope: {message}")

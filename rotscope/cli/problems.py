@@ -16,7 +16,7 @@ from rotscope.cli.messages import note
 from rotscope.cli.scope import Scope
 from rotscope.cli.store import Db, Url
 from rotscope.output import destination, json_report
-from rotscope.reviewing import unasked_reviews
+from rotscope.reviewing import reviews_if_model_set
 from rotscope_analyzers.dismissals import Dismissals
 from rotscope_analyzers.problems import grouping
 from rotscope_analyzers.problems.grouping import Problems, RunProblems
@@ -75,28 +75,28 @@ def problems(
                 "the store has its own runs, outcomes, checks and dismissals: leave out PATH and"
                 " those options, or put files in it with `rotscope import`"
             )
-        found = _of_store(loaded, db, url, since, until, where or [], by)
+        found = _problems_in_store(loaded, db, url, since, until, where or [], by)
     else:
         job, scope = make_job(loaded, checks, db, dismissals), Scope(since, until, where, outcomes)
         inputs = Inputs(
             paths or [],
             job,
             scope=scope,
-            reviews=unasked_reviews(loaded, note),
+            reviews=reviews_if_model_set(loaded, note),
         )
         reports = (each.report for each in inputs.results(jobs=jobs, scheduler=scheduler))
-        runs = [_reduced(report, by) for report in reports if report.kind != "side"]
+        runs = [_run_problems(report, by) for report in reports if report.kind != "side"]
         if runs:
             require_keys([by] if by else [], scope.keys)
         elif inputs.errors:
             raise typer.Exit(EXIT_ERROR)
-        found, has_errors = _of_files(runs, job), bool(inputs.errors)
+        found, has_errors = _problems_in_files(runs, job), bool(inputs.errors)
     _write(found, output_format, top)
     raise typer.Exit(EXIT_ERROR if has_errors else 0)
 
 
-def _reduced(report: RunReport, by: str | None) -> RunProblems | None:
-    """None for a run that has no content to judge."""
+def _run_problems(report: RunReport, by: str | None) -> RunProblems | None:
+    """What grouping needs of a report; None for a run that has no content to judge."""
     if report.verdict == "unknown":
         return None
     return RunProblems(
@@ -110,13 +110,13 @@ def _reduced(report: RunReport, by: str | None) -> RunProblems | None:
     )
 
 
-def _of_files(runs: list[RunProblems | None], job: Job) -> Problems:
-    if blind := runs.count(None):
-        note(f"Left out {counted(blind, 'run')} with no message content.")
+def _problems_in_files(runs: list[RunProblems | None], job: Job) -> Problems:
+    if without_content := runs.count(None):
+        note(f"Left out {counted(without_content, 'run')} with no message content.")
     return grouping.problems(filter(None, runs), Dismissals(job.dismissals).muted)
 
 
-def _of_store(
+def _problems_in_store(
     loaded: settings.Settings,
     db: Path | None,
     url: str | None,

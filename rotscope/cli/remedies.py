@@ -103,16 +103,16 @@ def brief(
 
 
 def _newest_conversation() -> str:
-    """One that was just cleared has no call yet, so this gives the one before it."""
+    """The newest log with a model call. One that was just cleared has none, and is passed over."""
     for log in logs.conversations_in(Path.cwd()):
         with suppress(InputError):
             if read(Source(str(log))).runs:
                 note(f"Using {log}.")
                 return str(log)
-    raise logs.no_conversation(Path.cwd())
+    raise logs.no_conversation_error(Path.cwd())
 
 
-def is_stored(target: str, db: Path | None, url: str | None) -> bool:
+def is_stored_run_id(target: str, db: Path | None, url: str | None) -> bool:
     """True if a target is a stored run's id, and no path."""
     is_path = target == "-" or os.path.lexists(target)
     return not is_path and bool(db or url or _RUN_ID.fullmatch(target))
@@ -129,7 +129,7 @@ def _open(
 ) -> Iterator[tuple[Runs, str]]:
     loaded = settings.load(config)
     first, *others = targets
-    if not others and is_stored(first, db, url):
+    if not others and is_stored_run_id(first, db, url):
         from rotscope.serving.connect import open_store
         from rotscope_collector.responses import NotFound
 
@@ -152,7 +152,7 @@ def _choose(inputs: Inputs, wanted: str | None) -> Analyzed:
     chosen: Analyzed | None = None
     for result in inputs.results():
         ids.append(result.report.id)
-        is_longer = chosen is None or _standing(result) > _standing(chosen)
+        is_longer = chosen is None or _preference(result) > _preference(chosen)
         if is_longer and result.report.id.startswith(wanted or ""):
             chosen = result
     if not ids:
@@ -168,8 +168,8 @@ def _choose(inputs: Inputs, wanted: str | None) -> Analyzed:
     return chosen
 
 
-def _standing(result: Analyzed) -> tuple[bool, int]:
-    """A conversation comes before its sub-agents, however long they ran."""
+def _preference(result: Analyzed) -> tuple[bool, int]:
+    """A sort key: a conversation ranks above its sub-agents, and then the longer run."""
     return result.report.kind == "main", len(result.report.turns)
 
 
@@ -179,14 +179,14 @@ class _RunInFiles:
         self._run, self._report, self._tools = result.run, result.report, tools
 
     def blame(self, run_id: str, turn: int, text: str | None, /) -> list[Candidate]:
-        self._check(turn)
+        self._check_turn(turn)
         return find_origins(self._run, self._report, self._tools, turn, text)
 
     def brief(self, run_id: str, turn: int | None, /) -> str:
-        self._check(turn or 0)
+        self._check_turn(turn or 0)
         return write_brief(self._run, self._report, self._tools, turn)
 
-    def _check(self, turn: int) -> None:
+    def _check_turn(self, turn: int) -> None:
         if turn > (turns := len(self._report.turns)):
             raise RotscopeError(f"there is no turn {turn}: the run has {counted(turns, 'turn')}")
 

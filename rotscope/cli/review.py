@@ -14,8 +14,8 @@ from rotscope import settings
 from rotscope.batch.job import make_job
 from rotscope.batch.results import Analyzed
 from rotscope.cli import EXIT_ERROR
-from rotscope.cli.analyze import FailOn, Output, OutputFormat, Reporting, ShowAll
-from rotscope.cli.gating import Baseline, Ignore, Tally
+from rotscope.cli.analyze import FailOn, Output, OutputFormat, ReportWriter, ShowAll
+from rotscope.cli.gating import Baseline, GateResults, Ignore
 from rotscope.cli.hints import brief_command
 from rotscope.cli.inputs import Inputs
 from rotscope.cli.messages import note
@@ -31,7 +31,7 @@ from rotscope.cli.options import (
     Until,
     Where,
 )
-from rotscope.cli.remedies import Targets, is_stored
+from rotscope.cli.remedies import Targets, is_stored_run_id
 from rotscope.cli.scope import Scope
 from rotscope.cli.store import Db, Url
 from rotscope.output import destination
@@ -99,13 +99,15 @@ def review(
     if not (export or answers or loaded.analysis.judge.is_set):
         raise RotscopeError(NO_MODEL)
     job = make_job(loaded, checks, db, dismissals, keep_runs=True)
-    reporting = Reporting(output_format, output, Tally(fail_on, ignore, baseline, job), show_all)
+    reporting = ReportWriter(
+        output_format, output, GateResults(fail_on, ignore, baseline, job), show_all
+    )
     reviews, scope = FileReviews(loaded, answers=answers), Scope(since, until, where, outcomes)
-    stored = [target for target in targets if is_stored(target, db, url)]
+    stored = [target for target in targets if is_stored_run_id(target, db, url)]
     paths = [target for target in targets if target not in stored]
-    is_fresh = bool(export or answers)  # so that a request's name follows from the run alone
+    ignores_earlier = bool(export or answers)  # so that a request's name follows from the run alone
     with ExitStack() as stack:
-        work: list[_Work] = []
+        work: list[_PlannedReview] = []
         if stored:
             from rotscope.serving.connect import open_store
 
@@ -116,13 +118,17 @@ def review(
                 raise RotscopeError(f"{error}: for a run in a file, give the file") from None
             if not isinstance(store, Client):
                 store.settle()
-            work += _stored(store, stored, scope, reviews, is_fresh)
+            work += _plan_stored_runs(store, stored, scope, reviews, ignores_earlier)
         inputs = Inputs(paths, job, reporting.output, scope) if paths else None
         errors = inputs.errors if inputs else []
         if inputs:
             for result in inputs.results(jobs=jobs, scheduler=scheduler):
-                kept = None if is_fresh else reviews.kept(result, reviews.reviewer.name)
-                work.append(_Work(result, reviews.plan(result, kept)))
+                earlier = (
+                    None
+                    if ignores_earlier
+                    else reviews.cached_review(result, reviews.reviewer.name)
+                )
+                work.append(_PlannedReview(result, reviews.plan(result, earlier)))
         if export:
             _export([each.plan for each in work], export)
         elif not answers:
@@ -138,11 +144,11 @@ def review(
             extra = {"--answers": answers} if result.files else {"--db": db, "--url": url}
             return brief_command(paths, config, result, is_alone, extra)
 
-        reporting.write(_reviewed(work, reviews, answers), errors, hint, job.settings.tools)
+        reporting.write(_run_reviews(work, reviews, answers), errors, hint, job.settings.tools)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class _Work:
+class _PlannedReview:
     result: Analyzed
     plan: Plan
     store: Client | Service | None = None  # if the run is a stored one
@@ -158,25 +164,31 @@ def _with_command(loaded: settings.Settings, command: str | None) -> settings.Se
     return dataclasses.replace(loaded, analysis=loaded.analysis.model_copy(update={"judge": judge}))
 
 
-def _stored(
-    store: Client | Service, ids: list[str], scope: Scope, reviews: FileReviews, is_fresh: bool
-) -> list[_Work]:
+def _plan_stored_runs(
+    store: Client | Service,
+    ids: list[str],
+    scope: Scope,
+    reviews: FileReviews,
+    ignores_earlier: bool,
+) -> list[_PlannedReview]:
     work = []
     for report in {report.id: report for report in map(store.run, ids)}.values():
-        if scope.admits(report):
+        if scope.accepts(report):
             content = store.content(report.id)
             result = Analyzed(report, (), content.run)
-            plan = reviews.plan(result, None if is_fresh else content.review)
-            work.append(_Work(result, plan, store))
+            plan = reviews.plan(result, None if ignores_earlier else content.review)
+            work.append(_PlannedReview(result, plan, store))
     return work
 
 
-def _reviewed(work: list[_Work], reviews: FileReviews, answers: Path | None) -> Generator[Analyzed]:
+def _run_reviews(
+    work: list[_PlannedReview], reviews: FileReviews, answers: Path | None
+) -> Generator[Analyzed]:
     reviewer = reviews.reviewer
     for each in work:
         # A stored run's review stays out of the cache, so that it goes when the run does.
-        keep = None if each.store else reviewer.cache.put
-        found = read_answers(each.plan, answers) if answers else reviewer.ask(each.plan, keep)
+        on_part = None if each.store else reviewer.cache.put
+        found = read_answers(each.plan, answers) if answers else reviewer.ask(each.plan, on_part)
         if each.store and each.plan.requests and each.result.run:
             run_id = each.result.report.id
             each.store.keep_review(run_id, found, len(each.result.run.turns))

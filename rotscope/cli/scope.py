@@ -22,33 +22,33 @@ class Scope:
         outcomes: Iterable[Path] | None = None,
     ) -> None:
         self.selection = parse_selection(since, until, where)
-        self.keys: set[str] = set()  # of the attributes of every run that was offered
+        self.keys: set[str] = set()  # of the attributes of every run seen
         self._outcomes = OutcomeTable(outcomes or ())
-        self._offered = self._admitted = self._undated = 0
+        self._seen_runs = self._accepted_runs = self._undated_runs = 0
 
-    def admits(self, report: RunReport) -> bool:
+    def accepts(self, report: RunReport) -> bool:
         """Gives the report its outcome, and says whether it is among the runs asked for."""
         if row := self._outcomes.find(report):
             report.outcome = row.outcome or report.outcome
             report.attributes = report.attributes | row.attributes
-        self._offered += 1
+        self._seen_runs += 1
         self.keys.update(report.attributes)
         if not self.selection.accepts(labels(report)):
             return False
         last = next((t.started_at for t in reversed(report.turns) if t.started_at), None)
         is_in_range = self.selection.covers(report.started_at, last)
-        self._undated += not is_in_range and report.started_at is None
-        self._admitted += is_in_range
+        self._undated_runs += not is_in_range and report.started_at is None
+        self._accepted_runs += is_in_range
         return is_in_range
 
     def conclude(self) -> None:
-        """Once all runs were offered: says what was left out, and raises for an unknown key."""
-        if not self._offered:
+        """After the last run: say what was left out, and raise for an unknown key."""
+        if not self._seen_runs:
             return
         for warning in self._outcomes.warnings():
             note(warning)
         require_keys(self.selection.where, self.keys)
-        if self._undated:
-            note(f"Left out {counted(self._undated, 'run')} with no time in the trace.")
-        if not self._admitted:
-            note(f"The filters leave none of {counted(self._offered, 'run')}.")
+        if self._undated_runs:
+            note(f"Left out {counted(self._undated_runs, 'run')} with no time in the trace.")
+        if not self._accepted_runs:
+            note(f"The filters leave none of {counted(self._seen_runs, 'run')}.")

@@ -72,16 +72,16 @@ def demo(
     """Show the dashboard on sample runs, in a store that is thrown away afterwards."""
     from rotscope.serving.collector import collecting, wait_for
     from rotscope.serving.demo import open_dashboard, send_samples
-    from rotscope.serving.ports import this_or_any
+    from rotscope.serving.ports import free_port
     from rotscope_analyzers.settings import AnalysisSettings
 
     usual = ServerSettings()
     with tempfile.TemporaryDirectory(prefix="rotscope-demo-") as folder:
         server = ServerSettings(
             db=Path(folder, "store.duckdb"),
-            http_port=http_port or this_or_any(usual.host, usual.http_port),
-            grpc_port=grpc_port or this_or_any(usual.host, usual.grpc_port),
-            dashboard_port=dashboard_port or this_or_any(usual.host, usual.dashboard_port),
+            http_port=http_port or free_port(usual.host, usual.http_port),
+            grpc_port=grpc_port or free_port(usual.host, usual.grpc_port),
+            dashboard_port=dashboard_port or free_port(usual.host, usual.dashboard_port),
         )
         with collecting(server, AnalysisSettings(), dashboard=True) as stop:
             runs = send_samples(server)

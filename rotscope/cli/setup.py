@@ -51,8 +51,8 @@ def setup(
         note("Codex skips a new hook until you trust it: start Codex, and type /hooks.")
     if agent is not Agent.claude_code:
         note("It has no status line for a command to fill: run `rotscope status` in the project.")
-    elif installation.has_own_status_line(before):
-        command = installation.own_command("status")
+    elif installation.has_users_status_line(before):
+        command = installation.rotscope_command("status")
         note(f"Your status line was kept. To add rotscope's, pipe its input to: {command}")
 
 

@@ -13,7 +13,7 @@ import typer
 from rotscope import cache, summary_cache
 from rotscope.batch.results import BatchResult
 from rotscope.cli import EXIT_ERROR
-from rotscope.cli.messages import complain, note
+from rotscope.cli.messages import note, print_error
 from rotscope.cli.options import Config, Jobs, Scheduler, Where
 from rotscope.cli.sources import PathsOrLogs, sources_of
 from rotscope.output import destination, json_report, spend_report
@@ -78,9 +78,11 @@ def spend(
         families = summary_cache.uncached(sources, analyze)
     else:
         entry = cache.CacheEntry("spend", paths and (paths, Path.cwd()))
-        families = summary_cache.cached(sources, analyze, entry, cache.code_and_settings(config))
+        families = summary_cache.cached(
+            sources, analyze, entry, cache.code_and_settings_digest(config)
+        )
     runs = sorted((run for family in families for run in family.runs), key=lambda run: run.id)
-    failed = _tell_of_trouble(families, bool(paths))
+    failed = _print_errors(families, bool(paths))
     if not runs:
         raise RotscopeError("found no model calls")
     require_keys(selection.where, {key for run in runs for key in run.attributes})
@@ -114,12 +116,12 @@ def _analyze(
         yield from analyze_sources(sources, job, jobs=jobs, scheduler=scheduler, progress=progress)
 
 
-def _tell_of_trouble(families: list[Family], was_given_paths: bool) -> bool:
-    """True if an input could not be read."""
+def _print_errors(families: list[Family], was_given_paths: bool) -> bool:
+    """Print the errors, and how many files were no trace. True if an input could not be read."""
     errors = [error for family in families for error in family.errors]
     for error in errors:
-        complain(f"{error.source}: {error.message}")
-    strays = sum(not skipped.is_trace for family in families for skipped in family.skipped)
-    if strays and was_given_paths:
-        note(f"Skipped {counted(strays, 'file')} with no trace.")
+        print_error(f"{error.source}: {error.message}")
+    non_traces = sum(not skipped.is_trace for family in families for skipped in family.skipped)
+    if non_traces and was_given_paths:
+        note(f"Skipped {counted(non_traces, 'file')} with no trace.")
     return bool(errors)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from rotscope.cli import EXIT_ERROR
-from rotscope.cli.messages import complain, note
+from rotscope.cli.messages import note, print_error
 from rotscope.cli.options import Config, Outcomes
 from rotscope.output import destination
 from rotscope.settings import load
@@ -41,7 +41,7 @@ def import_files(
 
     What the store already holds is not added again. With only --outcomes, gives stored runs theirs.
     """
-    from rotscope.cli.stored_outcomes import give_outcomes
+    from rotscope.cli.stored_outcomes import set_stored_outcomes
     from rotscope.serving.connect import open_store
     from rotscope_collector.client import Client
     from rotscope_collector.readers import NotATrace, discover
@@ -60,7 +60,7 @@ def import_files(
                 if isinstance(error, NotATrace) and not source.named:
                     note(f"Skipped {source.name}, which is not a trace.")
                 else:
-                    complain(f"{source.name}: {error}")
+                    print_error(f"{source.name}: {error}")
                     failed += 1
                 continue
             for warning in imported.warnings:
@@ -69,7 +69,7 @@ def import_files(
             known += not imported.added
         runs = store.settle().runs
         if outcomes:
-            give_outcomes(store, table)
+            set_stored_outcomes(store, table)
     if not paths:
         return
     nothing_new = f" ({known} more had nothing new)" if known else ""
@@ -147,7 +147,7 @@ def delete(
 
 
 def _write(chunks: Iterable[bytes], output: Path) -> None:
-    """A file that was there stays as it was unless the whole export succeeds."""
+    """Write the export. A file that was there stays as it was unless all of it succeeds."""
     if output.is_file() and output.suffix == ".duckdb":
         raise RotscopeError(f"{output} is a store, and would be overwritten: pass it as --db")
     with (

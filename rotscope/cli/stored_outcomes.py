@@ -14,8 +14,8 @@ from rotscope_collector.store.queries import MOST_RUNS
 ENTRIES_PER_REQUEST = 250
 
 
-def give_outcomes(store: Client | Service, table: OutcomeTable) -> None:
-    """Rows are matched here, since only this side can tell which file a path leads to."""
+def set_stored_outcomes(store: Client | Service, table: OutcomeTable) -> None:
+    """Match the rows to stored runs, and set their outcomes. Only this side can resolve paths."""
     entries: dict[str, OutcomeEntry] = {}
     offset = 0
     while runs := store.runs(offset=offset, limit=MOST_RUNS).runs:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from rotscope import cache
-from rotscope.coding_agents.hook_log import log_trouble
+from rotscope.coding_agents.hook_log import log_error
 from rotscope.coding_agents.snapshot import Newest, Note, snapshot_of
 
 _AFTER_TOOL = ("PostToolBatch", "PostToolUse", "PostToolUseFailure", "AfterTool")
@@ -19,6 +19,8 @@ _STOP = ("Stop", "SubagentStop", "AfterAgent")
 
 
 class Event(Struct):
+    """What a coding agent gives a hook on standard input."""
+
     hook_event_name: str
     transcript_path: str | None = None
     session_id: str | None = None
@@ -33,7 +35,10 @@ class Event(Struct):
 
 
 def answer_standard_input() -> None:
-    """Never raises: a hook that fails would disturb the agent at every step."""
+    """Read a hook's event, and print the answer.
+
+    It never raises: a hook that fails would disturb the agent at every step.
+    """
     try:
         # A result that was cut between two surrogates is not valid Unicode.
         given = json.dumps(json.loads(sys.stdin.buffer.read()), ensure_ascii=False)
@@ -41,7 +46,7 @@ def answer_standard_input() -> None:
             sys.stdout.buffer.write(text.encode("utf-8", "replace") + b"\n")
             sys.stdout.flush()
     except Exception as error:
-        log_trouble(f"{type(error).__name__}: {error}")
+        log_error(f"{type(error).__name__}: {error}")
 
 
 def _answer(event: Event) -> str:
@@ -56,11 +61,11 @@ def _answer(event: Event) -> str:
     if name == "PreCompact":  # only Claude Code adds what is printed to the instructions
         return snapshot.to_keep if snapshot.agent == "claude-code" else ""
     if is_stop:
-        reason = _first_new(log, snapshot.false_claims)
+        reason = _claim_note(log, snapshot.false_claims)
         return reason and json.dumps({"decision": "block", "reason": reason})
     notes = [
-        _first_new(log, [snapshot.lost_rules] if snapshot.lost_rules else []),
-        "" if is_after_compaction else _first_new(log, snapshot.loops),
+        _claim_note(log, [snapshot.lost_rules] if snapshot.lost_rules else []),
+        "" if is_after_compaction else _claim_note(log, snapshot.loops),
     ]
     context = "\n".join(filter(None, notes))
     output = {"hookEventName": name, "additionalContext": context}
@@ -68,7 +73,10 @@ def _answer(event: Event) -> str:
 
 
 def _log_of(event: Event) -> Path | None:
-    """In a sub-agent, Claude Code names the parent's log, and the sub-agent's lies beside it."""
+    """The log of the event's conversation; None for a sub-agent that has none yet.
+
+    In a sub-agent, Claude Code names the parent's log, and the sub-agent's lies beside it.
+    """
     if not (named := event.agent_transcript_path or event.transcript_path):
         raise ValueError(f"{event.hook_event_name} came with no transcript_path")
     log = Path(named).expanduser()
@@ -94,7 +102,10 @@ def _newest(event: Event, compacted: bool) -> Newest:
     )
 
 
-def _first_new(log: Path, notes: list[Note]) -> str:
-    """The first of the notes, unless any was given before: they are views of one trouble."""
+def _claim_note(log: Path, notes: list[Note]) -> str:
+    """The first note's text, or "" if any was given before. All are then marked as given.
+
+    The notes describe one problem.
+    """
     is_new = [cache.CacheEntry("given", (log.absolute(), note.key)).claim() for note in notes]
     return notes[0].text if notes and all(is_new) else ""

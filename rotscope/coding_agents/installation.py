@@ -29,8 +29,8 @@ _EVENTS: dict[str, dict[str, str | None]] = {
 _TIMEOUT_SECONDS = 30
 # Ours alone, wherever it was installed; not a command of the user's that calls it among others.
 _PROGRAM = r"""(?:'[^']*'|"[^"]*"|[^\s'"|;&]*)"""
-_OURS = re.compile(rf"{_PROGRAM}(?: -P -m rotscope)? (?:hook|status)")
-_NAMES_US = re.compile(r"""(?:^|[\s/\\'"])rotscope(?:\.exe)?['"]? \w+$""")
+_OUR_COMMAND = re.compile(rf"{_PROGRAM}(?: -P -m rotscope)? (?:hook|status)")
+_NAMES_ROTSCOPE = re.compile(r"""(?:^|[\s/\\'"])rotscope(?:\.exe)?['"]? \w+$""")
 _INDENT = re.compile(r"^[ \t]+(?=\")", re.M)
 
 
@@ -40,7 +40,9 @@ class SettingsFile:
         self._text = ""
         try:
             self._text = self.path.read_bytes().decode("utf-8-sig")
-            self.settings: Json = json.loads(self._text.strip() or "{}", object_pairs_hook=_unique)
+            self.settings: Json = json.loads(
+                self._text.strip() or "{}", object_pairs_hook=_dict_without_duplicates
+            )
             _check_shape(self.settings)
         except FileNotFoundError:
             self.settings = {}
@@ -51,7 +53,7 @@ class SettingsFile:
             ) from None
 
     def text_of(self, settings: Json) -> str:
-        """Laid out as the file is."""
+        """The settings as JSON, with the file's own indentation and line endings."""
         indent = _INDENT.search(self._text)
         text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False)
         text += "\n" * (self._text.endswith("\n") or not self._text)
@@ -66,13 +68,13 @@ def installed(settings: Json, agent: str) -> Json:
         groups = changed.setdefault("hooks", {}).setdefault(event, [])
         ours = [hook for group in groups for hook in group.get("hooks", []) if _is_ours(hook)]
         for hook in ours:
-            hook["command"] = own_command("hook")
+            hook["command"] = rotscope_command("hook")
         if not ours:
-            hook = {"type": "command", "command": own_command("hook"), "timeout": timeout}
+            hook = {"type": "command", "command": rotscope_command("hook"), "timeout": timeout}
             groups.append({**({"matcher": matcher} if matcher else {}), "hooks": [hook]})
-    if agent == "claude-code" and not has_own_status_line(settings):
+    if agent == "claude-code" and not has_users_status_line(settings):
         line = changed["statusLine"] = changed.get("statusLine") or {}
-        line.update(type="command", command=own_command("status"))
+        line.update(type="command", command=rotscope_command("status"))
     return changed
 
 
@@ -95,12 +97,12 @@ def removed(settings: Json) -> Json:
     return changed
 
 
-def has_own_status_line(settings: Json) -> bool:
+def has_users_status_line(settings: Json) -> bool:
     return bool(settings.get("statusLine")) and not _is_ours(settings["statusLine"])
 
 
-def own_command(name: str) -> str:
-    """By its whole path: an agent's shell need not have this environment on its PATH."""
+def rotscope_command(name: str) -> str:
+    """A rotscope command by its whole path: an agent's shell may not have it on its PATH."""
     script = Path(sys.executable).with_name("rotscope")
     program = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "rotscope"]
     return command_line([*program, name])
@@ -108,11 +110,13 @@ def own_command(name: str) -> str:
 
 def _is_ours(entry: object) -> bool:
     command = entry.get("command") if isinstance(entry, dict) else None
-    return isinstance(command, str) and bool(_OURS.fullmatch(command) and _NAMES_US.search(command))
+    return isinstance(command, str) and bool(
+        _OUR_COMMAND.fullmatch(command) and _NAMES_ROTSCOPE.search(command)
+    )
 
 
 def _groups(value: object) -> list[Json]:
-    """Beside its events, Gemini CLI keeps switches and lists of names under `hooks`."""
+    """The groups of hooks in a value of `hooks`. Gemini CLI also keeps switches and names there."""
     return [group for group in value if isinstance(group, dict)] if isinstance(value, list) else []
 
 
@@ -126,8 +130,8 @@ def _check_shape(settings: object) -> None:
             raise ValueError(f'hooks.{event} should be a list of objects, each with a "hooks" list')
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> Json:
-    """Writing the file back would lose one of two values with the same key."""
+def _dict_without_duplicates(pairs: list[tuple[str, Any]]) -> Json:
+    """The pairs as a dict. Raises for a repeated key, since writing it back would lose a value."""
     keys = [key for key, _ in pairs]
     if repeated := next((key for key in keys if keys.count(key) > 1), None):
         raise ValueError(f"it has the key {repeated!r} twice")

@@ -17,14 +17,14 @@ from typing import NamedTuple
 from rotscope_collector.errors import RotscopeError
 
 _HEAD_BYTES = 1 << 18  # a long first prompt may come before the line that names the folder
-_FOLDER = re.compile(rb'"(cwd|projectHash)"\s*:\s*("(?:[^"\\]|\\.)*")')
+_FOLDER_FIELD = re.compile(rb'"(cwd|projectHash)"\s*:\s*("(?:[^"\\]|\\.)*")')
 _SUB_AGENT = re.compile(
     rb'"isSidechain"\s*:\s*true|"source"\s*:\s*\{\s*"subagent"|"kind"\s*:\s*"subagent"'
 )
-_PACKED = ("", ".gz", ".zst")
+_COMPRESSION_SUFFIXES = ("", ".gz", ".zst")
 
 
-class Place(NamedTuple):
+class LogLocation(NamedTuple):
     folder: Path
     pattern: str
 
@@ -32,34 +32,36 @@ class Place(NamedTuple):
 def agent_home(agent: str) -> Path:
     """The folder in which Claude Code, Codex or Gemini CLI keeps its settings and its logs."""
     if agent == "gemini":
-        return _folder("GEMINI_CLI_HOME", "") / ".gemini"
+        return _folder_from_env("GEMINI_CLI_HOME", "") / ".gemini"
     if agent == "codex":
-        return _folder("CODEX_HOME", ".codex")
-    return _folder("CLAUDE_CONFIG_DIR", ".claude")
+        return _folder_from_env("CODEX_HOME", ".codex")
+    return _folder_from_env("CLAUDE_CONFIG_DIR", ".claude")
 
 
-def places() -> list[Place]:
+def log_locations() -> list[LogLocation]:
     """Where each agent's maker says that its conversations are."""
-    qwen = _folder("QWEN_RUNTIME_DIR", _folder("QWEN_HOME", ".qwen"))
-    pi = _folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
+    qwen = _folder_from_env("QWEN_RUNTIME_DIR", _folder_from_env("QWEN_HOME", ".qwen"))
+    pi = _folder_from_env("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
     return [
-        Place(agent_home("claude-code") / "projects", "**/*.jsonl"),
-        Place(agent_home("codex") / "sessions", "**/*.jsonl"),
-        Place(agent_home("codex") / "archived_sessions", "**/*.jsonl"),
-        Place(agent_home("gemini") / "tmp", "*/chats/**/*.json"),
-        Place(agent_home("gemini") / "tmp", "*/chats/**/*.jsonl"),
-        Place(_folder("COPILOT_HOME", ".copilot") / "session-state", "*/events.jsonl"),
-        Place(Path.home() / ".cursor/projects", "*/agent-transcripts/**/*.jsonl"),
-        Place(qwen / "projects", "*/chats/**/*.jsonl"),
-        Place(_folder("PI_CODING_AGENT_SESSION_DIR", pi), "**/*.jsonl"),
+        LogLocation(agent_home("claude-code") / "projects", "**/*.jsonl"),
+        LogLocation(agent_home("codex") / "sessions", "**/*.jsonl"),
+        LogLocation(agent_home("codex") / "archived_sessions", "**/*.jsonl"),
+        LogLocation(agent_home("gemini") / "tmp", "*/chats/**/*.json"),
+        LogLocation(agent_home("gemini") / "tmp", "*/chats/**/*.jsonl"),
+        LogLocation(
+            _folder_from_env("COPILOT_HOME", ".copilot") / "session-state", "*/events.jsonl"
+        ),
+        LogLocation(Path.home() / ".cursor/projects", "*/agent-transcripts/**/*.jsonl"),
+        LogLocation(qwen / "projects", "*/chats/**/*.jsonl"),
+        LogLocation(_folder_from_env("PI_CODING_AGENT_SESSION_DIR", pi), "**/*.jsonl"),
     ]
 
 
 def find_logs() -> list[Path]:
     """Every log of a coding agent on this machine, in the order of their paths."""
     found: set[Path] = set()
-    for folder, pattern in places():
-        endings = tuple(Path(pattern).suffix + packed for packed in _PACKED)
+    for folder, pattern in log_locations():
+        endings = tuple(Path(pattern).suffix + suffix for suffix in _COMPRESSION_SUFFIXES)
         found.update(path for path in folder.glob(f"{pattern}*") if path.name.endswith(endings))
     return sorted(filter(os.path.isfile, found), key=str)
 
@@ -68,7 +70,7 @@ def require_logs() -> list[Path]:
     """As `find_logs`, but none is an error that says where they were looked for."""
     if logs := find_logs():
         return logs
-    folders = ", ".join(dict.fromkeys(str(place.folder) for place in places()))
+    folders = ", ".join(dict.fromkeys(str(location.folder) for location in log_locations()))
     raise RotscopeError(f"found no coding agent's logs in {folders}: give a PATH")
 
 
@@ -85,16 +87,16 @@ def conversations_in(folder: Path) -> Iterator[Path]:
     yield from (log for _, log in sorted(above, key=lambda found: found[0]))
 
 
-def no_conversation(folder: Path) -> RotscopeError:
+def no_conversation_error(folder: Path) -> RotscopeError:
     return RotscopeError(f"found no conversation of a coding agent in {folder}: give a PATH")
 
 
 def _depth(log: Path, folders: list[Path]) -> int | None:
-    """Which of the folders the conversation was held in. A sub-agent's log is in none."""
+    """The index of the folder that the conversation was held in; else None, as for a sub-agent."""
     if "subagents" in log.parts[-3:]:
         return None
     head = _head(log)
-    named = _FOLDER.search(head)
+    named = _FOLDER_FIELD.search(head)
     if named is None:  # Cursor has it only in the log's path
         projects = [name for parent, name in pairwise(log.parts) if parent == "projects"][-1:]
         return next((n for n, folder in enumerate(folders) if _slug(folder) in projects), None)
@@ -127,6 +129,6 @@ def _modified(log: Path) -> float:
     return 0.0
 
 
-def _folder(variable: str, default: str | Path) -> Path:
+def _folder_from_env(variable: str, default: str | Path) -> Path:
     named = os.environ.get(variable)
     return Path(named).expanduser().absolute() if named else Path.home() / default

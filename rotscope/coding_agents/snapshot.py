@@ -22,7 +22,7 @@ class Note(Struct):
 
 
 class Snapshot(Struct):
-    """Empty for a conversation with no model call yet."""
+    """What `status` and `hook` need of a conversation. Empty if it has no model call yet."""
 
     agent: str | None = None
     outlook: Outlook | None = None
@@ -33,7 +33,7 @@ class Snapshot(Struct):
 
 
 class Newest(Struct):
-    """What a hook was told, and the log may not hold yet."""
+    """The latest tool result or compaction, which a hook was told of and the log may lack."""
 
     tool: str | None = None
     call_id: str | None = None
@@ -45,27 +45,30 @@ class Newest(Struct):
 class SnapshotRequest(Struct):
     log: bytes  # paths need not be UTF-8
     config: bytes | None
-    stamp: bytes
+    stamp: bytes  # the digest of the code and the settings
     newest: Newest
 
 
 def snapshot_of(log: Path, config: Path | None = None, newest: Newest | None = None) -> Snapshot:
     log, newest = log.absolute(), newest or Newest()
-    if (digest := cache.digest_of(log)) is None:
+    if (digest := cache.file_digest(log)) is None:
         raise RotscopeError(f"{log} is not a file that can be read")
-    stamp = cache.code_and_settings(config)
+    stamp = cache.code_and_settings_digest(config)
     entry, version = cache.CacheEntry("snapshot", log), stamp + digest + msgspec.json.encode(newest)
     if (encoded := entry.load(version)) is None:
         settings_file = os.fsencode(config) if config else None
         request = SnapshotRequest(os.fsencode(log), settings_file, stamp, newest)
         encoded = in_another_process(msgspec.json.encode(request))
-        if cache.digest_of(log) == digest:
+        if cache.file_digest(log) == digest:
             entry.save(version, encoded)
     return msgspec.json.decode(encoded, type=Snapshot)
 
 
 def in_another_process(request: bytes) -> bytes:
-    """An analysis holds hashes of text, so only a process with a fixed seed can resume it."""
+    """The encoded snapshot, made by a child process with a fixed hash seed.
+
+    An analysis holds hashes of text, so only such a process can resume it.
+    """
     import subprocess
 
     try:

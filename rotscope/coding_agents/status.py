@@ -40,14 +40,14 @@ class _StatusLineInput(Struct):
 
 def print_status(path: Path | None, config: Path | None = None) -> None:
     session = _read_session() if path in (None, Path("-")) else None
-    line = _for_session(session, config) if session else _for_logs(path, config)
+    line = _line_for_session(session, config) if session else _line_for_logs(path, config)
     if not (sys.stdout.encoding or "").lower().startswith("utf"):
         line = line.replace("·", "|")
     print(line)
 
 
-def _for_session(session: _StatusLineInput, config: Path | None) -> str:
-    """Trouble is the line itself, since a status line that fails shows nothing."""
+def _line_for_session(session: _StatusLineInput, config: Path | None) -> str:
+    """The status line, or an error as the line, since a status line that fails shows nothing."""
     log = session.transcript_path
     try:
         snapshot = snapshot_of(Path(log), config) if log and os.path.lexists(log) else None
@@ -63,7 +63,7 @@ def _for_session(session: _StatusLineInput, config: Path | None) -> str:
     return status_line(outlook, is_cold)
 
 
-def _for_logs(path: Path | None, config: Path | None) -> str:
+def _line_for_logs(path: Path | None, config: Path | None) -> str:
     from rotscope.coding_agents import logs
 
     folder = Path.cwd() if path is None else path.absolute() if path.is_dir() else None
@@ -71,7 +71,11 @@ def _for_logs(path: Path | None, config: Path | None) -> str:
     for log in candidates:
         if outlook := snapshot_of(log, config).outlook:
             return status_line(outlook, _has_passed(outlook.cache_expires_at))
-    raise logs.no_conversation(folder) if folder else RotscopeError(f"{path} holds no model call")
+    raise (
+        logs.no_conversation_error(folder)
+        if folder
+        else RotscopeError(f"{path} holds no model call")
+    )
 
 
 def _has_passed(moment: float | None) -> bool:

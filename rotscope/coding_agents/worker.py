@@ -28,14 +28,14 @@ from rotscope_collector.readers import NotATrace, Source, read
 
 _TURNS_BETWEEN_SAVES = 10
 _RECENT_BLOCKS = 40
-_VARIES = re.compile(r"[\d\s.]+")  # times, process ids and layout
+_VARYING_TEXT = re.compile(r"[\d\s.]+")  # times, process ids and layout
 
 
 def make_snapshot(request: bytes) -> bytes:
     asked = msgspec.json.decode(request, type=SnapshotRequest)
     log = os.fsdecode(asked.log)
     job = make_job(settings.load(os.fsdecode(asked.config) if asked.config else None))
-    if (run := _conversation(log)) is None:
+    if (run := _read_run(log)) is None:
         return msgspec.json.encode(Snapshot())
     analysis = _resume(run, job, cache.CacheEntry("analysis", log), asked.stamp)
     run = _with_result(run, asked.newest)
@@ -52,7 +52,7 @@ def make_snapshot(request: bytes) -> bytes:
     return msgspec.json.encode(snapshot)
 
 
-def _conversation(log: str) -> Run | None:
+def _read_run(log: str) -> Run | None:
     """The newest main run in the file, or else its newest of any kind."""
     source = Source(log)
     try:
@@ -106,10 +106,12 @@ def _with_result(run: Run, newest: Newest) -> Run:
         for block in run.turns[-1].output
         if block.part.category == "tool_calls" and block.part.call_id not in answered
     ]
-    meant = [p for p in waiting if p.call_id == call_id] or [p for p in waiting if p.name == tool]
-    if len(meant) != 1:
+    matching = [p for p in waiting if p.call_id == call_id] or [
+        p for p in waiting if p.name == tool
+    ]
+    if len(matching) != 1:
         return run
-    result = Part("tool_results", newest.result, tool, meant[0].call_id, newest.is_error)
+    result = Part("tool_results", newest.result, tool, matching[0].call_id, newest.is_error)
     if run.agent == "gemini-cli":
         result = gemini_result(result)
     block = Block(max(block.id for block in run.blocks()) + 1, len(run.turns), result)
@@ -123,8 +125,10 @@ def _has_moved_on(run: Run, newest: Newest) -> bool:
     recent = [block.part for block in run.blocks()][-_RECENT_BLOCKS:]
     if newest.call_id and any(part.call_id == newest.call_id for part in recent):
         return False
-    answer = _VARIES.sub("", newest.result)
-    results = (_VARIES.sub("", part.text) for part in recent if part.category == "tool_results")
+    answer = _VARYING_TEXT.sub("", newest.result)
+    results = (
+        _VARYING_TEXT.sub("", part.text) for part in recent if part.category == "tool_results"
+    )
     return not any(answer in result and (answer or len(result) < 100) for result in results)
 
 

@@ -27,15 +27,15 @@ from rotscope_collector.messages import parse_message
 from rotscope_collector.messages.parser import is_output, unwrapped
 from rotscope_collector.readers.chat_run import ChatRun
 
-_ESTIMATED = (
+_ESTIMATED_WARNING = (
     "the budget rests on estimates, which can be far too low: pass each reply's usage as"
     " check(messages, usage=...)"
 )
-_NO_SYSTEM = (
+_NO_SYSTEM_WARNING = (
     "the guard sees no system prompt, so its rules go unchecked: pass it as system=, or"
     ' system="" if there is none'
 )
-_SHARED = (
+_SHARED_WARNING = (
     "one guard is being given several conversations, so its findings and its budget are mixed up:"
     " use rotscope.Guards"
 )
@@ -43,6 +43,8 @@ _SHARED = (
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    """What `Guard.check` found."""
+
     verdict: Verdict
     findings: list[Finding]  # those that are new, more severe than before, or not over after all
     note: str | None  # to append as a user message, when a new finding calls for one
@@ -51,7 +53,7 @@ class Check:
     warnings: tuple[str, ...] = ()  # what keeps the guard from doing its job; each is logged once
 
 
-class _Tripped(RotscopeError):
+class _GuardError(RotscopeError):
     def __init__(self, message: str, check: Check) -> None:
         super().__init__(message, check)  # both, so that it can cross to another process
         self.check = check
@@ -60,13 +62,13 @@ class _Tripped(RotscopeError):
         return str(self.args[0])
 
 
-class RotDetected(_Tripped):
+class RotDetected(_GuardError):
     """The run has something that the guard's `raise_on` names."""
 
     finding: Finding | None = None  # that tripped it; None for a verdict such as "unknown"
 
 
-class BudgetExceeded(_Tripped):
+class BudgetExceeded(_GuardError):
     """The run has spent more than the guard's `max_tokens` or `max_usd`."""
 
 
@@ -117,14 +119,14 @@ class Guard:
             raise InputError(f"check() takes a list of messages, not {type(messages).__name__}")
         counts = None if usage is None else _plain_usage(usage)
         change = self._history.update(list(messages))
-        self._take_in(change.new, counts)
+        self._inspect_new(change.new, counts)
         if change.kept is not None and change.is_rewind:
-            self._go_back_to(change.kept)
+            self._restart_from(change.kept)
         elif change.kept is not None:
             self._chat.rewrite(change.kept)
-        status = self._follow(change.new)
-        findings = self._triggers.heeded(status.findings)
-        new = self._first_seen(findings)
+        status = self._analyse_new(change.new)
+        findings = self._triggers.not_ignored(status.findings)
+        new = self._newly_reported(findings)
         tokens, usd = self._spent()
         is_priced = not self._totals.unpriced_turns or not _tokens(self._totals)
         warnings = tuple(map(_logged_once, self._warnings()))
@@ -149,18 +151,19 @@ class Guard:
     def reset(self) -> None:
         """Forget the conversation. What it spent still counts against the budget."""
         self._history = HistoryWatcher()
-        self._go_back_to([])
+        self._restart_from([])
 
-    def _go_back_to(self, messages: list[dict[str, Any]]) -> None:
+    def _restart_from(self, messages: list[dict[str, Any]]) -> None:
         tokens, usd = self._spent()
         self._chat = ChatRun(self._request, "guard")
         self._analysis = Analysis(self._settings, custom=self._custom)
-        self._was_open: dict[tuple[str, int, str], bool] = {}  # of each finding told
-        self._first_seen(self._follow(messages).findings)
+        self._was_open: dict[tuple[str, int, str], bool] = {}  # of each finding reported
+        self._newly_reported(self._analyse_new(messages).findings)
         self._earlier_tokens = tokens - _tokens(self._totals)
         self._earlier_usd = usd - (self._totals.cost_usd or 0)
 
-    def _take_in(self, new: list[dict[str, Any]], usage: dict[str, Any] | None) -> None:
+    def _inspect_new(self, new: list[dict[str, Any]], usage: dict[str, Any] | None) -> None:
+        """Put `usage` on the newest reply, and note any system prompt or tool call."""
         for message in reversed(new if usage or not self._has_system else []):
             parts = parse_message(unwrapped(message))
             self._has_system |= any(part.category == "system" for part in parts)
@@ -170,21 +173,22 @@ class Guard:
 
     def _warnings(self) -> Iterator[str]:
         if self._totals.tokens_estimated and (self._max_tokens or self._max_usd):
-            yield _ESTIMATED
+            yield _ESTIMATED_WARNING
         if self._has_calls and not self._has_system:
-            yield _NO_SYSTEM
+            yield _NO_SYSTEM_WARNING
         if self._history.is_shared:
-            yield _SHARED
+            yield _SHARED_WARNING
         yield from self._analysis.check_failures()
 
-    def _follow(self, messages: list[dict[str, Any]]) -> Status:
+    def _analyse_new(self, messages: list[dict[str, Any]]) -> Status:
         self._chat.extend(messages)
         self._analysis.update(self._chat.run())
         status = self._analysis.status()
         self._totals = status.totals
         return status
 
-    def _first_seen(self, findings: list[Finding]) -> list[Finding]:
+    def _newly_reported(self, findings: list[Finding]) -> list[Finding]:
+        """The findings that are new, more severe or open again. They then count as reported."""
         new = []
         for finding in findings:
             key, is_open = (finding.kind, finding.turn, finding.severity), not finding.closed_turn
@@ -212,14 +216,14 @@ class Guard:
                 raise BudgetExceeded(f"spent {spent} of a budget of {budget}", check)
 
     def _enforce_triggers(self, check: Check, findings: list[Finding]) -> None:
-        if cause := self._triggers.cause(findings):
+        if cause := self._triggers.first_match(findings):
             verdict = next((name for name, kinds in KINDS.items() if cause.kind in kinds), None)
-            name = verdict if verdict in self._triggers.named else cause.kind
+            name = verdict if verdict in self._triggers.raise_on else cause.kind
             error = RotDetected(f"{name} since turn {cause.origin_turn}: {cause.summary}", check)
             error.finding = cause
             record_stop(GuardStop(cause.kind, cause.summary, cause.fingerprint), self._chat.run())
             raise error
-        if check.verdict in self._triggers.named and check.verdict not in KINDS:
+        if check.verdict in self._triggers.raise_on and check.verdict not in KINDS:
             raise RotDetected(f"{check.verdict}: {self.report().headline}", check)
 
 
@@ -232,7 +236,7 @@ def _plain_usage(usage: Any) -> dict[str, Any]:
 
 @cache
 def _logged_once(warning: str) -> str:
-    """A server makes a guard for each conversation, and each would say the same."""
+    """Log a warning and return it; once, since each of a server's guards would say the same."""
     logging.getLogger("rotscope").warning("rotscope: %s", warning)
     return warning
 

@@ -15,7 +15,7 @@ MOST_CONVERSATIONS = 1000
 class Guards:
     """A guard for each conversation, for a server or a middleware that sees many.
 
-    It takes the arguments of `Guard`. The conversation that has rested longest is forgotten
+    It takes the arguments of `Guard`. The least recently used conversation is forgotten
     first; if it goes on, a new guard reads its history again.
     """
 
@@ -26,7 +26,7 @@ class Guards:
         self._lock = threading.Lock()
 
     def get(self, conversation: Hashable, **request: Any) -> Guard:
-        """`request` has the `model`, `system` and `tools` of a conversation that is new."""
+        """A conversation's guard. `request` has the `model`, `system` and `tools` of a new one."""
         with self._lock:
             if conversation not in self._guards:
                 self._guards[conversation] = Guard(**request | self._options)
@@ -36,7 +36,7 @@ class Guards:
             return self._guards[conversation]
 
     def rename(self, old: Hashable, new: Hashable) -> None:
-        """For frameworks that have no lasting id for a conversation."""
+        """Move a guard to another key, for frameworks with no lasting id for a conversation."""
         with self._lock:
             if old in self._guards:
                 self._guards[new] = self._guards.pop(old)

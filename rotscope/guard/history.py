@@ -16,7 +16,7 @@ from rotscope_collector.messages import parse_message
 
 Json = dict[str, Any]
 
-_EDITED = ("content", "parts", "tool_calls")
+_MUTABLE_KEYS = ("content", "parts", "tool_calls")
 _REMEMBERED_HISTORIES = 16
 
 
@@ -27,7 +27,7 @@ class HistoryChange:
     is_rewind: bool = False  # the agent went back to `kept`, as if the rest had never happened
 
 
-class _HeldMessage:
+class _SeenMessage:
     def __init__(self, original: Any) -> None:
         self.original = original
         self.plain = plain_message(original)
@@ -48,48 +48,54 @@ class _HeldMessage:
 
 class HistoryWatcher:
     def __init__(self) -> None:
-        self._held: list[_HeldMessage] = []
+        self._seen: list[_SeenMessage] = []
         self._snapshots: list[Any] = []
-        self._left: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_HISTORIES)  # length, hash
+        # The length and the hash of each history that it switched away from.
+        self._abandoned: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_HISTORIES)
         self.is_shared = False  # it went back and forth between two conversations
 
     def update(self, messages: list[Any]) -> HistoryChange:
-        held, count = self._held, len(self._held)
+        seen, count = self._seen, len(self._seen)
         if messages[:count] == self._snapshots and not self._has_slid(messages):
-            new = [_HeldMessage(message) for message in messages[count:]]
-            if not held:
+            new = [_SeenMessage(message) for message in messages[count:]]
+            if not seen:
                 require_roles(_plain(new))
-            held += new
+            seen += new
             self._snapshots += [message.snapshot for message in new]
             return HistoryChange(_plain(new))
-        known = {id(message.original): message for message in held}
+        known = {id(message.original): message for message in seen}
         now = [
             same
             if (same := known.get(id(given))) and same.snapshot == given
-            else _HeldMessage(given)
+            else _SeenMessage(given)
             for given in messages
         ]
-        self._held, self._snapshots = now, [message.snapshot for message in now]
-        self._note_switch(_parts(held), _parts(now))
-        return _change(held, now)
+        self._seen, self._snapshots = now, [message.snapshot for message in now]
+        self._detect_switch(_parts(seen), _parts(now))
+        return _change(seen, now)
 
-    def _note_switch(self, old: list[tuple[Part, ...]], new: list[tuple[Part, ...]]) -> None:
-        """Trimming keeps the last message, and going back adds none."""
+    def _detect_switch(self, old: list[tuple[Part, ...]], new: list[tuple[Part, ...]]) -> None:
+        """Set `is_shared` if the history has switched back to a conversation that it had left.
+
+        Trimming keeps the last message and going back adds none, so neither is a switch.
+        """
         if not old or old[-1] in new or new == old[: len(new)]:
             return
-        self.is_shared |= any(n < len(new) and hash(tuple(new[:n])) == h for n, h in self._left)
-        self._left.append((len(old), hash(tuple(old))))
+        self.is_shared |= any(
+            n < len(new) and hash(tuple(new[:n])) == h for n, h in self._abandoned
+        )
+        self._abandoned.append((len(old), hash(tuple(old))))
 
     def _has_slid(self, messages: list[Any]) -> bool:
-        """A window that slides along a loop looks the same, but its last message has moved."""
-        count = len(self._held)
-        last = self._held[-1].original if count else None
+        """True if the last message seen has moved, as in a window that slides along a loop."""
+        count = len(self._seen)
+        last = self._seen[-1].original if count else None
         if not count or messages[count - 1] is last:
             return False
         return any(message is last for message in messages[:count])
 
 
-def _change(before: list[_HeldMessage], now: list[_HeldMessage]) -> HistoryChange:
+def _change(before: list[_SeenMessage], now: list[_SeenMessage]) -> HistoryChange:
     end = _end_of_old(before, now)
     kept, new = now[:end], now[end:]
     is_prefix = _parts(kept) == _parts(before[:end])
@@ -106,7 +112,7 @@ def _change(before: list[_HeldMessage], now: list[_HeldMessage]) -> HistoryChang
     return HistoryChange(_plain(new[summaries:]), _plain(kept + new[:summaries]), is_rewind)
 
 
-def _end_of_old(before: list[_HeldMessage], now: list[_HeldMessage]) -> int:
+def _end_of_old(before: list[_SeenMessage], now: list[_SeenMessage]) -> int:
     """The position just after the last message that was there before."""
     if before and now.count(before[-1]) == 1:
         return now.index(before[-1]) + 1
@@ -124,13 +130,13 @@ def _end_of_old(before: list[_HeldMessage], now: list[_HeldMessage]) -> int:
 def _snapshot(value: Any) -> Any:
     """A copy of only what is edited in place, so that comparing is mostly comparing pointers."""
     if isinstance(value, dict):
-        return value | {key: _snapshot(value[key]) for key in _EDITED if key in value}
+        return value | {key: _snapshot(value[key]) for key in _MUTABLE_KEYS if key in value}
     return [_snapshot(item) for item in value] if isinstance(value, list) else value
 
 
-def _parts(messages: Sequence[_HeldMessage]) -> list[tuple[Part, ...]]:
+def _parts(messages: Sequence[_SeenMessage]) -> list[tuple[Part, ...]]:
     return [message.parts for message in messages]
 
 
-def _plain(messages: Sequence[_HeldMessage]) -> list[Json]:
+def _plain(messages: Sequence[_SeenMessage]) -> list[Json]:
     return [message.plain for message in messages]

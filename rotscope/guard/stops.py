@@ -12,7 +12,7 @@ from rotscope_collector.dialects import guard_stops
 
 
 def record_stop(stop: GuardStop, run: Run) -> None:
-    """A span, if the agent sends any. Its text goes only where `instrument` has put messages."""
+    """Send a span, if the agent sends any. It has text only where `instrument` put messages."""
     trace = sys.modules.get("opentelemetry.trace")
     if trace is None:
         return

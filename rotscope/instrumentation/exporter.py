@@ -33,7 +33,7 @@ logger = logging.getLogger("rotscope")
 
 
 class CollectorExporter(SpanExporter):
-    """What cannot be sent now is kept, and goes out with a later batch or at exit."""
+    """Sends spans to the collector. What fails is kept for a later batch, or for the exit."""
 
     def __init__(self, endpoint: str, token: str = "") -> None:
         self.url = endpoint.rstrip("/").removesuffix(_PATH)
@@ -51,55 +51,57 @@ class CollectorExporter(SpanExporter):
             self._headers["Authorization"] = f"Bearer {token}"
         self._backlog: deque[bytes] = deque()
         self._paused_until = 0.0
-        self._said: set[str] = set()
+        self._warned: set[str] = set()
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         self._backlog.extend(_bodies(spans))
         self._send_backlog()
         while sum(map(len, self._backlog)) > MAX_BACKLOG_BYTES:
             self._backlog.popleft()
-            self._say_once("has been away too long: the oldest spans are being dropped")
+            self._warn_once("has been away too long: the oldest spans are being dropped")
         return SpanExportResult.FAILURE if self._backlog else SpanExportResult.SUCCESS
 
     def shutdown(self) -> None:
-        """The last chance: ask again even if paused, and wait a little for a busy collector."""
+        """Try the backlog a last time, even if paused, and wait a little for a busy collector."""
         self._paused_until, deadline = 0.0, time.monotonic() + TIMEOUT_SECONDS
         while self._send_backlog() in _RETRYABLE and time.monotonic() < deadline:
             time.sleep(TIMEOUT_SECONDS / 10)
         if self._backlog:
-            self._say_once("did not take the last spans, which are lost")
+            self._warn_once("did not take the last spans, which are lost")
 
     def _send_backlog(self) -> int | None:
-        """Gives the status with which a busy collector turned a request away, if it did."""
+        """Send what waits. Returns the status if a busy collector refused a request, else None."""
         while self._backlog and time.monotonic() >= self._paused_until:
             try:
                 status = self._post(self._backlog[0])
             except (OSError, HTTPException, ValueError) as error:
                 if isinstance(error, TimeoutError):
                     self._paused_until = time.monotonic() + PAUSE_AFTER_TIMEOUT_SECONDS
-                self._say_once("does not answer: spans wait for it. Is `rotscope serve` running?")
+                self._warn_once("does not answer: spans wait for it. Is `rotscope serve` running?")
                 break
             if status in _RETRYABLE:
                 return status
             self._backlog.popleft()
             if status >= 300:
                 advice = ": set ROTSCOPE_TOKEN to its token" if status == 401 else ""
-                self._say_once(f"refused spans with HTTP {status}{advice}")
+                self._warn_once(f"refused spans with HTTP {status}{advice}")
         return None
 
     def _post(self, body: bytes) -> int:
         # A connection for each request is safe across fork, and stays out of the agent's logs.
         kind = HTTPSConnection if self._address.scheme == "https" else HTTPConnection
         port = self._port or kind.default_port
-        with closing(kind(str(self._address.hostname), port, timeout=TIMEOUT_SECONDS)) as link:
-            link.request("POST", self._address.path + _PATH, body, self._headers)
-            with link.getresponse() as response:
+        with closing(
+            kind(str(self._address.hostname), port, timeout=TIMEOUT_SECONDS)
+        ) as connection:
+            connection.request("POST", self._address.path + _PATH, body, self._headers)
+            with connection.getresponse() as response:
                 response.read()
                 return response.status
 
-    def _say_once(self, problem: str) -> None:
-        if problem not in self._said:
-            self._said.add(problem)
+    def _warn_once(self, problem: str) -> None:
+        if problem not in self._warned:
+            self._warned.add(problem)
             logger.warning("rotscope: the collector at %s %s", self.url, problem)
 
 

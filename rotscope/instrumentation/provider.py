@@ -77,7 +77,10 @@ def _global_provider(service_name: str | None) -> trace.TracerProvider:
 
 
 def _capture_content() -> Iterator[str]:
-    """A switch that the user has set stays as it is: it may be there to protect someone."""
+    """Switch content capture on, and yield a warning for each switch that the user has off.
+
+    Such a switch stays as it is: it may be there to protect someone.
+    """
     for name, values in _CONTENT_SWITCHES.items():
         value = os.environ.setdefault(name, values[0])
         if value.strip().lower() not in values:
@@ -87,13 +90,14 @@ def _capture_content() -> Iterator[str]:
 
 
 def _connect(provider: trace.TracerProvider, exporter: CollectorExporter) -> Iterator[str]:
+    """Add the exporter to the provider, and yield a warning for whatever will lose data."""
     kind = type(provider).__name__
     if not hasattr(provider, "add_span_processor"):
         yield f"nothing is sent, because the tracer provider ({kind}) takes no span processor."
         return
     if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         yield "nothing is sent, because OTEL_SDK_DISABLED is true."
-    if _samples(provider):
+    if _drops_traces(provider):
         yield "runs will have gaps, because the tracer provider's sampler drops some traces."
     if not _lift_limits(provider):
         yield (
@@ -110,8 +114,8 @@ def _connect(provider: trace.TracerProvider, exporter: CollectorExporter) -> Ite
         )
 
 
-def _samples(provider: trace.TracerProvider) -> bool:
-    """A sampler that keeps only a share of the traces drops the highest id."""
+def _drops_traces(provider: trace.TracerProvider) -> bool:
+    """True if the sampler keeps only a share of the traces. Such a one drops the highest id."""
     sampler = getattr(provider, "sampler", None)
     if not isinstance(sampler, Sampler):
         return False
@@ -120,7 +124,10 @@ def _samples(provider: trace.TracerProvider) -> bool:
 
 
 def _lift_limits(provider: trace.TracerProvider) -> bool:
-    """The SDK has no public way. Its tracers share this object, so older ones gain too."""
+    """Remove the provider's span limits, and return False if that cannot be done.
+
+    The SDK has no public way. Its tracers share this object, so older ones gain too.
+    """
     limits = getattr(provider, "_span_limits", None)
     if not isinstance(limits, SpanLimits) or not all(hasattr(limits, name) for name in _LIMITS):
         return False

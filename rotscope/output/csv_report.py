@@ -24,6 +24,7 @@ def write(reports: Iterable[RunReport], out: TextIO) -> None:
 
 
 def cell(value: object) -> object:
+    """The value, escaped so that a spreadsheet cannot take it for a formula."""
     if not isinstance(value, str):
         return value
     return _FORMULA.sub("'", printable(value, keep_lines=True))

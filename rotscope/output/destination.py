@@ -27,7 +27,7 @@ def binary(path: Path | None) -> Iterator[BinaryIO]:
 
 @contextmanager
 def text(path: Path | None, encoding: str | None = None) -> Iterator[TextIO]:
-    """With no encoding, standard output keeps the terminal's, and a file gets UTF-8."""
+    """A text stream. With no encoding, standard output keeps its own, and a file gets UTF-8."""
     with binary(path) as file:
         if path is None and encoding is None:
             yield sys.stdout
@@ -72,7 +72,7 @@ def _is_standard_stream(file: Path) -> bool:
 
 @contextmanager
 def writing_to(path: Path | None) -> Iterator[None]:
-    """A reader that stops early, as `head` does, is no error: the rest is not written."""
+    """Turn write errors into RotscopeError, but ignore a reader that stops early, like `head`."""
     try:
         yield
         sys.stdout.flush()

@@ -14,7 +14,7 @@ from rotscope_analyzers.settings import ToolSettings
 def write(
     results: Iterable[Analyzed], errors: list[SourceError], tools: ToolSettings, path: Path | None
 ) -> None:
-    """A brief is written from a run's text, so only a result that kept its run gets one."""
+    """Write the page. Only a result that kept its run gets a brief, which needs the run's text."""
     from rotscope_analyzers.remedies.brief import brief
     from rotscope_dashboard.html_report import render
     from rotscope_dashboard.panels.verdict import has_brief

@@ -12,7 +12,7 @@ from rotscope_analyzers.report import SCHEMA_VERSION, RunReport, SourceError
 
 
 def write(reports: Iterable[RunReport], errors: Sequence[SourceError], out: BinaryIO) -> None:
-    """`errors` is read last, so it may fill up while the reports are made."""
+    """Write the report. `errors` is read last, so it may fill up while the reports are made."""
     out.write(b'{"schema_version":%d,"runs":[' % SCHEMA_VERSION)
     for number, report in enumerate(reports):
         out.write((b",\n" if number else b"\n") + encode(report))

@@ -16,7 +16,7 @@ _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
 def write(
     runs: Iterable[RunReport], errors: Sequence[SourceError], gate: Gate, file: BinaryIO
 ) -> None:
-    """`errors` is read after the runs, since it grows as they are made."""
+    """Write the XML. `errors` is read after the runs, since it grows as they are made."""
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name="rotscope")
     for run in runs:
@@ -44,7 +44,7 @@ def write(
 def _lines(finding: Finding) -> list[str]:
     return [
         f"Turn {finding.turn}, {finding.detector} [{finding.fingerprint}]: {finding.summary}",
-        *(f"  turn {link.turn}, {link.label}: {link.quote}" for link in finding.evidence),
+        *(f"  turn {each.turn}, {each.label}: {each.quote}" for each in finding.evidence),
         f"  Do: {finding.advice}",
     ]
 

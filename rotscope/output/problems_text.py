@@ -32,7 +32,7 @@ def show_problems(screen: Screen, found: Problems, top: int) -> None:
 
 
 def as_markdown(found: Problems, top: int) -> str:
-    """Nothing at all if there is no problem, so that it can be appended to a file unread."""
+    """Lines for an agent's instructions; "" if no problem, so they can be appended unread."""
     lines = list(dict.fromkeys(f"- {printable(each.instruction)}\n" for each in found.problems))
     return "".join(["\n## Lessons from earlier runs\n\n", *lines[:top]]) if lines else ""
 
@@ -79,9 +79,11 @@ def _show(screen: Screen, number: int, problem: Problem, runs: int) -> None:
             "Split",
             " · ".join(f"{name}: {s.count:,} of {s.of:,}" for name, s in problem.split.items()),
         )
-    for position, said in enumerate(problem.quotes):
-        place = f"{PureWindowsPath(said.source).name[-24:] or said.run_id}, turn {said.turn}: "
-        screen.row((f"    {'' if position else 'Quotes':<7}{place}", "dim"), said.quote)
+    for position, example in enumerate(problem.quotes):
+        place = (
+            f"{PureWindowsPath(example.source).name[-24:] or example.run_id}, turn {example.turn}: "
+        )
+        screen.row((f"    {'' if position else 'Quotes':<7}{place}", "dim"), example.quote)
     field("Fix", (problem.fix, "green"))
     field("Id", problem.fingerprint)
 

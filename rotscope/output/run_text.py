@@ -24,25 +24,25 @@ VERDICT_STYLES: dict[Verdict, str] = {
 }
 SEVERITY_STYLES: dict[Severity, str] = {"critical": "red", "warning": "yellow", "info": "dim"}
 
-MAX_CHAINS = 3
+MAX_IN_FULL = 3
 MAX_OTHERS = 6
 SPARKLINE_CELLS = 48
 _BARS = "▁▂▃▄▅▆▇█"
 
 
 def show_run(screen: Screen, report: RunReport, *, hint: str = "", full: bool = False) -> None:
-    """`hint` is the command that writes the brief; `full` gives every finding its chain."""
-    _heading(screen, report)
-    _window(screen, report)
+    """Print a run. `hint` is the command for its brief; `full` shows every finding's quotes."""
+    _show_heading(screen, report)
+    _show_window(screen, report)
     findings = _by_importance(report)
     alarms = sum(finding.severity != "info" for finding in findings)
-    chains = len(findings) if full else min(alarms, MAX_CHAINS)
-    for finding in findings[:chains]:
+    in_full = len(findings) if full else min(alarms, MAX_IN_FULL)
+    for finding in findings[:in_full]:
         screen.line()
-        _chain(screen, report, finding)
-    _others(screen, report, findings[chains:])
+        _show_finding(screen, report, finding)
+    _show_other_findings(screen, report, findings[in_full:])
     screen.line()
-    _conclusion(screen, report, hint)
+    _show_conclusion(screen, report, hint)
 
 
 def verdict_line(report: RunReport) -> list[Span]:
@@ -56,7 +56,7 @@ def verdict_line(report: RunReport) -> list[Span]:
     return [(report.verdict.upper(), VERDICT_STYLES[report.verdict]), (where, "bold")]
 
 
-def _heading(screen: Screen, report: RunReport) -> None:
+def _show_heading(screen: Screen, report: RunReport) -> None:
     screen.paragraph([], *verdict_line(report))
     if report.verdict == "clean" or not report.findings:
         screen.paragraph([], report.headline)
@@ -65,15 +65,15 @@ def _heading(screen: Screen, report: RunReport) -> None:
     if role and report.parent_id:
         role += f" of {report.parent_id}"
     if is_coding_agent(report.agent):
-        screen.row(_lead("Name"), run_name(report))
-    screen.line(_lead("Source"), report.source)
+        screen.row(_label("Name"), run_name(report))
+    screen.line(_label("Source"), report.source)
     about = (report.id, role, report.agent, report.model)
-    screen.paragraph([_lead("Run")], " · ".join(filter(None, about)))
+    screen.paragraph([_label("Run")], " · ".join(filter(None, about)))
     if report.task and not is_coding_agent(report.agent):
-        screen.row(_lead("Task"), report.task)
+        screen.row(_label("Task"), report.task)
 
 
-def _window(screen: Screen, report: RunReport) -> None:
+def _show_window(screen: Screen, report: RunReport) -> None:
     sizes = [turn.input_tokens for turn in report.turns]
     if not any(sizes):
         return
@@ -81,7 +81,7 @@ def _window(screen: Screen, report: RunReport) -> None:
     caption = f"  peak {figures.tokens(peak, estimated=estimated)} tokens"
     if limit := report.turns[sizes.index(peak)].window_limit:
         caption += f" of {figures.tokens(limit)}"
-    lead = _lead("Window")
+    lead = _label("Window")
     cells = min(len(sizes), SPARKLINE_CELLS, max(screen.width - len(lead[0] + caption), 10))
     bars = sparkline(sizes, cells)
     if report.onset is None:
@@ -94,7 +94,7 @@ def _window(screen: Screen, report: RunReport) -> None:
 
 
 def sparkline(sizes: Sequence[int], cells: int) -> str:
-    """Each cell shows the peak of the turns that fall in it."""
+    """The sizes as bars. Each cell shows the peak of the turns that fall in it."""
     peaks = [0] * cells
     for index, size in enumerate(sizes):
         cell = index * cells // len(sizes)
@@ -122,21 +122,23 @@ def _by_importance(report: RunReport) -> list[Finding]:
     return [report.findings[i] for i in sorted(range(len(report.findings)), key=importance)]
 
 
-def _chain(screen: Screen, report: RunReport, finding: Finding) -> None:
+def _show_finding(screen: Screen, report: RunReport, finding: Finding) -> None:
     closed = f", closed at turn {finding.closed_turn}" if finding.closed_turn else ""
     judge = ", by the judge" if finding.by_judge else ""
     screen.line(
         "  ",
         (finding.kind, "bold"),
         (f" ({finding.severity}{closed}{judge})", SEVERITY_STYLES[finding.severity]),
-        (f" at {time}" if (time := _time(report, finding)) else "", "cyan"),
+        (f" at {time}" if (time := _clock_time(report, finding)) else "", "cyan"),
     )
     screen.paragraph(["  "], finding.summary)
-    digits = max((len(str(link.turn)) for link in finding.evidence), default=0)
-    labels = max((screen.measure(link.label) for link in finding.evidence), default=0)
-    for link in finding.evidence:
-        label = screen.pad(link.label, labels + 2) if labels else ""
-        screen.paragraph([(f"    turn {link.turn:>{digits}}  ", "cyan"), label], *_link(link))
+    digits = max((len(str(evidence.turn)) for evidence in finding.evidence), default=0)
+    labels = max((screen.measure(evidence.label) for evidence in finding.evidence), default=0)
+    for evidence in finding.evidence:
+        label = screen.pad(evidence.label, labels + 2) if labels else ""
+        screen.paragraph(
+            [(f"    turn {evidence.turn:>{digits}}  ", "cyan"), label], *_evidence_spans(evidence)
+        )
     if finding.wasted_tokens and len(report.findings) > 1:
         estimated = report.totals.tokens_estimated
         waste = figures.spend(finding.wasted_tokens, finding.wasted_usd, estimated=estimated)
@@ -145,26 +147,26 @@ def _chain(screen: Screen, report: RunReport, finding: Finding) -> None:
         screen.paragraph(["    "], (finding.advice, "dim"))
 
 
-def _link(link: Evidence) -> list[Span]:
+def _evidence_spans(evidence: Evidence) -> list[Span]:
     return [
-        (f"{link.speaker}: " if link.speaker else "", "dim"),
-        quoted(link.quote),
-        (f"  ({link.note})" if link.note else "", "dim"),
+        (f"{evidence.speaker}: " if evidence.speaker else "", "dim"),
+        quoted(evidence.quote),
+        (f"  ({evidence.note})" if evidence.note else "", "dim"),
     ]
 
 
 def quoted(words: str) -> str:
-    """JSON has quotation marks enough of its own."""
+    """The words in quotation marks, unless they are empty or JSON, which has its own."""
     words = words.strip()
     return words if words[:1] in ("", "{", "[", '"') else f'"{words}"'
 
 
-def _time(report: RunReport, finding: Finding) -> str:
-    """Coding agents show no turn numbers, so their users find a place by the clock."""
+def _clock_time(report: RunReport, finding: Finding) -> str:
+    """The finding's time, for a coding agent, since those show no turn numbers; else ""."""
     return turn_time(report, finding.turn) if is_coding_agent(report.agent) else ""
 
 
-def _others(screen: Screen, report: RunReport, findings: list[Finding]) -> None:
+def _show_other_findings(screen: Screen, report: RunReport, findings: list[Finding]) -> None:
     shown = findings[:MAX_OTHERS]
     if shown:
         screen.line()
@@ -173,7 +175,7 @@ def _others(screen: Screen, report: RunReport, findings: list[Finding]) -> None:
     for finding in shown:
         screen.row(
             (f"  turn {finding.turn:>{digits}}  ", "cyan"),
-            (f"{time}  " if (time := _time(report, finding)) else "", "cyan"),
+            (f"{time}  " if (time := _clock_time(report, finding)) else "", "cyan"),
             (f"{finding.severity:<10}", SEVERITY_STYLES[finding.severity]),
             f"{finding.kind:<{kinds}}  {finding.summary}",
         )
@@ -181,39 +183,39 @@ def _others(screen: Screen, report: RunReport, findings: list[Finding]) -> None:
         screen.line((f"  and {rest:,} more: --all shows every finding with its quotes", "dim"))
 
 
-def _conclusion(screen: Screen, report: RunReport, hint: str) -> None:
+def _show_conclusion(screen: Screen, report: RunReport, hint: str) -> None:
     totals, remedy = report.totals, report.remedy
     estimated = totals.tokens_estimated
     used = totals.input_tokens + totals.output_tokens
     cost = figures.spend(used, totals.cost_usd, estimated=estimated)
     some = f" for {figures.counted(totals.unpriced_turns, 'turn')}" * (totals.cost_usd is not None)
     unknown = f" (price unknown{some})"
-    screen.paragraph([_lead("Cost")], cost, unknown * bool(totals.unpriced_turns))
+    screen.paragraph([_label("Cost")], cost, unknown * bool(totals.unpriced_turns))
     if totals.wasted_tokens:
         waste = figures.spend(totals.wasted_tokens, totals.wasted_usd, estimated=estimated)
         share = f" ({totals.wasted_tokens / used:.0%} of the tokens)" if used else ""
-        screen.paragraph([_lead("Wasted")], waste, share)
+        screen.paragraph([_label("Wasted")], waste, share)
     resume = resume_words(report)
     if resume and report.outlook:
-        screen.paragraph([_lead("Now")], status_line(report.outlook, is_cold=False))
+        screen.paragraph([_label("Now")], status_line(report.outlook, is_cold=False))
     if remedy.action != "none":
-        screen.paragraph([_lead("Do")], (remedy.advice, "bold"))
+        screen.paragraph([_label("Do")], (remedy.advice, "bold"))
     if remedy.saved_tokens:
         saved = figures.spend(remedy.saved_tokens, remedy.saved_usd, estimated=True)
-        screen.paragraph([_lead("")], f"Masking old and dead results would have saved {saved}.")
+        screen.paragraph([_label("")], f"Masking old and dead results would have saved {saved}.")
     if hint and remedy.action in ("restart", "break_loop", "compact"):
-        screen.line(_lead(""), (hint, "cyan"))
+        screen.line(_label(""), (hint, "cyan"))
         if remedy.restart_turn:
-            screen.paragraph([_lead("")], (BRIEF_OR_REWIND.format(remedy.restart_turn), "dim"))
+            screen.paragraph([_label("")], (BRIEF_OR_REWIND.format(remedy.restart_turn), "dim"))
     if resume:
-        screen.line(_lead("Resume"), (command_line(resume), "cyan"))
+        screen.line(_label("Resume"), (command_line(resume), "cyan"))
     if line := coverage(report):
         screen.paragraph(
-            [_lead("Judge")], (line + " Try rotscope review." * (not report.review), "dim")
+            [_label("Judge")], (line + " Try rotscope review." * (not report.review), "dim")
         )
     for warning in report.warnings:
-        screen.paragraph([_lead("Note")], (warning, "dim"))
+        screen.paragraph([_label("Note")], (warning, "dim"))
 
 
-def _lead(label: str) -> tuple[str, str]:
+def _label(label: str) -> tuple[str, str]:
     return f"  {label:<8}", "dim"

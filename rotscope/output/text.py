@@ -22,31 +22,32 @@ MAX_ROWS = 20
 MAX_NOTES = 3
 NAME_CELLS = 26
 
-Hint = Callable[[Analyzed, bool], str]  # for a run, and whether it is the only one
+# Gives the brief's command, from a run and whether it is the only one.
+Hint = Callable[[Analyzed, bool], str]
 
 
 def write(results: Iterable[Analyzed], screen: Screen, hint: Hint, *, full: bool = False) -> None:
     results = iter(results)
     first = list(islice(results, MAX_IN_FULL + 1))
     is_few = len(first) <= MAX_IN_FULL
-    digest = _Digest()
+    summary = _BatchSummary()
     for result in chain(first, results):
         if is_few or full:
-            if digest.verdicts:
+            if summary.verdicts:
                 screen.line()
             show_run(screen, result.report, hint=hint(result, len(first) == 1), full=full)
-        digest.add(result)
+        summary.add(result)
     if is_few:
         return
-    if digest.worst and not full:
-        show_run(screen, digest.worst.report, hint=hint(digest.worst, False))
-        digest.show_rows(screen)
-    if digest.worst or full:
+    if summary.worst and not full:
+        show_run(screen, summary.worst.report, hint=hint(summary.worst, False))
+        summary.show_rows(screen)
+    if summary.worst or full:
         screen.line()
-    digest.show_totals(screen)
+    summary.show_totals(screen)
 
 
-class _Digest:
+class _BatchSummary:
     """Counts, and the worst few runs: it stays small however many pass through."""
 
     def __init__(self) -> None:
@@ -59,7 +60,7 @@ class _Digest:
         self._turns = self._tokens = self._wasted_tokens = self._unpriced = 0
         self._usd = self._wasted_usd = 0.0
         self._estimated = False
-        self._to_shrink = 0
+        self._to_compact = 0
         self._unreviewed = 0  # of the clean runs
 
     def add(self, result: Analyzed) -> None:
@@ -67,7 +68,7 @@ class _Digest:
         self.verdicts[run.verdict] += 1
         self._kinds.update(filter(run.has, run.findings))
         self._notes.update(dict.fromkeys(result.report.warnings, 1))
-        self._to_shrink += is_coding_agent(run.agent) and result.report.remedy.action == "compact"
+        self._to_compact += is_coding_agent(run.agent) and result.report.remedy.action == "compact"
         self._unreviewed += not result.report.review and bool(coverage(result.report))
         self._turns += run.turn_count
         self._tokens += run.totals.input_tokens + run.totals.output_tokens
@@ -97,7 +98,9 @@ class _Digest:
         for run, name in zip(self._rows, names, strict=True):
             onset = f"{run.onset_turn or '-'}/{run.turn_count}"
             waste = figures.tokens(run.totals.wasted_tokens, estimated=run.totals.tokens_estimated)
-            name = (_head if is_coding_agent(run.agent) else _tail)(screen, name, width)
+            name = (_truncate_end if is_coding_agent(run.agent) else _truncate_start)(
+                screen, name, width
+            )
             screen.row(
                 (f"  {run.verdict:<9}", VERDICT_STYLES[run.verdict]),
                 f"  {onset:>7}  {waste:>7}  {screen.pad(name, width)}  ",
@@ -125,9 +128,9 @@ class _Digest:
             usd = self._wasted_usd or None  # the runs that wasted may be those with no price
             waste = figures.spend(self._wasted_tokens, usd, estimated=self._estimated)
             screen.line(("  Wasted  ", "dim"), waste)
-        if self._to_shrink:
+        if self._to_compact:
             advice = (
-                f"Compact {figures.counted(self._to_shrink, 'conversation')} before going on;"
+                f"Compact {figures.counted(self._to_compact, 'conversation')} before going on;"
                 " --all says which. `rotscope spend` ranks what would have saved most."
             )
             screen.paragraph([("  Do      ", "dim")], advice)
@@ -149,12 +152,12 @@ def _name(run: RunSummary) -> str:
     return str(PurePath(*PurePath(run.source).parts[-2:]))
 
 
-def _head(screen: Screen, name: str, width: int) -> str:
+def _truncate_end(screen: Screen, name: str, width: int) -> str:
     shortened = (name[:end] + "…" for end in reversed(range(len(name))))
     return next(text for text in chain([name], shortened) if screen.measure(text) <= width)
 
 
-def _tail(screen: Screen, name: str, width: int) -> str:
+def _truncate_start(screen: Screen, name: str, width: int) -> str:
     """Shorten a name from the left: the files of one batch tend to differ at the end."""
     if screen.measure(name) <= width:
         return name

@@ -28,7 +28,7 @@ FIRST_DELAY, LONGEST_DELAY = 0.1, 30.0
 HEALTHY_SECONDS = 10  # a child that lived this long is restarted at once
 GRACE_SECONDS = 3
 FAILING_STARTS = 3  # a child that ended so often in a row, soon after it started, is failing
-STRIKES = 2  # one death during a step may be chance
+CRASHES_TO_SKIP = 2  # one death during a step may be chance
 
 Process = subprocess.Popen[bytes]
 
@@ -43,7 +43,7 @@ class Child:
         self._stopping = threading.Event()
         self._failed_starts = 0
         self._recovered_at = 0.0  # when its present start will have lasted long enough
-        self._thread = threading.Thread(target=self._keep_running, name=name, daemon=True)
+        self._thread = threading.Thread(target=self._supervise, name=name, daemon=True)
 
     def start(self) -> None:
         self._thread.start()
@@ -67,15 +67,15 @@ class Child:
 
     def _run_once(self) -> int:
         process = self._spawn()
-        while self._is_wanted(process):
+        while self._keeps_running(process):
             pass
-        return _end(process)
+        return _terminate(process)
 
-    def _is_wanted(self, process: Process) -> bool:
-        """Takes a moment, so it can be a loop's condition."""
+    def _keeps_running(self, process: Process) -> bool:
+        """Wait a moment, then return True if the process is alive and is not to be stopped."""
         return not self._stopping.wait(POLL_SECONDS) and process.poll() is None
 
-    def _keep_running(self) -> None:
+    def _supervise(self) -> None:
         delay = FIRST_DELAY
         while True:
             began = time.monotonic()
@@ -93,49 +93,51 @@ class Child:
 
 
 class Worker(Child):
-    """Also serves the worker's feed, and sets aside whatever makes it hang or crash."""
+    """The worker's process. Also serves its feed, and skips the steps that hang or crash it."""
 
-    def __init__(self, store: Store, job: StartOptions, timeout: float, marks: Path) -> None:
-        argv = [sys.executable, "-P", "-m", "rotscope_collector.worker", str(marks)]
+    def __init__(self, store: Store, options: StartOptions, timeout: float, marker: Path) -> None:
+        argv = [sys.executable, "-P", "-m", "rotscope_collector.worker", str(marker)]
         super().__init__("analysis worker", argv, dict(os.environ))
         self._store = store
-        self._job = job
+        self._options = options
         self._timeout = timeout
-        self._marks = marks
-        self._strikes = Counter[str]()
+        self._marker_path = marker
+        self._crashes_by_step = Counter[str]()
 
     def _run_once(self) -> int:
-        skipped = frozenset(step for step, n in self._strikes.items() if step and n >= STRIKES)
-        with self._marks.open("w+b", buffering=0) as marks:
-            clear_mark(marks)
+        skipped = frozenset(
+            step for step, n in self._crashes_by_step.items() if step and n >= CRASHES_TO_SKIP
+        )
+        with self._marker_path.open("w+b", buffering=0) as marker:
+            clear_mark(marker)
             process = self._spawn(subprocess.PIPE)
-            job = replace(self._job, skipped=skipped)
-            threading.Thread(target=self._feed, args=(process, job), daemon=True).start()
-            hung = self._watch(process, marks)
-            status = _end(process)
-            self._strikes[step_of(read_mark(marks))] += STRIKES if hung else 1
-        self._marks.unlink(missing_ok=True)
+            options = replace(self._options, skipped=skipped)
+            threading.Thread(target=self._serve_feed, args=(process, options), daemon=True).start()
+            hung = self._watch(process, marker)
+            status = _terminate(process)
+            self._crashes_by_step[step_of(read_mark(marker))] += CRASHES_TO_SKIP if hung else 1
+        self._marker_path.unlink(missing_ok=True)
         return status
 
-    def _watch(self, process: Process, marks: BinaryIO) -> bool:
+    def _watch(self, process: Process, marker: BinaryIO) -> bool:
         """Returns when the worker should end, and says whether that is because it hangs."""
         mark, since = "", time.monotonic()
-        while self._is_wanted(process):
-            if (now := read_mark(marks)) != mark or not mark:
+        while self._keeps_running(process):
+            if (now := read_mark(marker)) != mark or not mark:
                 mark, since = now, time.monotonic()
             elif time.monotonic() - since > self._timeout:
                 log.warning("the analysis of %s takes too long; setting it aside", step_of(mark))
                 return True
         return False
 
-    def _feed(self, process: Process, job: StartOptions) -> None:
+    def _serve_feed(self, process: Process, options: StartOptions) -> None:
         assert process.stdin and process.stdout
         with suppress(OSError), process.stdin, process.stdout:  # closing them ends the worker
-            send(process.stdin, job)
+            send(process.stdin, options)
             answer_calls(Feed(self._store), process.stdout, process.stdin)
 
 
-def _end(process: Process) -> int:
+def _terminate(process: Process) -> int:
     process.terminate()
     try:
         return process.wait(GRACE_SECONDS)

@@ -74,15 +74,17 @@ def collecting(
         stack.callback(store.close)
         url = local_url(server.host, server.http_port)
         stack.callback(beside(path, "url").unlink, missing_ok=True)
-        untold = "" if _tell_other_commands(store, url, server) else url
+        unpublished_url = "" if _publish_url_and_rules(store, url, server) else url
         redactor = make_redactor(server.redact)
         catch_up = partial(store.wait_for_analysis, CATCH_UP_SECONDS)
         service = Service(store, analysis.tools, redactor, catch_up)
         ingest = Ingest(store.archive, server.queue_mib << 20, redactor)
 
         export = server.export if server.export.url else None
-        job = StartOptions(analysis, _alerts(server, dashboard), export=export, checks=own_checks)
-        worker = Worker(store, job, server.analysis_timeout, beside(path, "step"))
+        options = StartOptions(
+            analysis, _alerts(server, dashboard), export=export, checks=own_checks
+        )
+        worker = Worker(store, options, server.analysis_timeout, beside(path, "step"))
         service.worker_problem = worker.problem
         children: list[Child] = [worker]
         if dashboard:
@@ -94,7 +96,7 @@ def collecting(
             child.start()
             stack.callback(child.stop)
 
-        _in_background(_keep_house, service, server, untold, stop)
+        _in_background(_maintain_store, service, server, unpublished_url, stop)
         if server.alerts.url:
             _in_background(send_alerts, store.database, server.alerts, stop)
         if export:
@@ -102,7 +104,7 @@ def collecting(
         reviewing = Reviewing(service, Reviewer(analysis, server.redact), analysis.judge)
         _in_background(reviewing.serve_requests)
         if analysis.judge.unasked:
-            _in_background(reviewing.follow, stop)
+            _in_background(reviewing.review_automatically, stop)
         app = make_app(service, ingest, token, review_routes(service, reviewing))
         stack.enter_context(_serving_grpc(ingest, server, token))
         stack.enter_context(_serving_http(app, listener, stop))
@@ -118,7 +120,7 @@ def wait_for(stop: threading.Event) -> None:
         pass
 
 
-def _tell_other_commands(store: Store, url: str, server: ServerSettings) -> bool:
+def _publish_url_and_rules(store: Store, url: str, server: ServerSettings) -> bool:
     """Note where we listen and what we redact. Returns False if the disk has no room for that."""
     rules = " ".join(rule_digests(server.redact))
     try:
@@ -132,7 +134,7 @@ def _tell_other_commands(store: Store, url: str, server: ServerSettings) -> bool
 
 
 def _claim_ports(server: ServerSettings, dashboard: bool) -> socket.socket:
-    """The HTTP port stays claimed. The others are only tried, for the sake of the message."""
+    """The HTTP port's socket. The other ports are only tried, for a clear error message."""
     with ExitStack() as kept, ExitStack() as tried:
         listener = kept.enter_context(listen(server.host, server.http_port, "--http-port"))
         tried.enter_context(listen(server.host, server.grpc_port, "--grpc-port"))
@@ -211,27 +213,30 @@ def _serving_http(app: ASGIApp, listener: socket.socket, stop: threading.Event) 
         thread.join()
 
 
-def _keep_house(
-    service: Service, server: ServerSettings, untold: str, stop: threading.Event
+def _maintain_store(
+    service: Service, server: ServerSettings, unpublished_url: str, stop: threading.Event
 ) -> None:
-    """`untold` is our address, if other commands could not be told of it yet."""
-    keep = (server.retention_days or 0) * DAY
+    """Until stopped, log problems, expire old runs and reclaim space.
+
+    `unpublished_url` is our address, if other commands could not be told of it yet.
+    """
+    retention = (server.retention_days or 0) * DAY
     next_expiry, logged = 0.0, None
     while not stop.is_set():
-        if untold and _tell_other_commands(service.store, untold, server):
-            untold = ""
+        if unpublished_url and _publish_url_and_rules(service.store, unpublished_url, server):
+            unpublished_url = ""
         if (problem := service.problem()) and problem != logged:
             log.error("%s", problem)
         logged = problem
         try:
-            if keep and time.monotonic() >= next_expiry:
-                service.expire(time.time() - keep)
-                next_expiry = time.monotonic() + min(keep / 10, LONGEST_EXPIRY_SECONDS)
+            if retention and time.monotonic() >= next_expiry:
+                service.expire(time.time() - retention)
+                next_expiry = time.monotonic() + min(retention / 10, LONGEST_EXPIRY_SECONDS)
             service.store.tidy()
         except Busy as error:
             if not stop.is_set():
                 log.warning("old data could not be removed yet: %s", error)
-        stop.wait(min(max(keep / 10, 0.1), TIDY_SECONDS) if keep else TIDY_SECONDS)
+        stop.wait(min(max(retention / 10, 0.1), TIDY_SECONDS) if retention else TIDY_SECONDS)
 
 
 def _in_background(work: Callable[..., None], *arguments: object) -> threading.Thread:

@@ -38,11 +38,11 @@ def open_store(
     read_only: bool = False,
     reports: bool = True,
 ) -> Iterator[Client | Service]:
-    """Both have the methods that commands use, and raise the same errors.
+    """A client of the store's collector if one runs, else a service on the file.
 
-    `create` makes a missing store, and unless `imports` is off, redacts as its collector does.
-    With `read_only` no file changes, and `reports` says whether runs
-    will be asked for, or only what was received.
+    Both have the methods that commands use, and raise the same errors. `create` makes a missing
+    store, and unless `imports` is off, redacts as its collector does. With `read_only` no file
+    changes, and `reports` says whether runs will be asked for, or only what was received.
     """
     path = settings.server.model_copy(update={"db": db or settings.server.db}).store_path()
     with ExitStack() as stack:
@@ -59,11 +59,11 @@ def open_store(
                     raise
             else:
                 redact = (
-                    _as_the_collector(store, settings.server.redact)
+                    _with_collectors_rules(store, settings.server.redact)
                     if create and imports
                     else settings.server.redact
                 )
-                yield _without_collector(store, settings, redact)
+                yield _local_service(store, settings, redact)
                 return
         yield stack.enter_context(Client(url, settings.server.access_token()))
 
@@ -95,11 +95,11 @@ def _open(
         ) from None
     store = stack.enter_context(closing(Store(copy, made_by)))
     if reports:
-        _without_collector(store, settings, None).settle()
+        _local_service(store, settings, None).settle()
     return store
 
 
-def _as_the_collector(store: Store, own: RedactSettings) -> RedactSettings:
+def _with_collectors_rules(store: Store, own: RedactSettings) -> RedactSettings:
     """Our rules, with those that the store's collector last had. Raises if one is unknown here."""
     used = set((store.database.meta("redaction") or "").split())
     redact = own.model_copy(update={"secrets": own.secrets or "secrets" in used})
@@ -111,15 +111,15 @@ def _as_the_collector(store: Store, own: RedactSettings) -> RedactSettings:
     return redact
 
 
-def _without_collector(store: Store, settings: Settings, redact: RedactSettings | None) -> Service:
-    job = StartOptions(settings.analysis, checks=find_checks(None))
+def _local_service(store: Store, settings: Settings, redact: RedactSettings | None) -> Service:
+    options = StartOptions(settings.analysis, checks=find_checks(None))
 
     def catch_up() -> bool:
-        """Reports that were made under other settings are left for the collector."""
+        """Analyse what is new. Reports made under other settings are left for the collector."""
         if not store.database.read_only:
             while not store.wait_for_analysis(0):
                 with suppress(Stale):
-                    Engine(Feed(store), job, CrashMarker()).catch_up(renew=False)
+                    Engine(Feed(store), options, CrashMarker()).catch_up(renew=False)
             store.tidy()
         return True
 

@@ -18,13 +18,13 @@ from rotscope_collector.errors import RotscopeError
 from rotscope_collector.judge.reviewer import Reviewer, recorded_review
 from rotscope_collector.settings import RedactSettings, ServerSettings
 
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 REVIEWED_SAMPLE = "misread-return-policy.pb.gz"
 FLEET = Path(__file__).with_name("returns-desk.pb.gz")  # many short chats, over days
 
 
 def samples() -> list[Path]:
-    """They lie beside the package: under one name in a wheel, and another in a checkout."""
+    """The sample files, whose folder has one name in a wheel and another in a checkout."""
     root = Path(rotscope.__file__).parent.parent
     for folder in ("rotscope_samples", "sample_traces"):
         if files := sorted((root / folder).glob("*.pb.gz")):
@@ -33,18 +33,18 @@ def samples() -> list[Path]:
 
 
 def send_samples(server: ServerSettings) -> int:
-    """Returns the number of runs that they made."""
+    """Send the samples over OTLP, and return the number of runs that they made."""
     url, token = local_url(server.host, server.http_port), server.access_token()
     headers = {"Content-Type": "application/x-protobuf", "Content-Encoding": "gzip"}
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
-    with httpx.Client(headers=headers, timeout=PATIENCE_SECONDS, trust_env=False) as http:
+    with httpx.Client(headers=headers, timeout=TIMEOUT_SECONDS, trust_env=False) as http:
         for sample in (*samples(), FLEET):
             try:
                 http.post(f"{url}/v1/traces", content=sample.read_bytes()).raise_for_status()
             except httpx.HTTPError as error:
                 raise RotscopeError(f"could not send {sample.name}: {error}") from None
     with Client(url, token) as client:
-        runs = client.settle(PATIENCE_SECONDS).runs
+        runs = client.settle(TIMEOUT_SECONDS).runs
         _add_recorded_review(client)
         return runs
 
@@ -58,7 +58,7 @@ def _add_recorded_review(client: Client) -> None:
 
 
 def open_dashboard(server: ServerSettings, stop: threading.Event, *, in_browser: bool) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not _is_listening(server.host, server.dashboard_port):
         if stop.wait(0.1) or time.monotonic() > deadline:
             return

@@ -24,7 +24,7 @@ def listen(host: str, port: int, option: str) -> socket.socket:
     return listener
 
 
-def this_or_any(host: str, port: int) -> int:
+def free_port(host: str, port: int) -> int:
     """This port if it is free, else any that is."""
     try:
         listener = listen(host, port, "")

@@ -14,7 +14,7 @@ def beside(store: Path, suffix: str) -> Path:
 
 @contextmanager
 def owner_only() -> Iterator[None]:
-    """DuckDB makes its log and its spill files by itself, so only the umask can protect them."""
+    """Make new files private. Only the umask can protect DuckDB's own log and spill files."""
     before = os.umask(0o077)
     try:
         yield

@@ -19,8 +19,8 @@ from rotscope_collector.settings import ServerSettings
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 2
-_REST_FACTOR = 5  # a log is read whole, so a large one that keeps growing is read less often
-_LONGEST_REST = 30
+_PAUSE_FACTOR = 5  # a log is read whole, so a large one that keeps growing is read less often
+_LONGEST_PAUSE = 30
 _DAY = 86_400
 
 
@@ -38,15 +38,15 @@ def start_watching(server: ServerSettings, stop: threading.Event) -> int:
 class Watcher:
     def __init__(self, client: Client, retention_days: float | None) -> None:
         self._client, self._retention_days = client, retention_days
-        self._seen: dict[Path, tuple[int, int]] = {}
-        self._told: set[Path] = set()
+        self._imported_versions: dict[Path, tuple[int, int]] = {}
+        self._warned: set[Path] = set()
 
     def follow(self, stop: threading.Event) -> None:
         while True:
             began = time.monotonic()
             self.catch_up(stop)
-            rest = min(_REST_FACTOR * (time.monotonic() - began), _LONGEST_REST)
-            if stop.wait(max(rest, POLL_SECONDS)):
+            pause = min(_PAUSE_FACTOR * (time.monotonic() - began), _LONGEST_PAUSE)
+            if stop.wait(max(pause, POLL_SECONDS)):
                 return
 
     def catch_up(self, stop: threading.Event) -> None:
@@ -57,7 +57,7 @@ class Watcher:
             version = versions[path]
             if stop.is_set() or version[0] / 1e9 < oldest:
                 return
-            if self._seen.get(path) == version:
+            if self._imported_versions.get(path) == version:
                 continue
             try:
                 self._client.import_bytes(Source(str(path)).load(), str(path))
@@ -66,10 +66,10 @@ class Watcher:
             except NotATrace:
                 pass  # a conversation in which nothing has been said yet
             except RotscopeError as error:
-                if path not in self._told:
+                if path not in self._warned:
                     log.warning(printable(f"{path}: {error}"))
-                self._told.add(path)
-            self._seen[path] = version
+                self._warned.add(path)
+            self._imported_versions[path] = version
 
 
 def _version(path: Path) -> tuple[int, int] | None:

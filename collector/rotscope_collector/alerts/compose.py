@@ -13,9 +13,9 @@ from rotscope_collector.alerts.evaluations import evaluations
 from rotscope_collector.settings import AlertSettings, ExportSettings
 from rotscope_collector.store.results import Alert
 from rotscope_collector.telemetry.records import span_in
-from rotscope_collector.worker.decoding import number
+from rotscope_collector.worker.decoding import hash64
 
-MOST_CHARS = 300
+MOST_CHARS = 300  # of each text from a trace
 MOST_RUNS_NAMED = 20
 
 # Chat programs give these a meaning: mentions, channels, links and markup. Look-alikes have none.
@@ -26,25 +26,25 @@ _HOST_DOT = re.compile(r"(?<=\w)\.(?=[^\W\d]|\d+\.\d)")
 
 
 def compose(report: RunReport, settings: AlertSettings) -> Iterator[Alert]:
-    """One for each episode; the store drops those that were sent before."""
-    least = SEVERITIES.index(settings.severity)
+    """One alert for each episode that is severe enough. The store drops those sent before."""
+    min_severity = SEVERITIES.index(settings.severity)
     for episode in report.episodes:
         findings = [report.findings[index] for index in episode.findings]
         worst = max(findings, key=lambda finding: SEVERITIES.index(finding.severity))
-        if SEVERITIES.index(worst.severity) >= least:
-            keys = [key for finding in findings for key in _keys(report, finding)]
+        if SEVERITIES.index(worst.severity) >= min_severity:
+            keys = [key for finding in findings for key in _dedup_keys(report, finding)]
             yield Alert(keys, report.id, _payload(report, episode, worst, settings.dashboard_url))
 
 
-def compose_events(report: RunReport, settings: ExportSettings) -> Iterator[Alert]:
+def compose_exports(report: RunReport, settings: ExportSettings) -> Iterator[Alert]:
     """An OTLP request for each finding; the store drops those that were sent before."""
     for finding in report.findings:
         if SEVERITIES.index(finding.severity) >= SEVERITIES.index(settings.severity):
-            keys = [number("export", key) for key in _keys(report, finding)]
+            keys = [hash64("export", key) for key in _dedup_keys(report, finding)]
             yield Alert(keys, report.id, evaluations(report, [finding]).SerializeToString())
 
 
-def grouped(newest: bytes, run_ids: list[str]) -> bytes:
+def group_payload(newest: bytes, run_ids: list[str]) -> bytes:
     """One alert for all the runs that wait with one problem, in the words of the newest."""
     alert = msgspec.json.decode(newest)
     if len(run_ids) > 1:
@@ -53,28 +53,29 @@ def grouped(newest: bytes, run_ids: list[str]) -> bytes:
 
 
 def inert(text: str) -> str:
-    """Text from a trace, made unable to mention anyone, link anywhere or add a line."""
+    """Text from a trace, shortened and escaped so that it cannot mention, link or add a line."""
     shown = "".join(c if c.isprintable() else " " for c in text[:MOST_CHARS])
     shown = _HOST_DOT.sub("․", _SCHEME.sub("：", shown.translate(_LOOK_ALIKES)))
     return " ".join(shown.split()) + ("…" if len(text) > MOST_CHARS else "")
 
 
-def _keys(report: RunReport, finding: Finding) -> list[int]:
-    """Late spans can change a run's id and its turn numbers, but not which span a turn is.
+def _dedup_keys(report: RunReport, finding: Finding) -> list[int]:
+    """Keys that recognise a finding when its run is analysed again.
 
-    A finding is known by where it first shows, and by its first quote together with any of its
-    turns. Turns alone would not do: two rules can come from one message.
+    Late spans can change a run's id and its turn numbers, but not which span a turn is. A finding
+    is known by where it first shows, and by its first quote together with any of its turns. Turns
+    alone would not do: two rules can come from one message.
     """
 
     def span(turn: int) -> object:
-        is_known = 0 < turn <= len(report.turns) and report.turns[turn - 1].locator
-        return is_known or (report.id, turn)
+        locator = 0 < turn <= len(report.turns) and report.turns[turn - 1].locator
+        return locator or (report.id, turn)
 
     quote = finding.evidence[0].quote if finding.evidence else ""
     turns = {finding.origin_turn, finding.turn, *(each.turn for each in finding.evidence)}
     return [
-        number(finding.kind, span(finding.turn)),
-        *(number(finding.kind, quote, span(turn)) for turn in turns),
+        hash64(finding.kind, span(finding.turn)),
+        *(hash64(finding.kind, quote, span(turn)) for turn in turns),
     ]
 
 

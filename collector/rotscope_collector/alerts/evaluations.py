@@ -13,7 +13,7 @@ from rotscope_collector.telemetry.records import span_in
 
 
 def evaluations(report: RunReport, findings: Iterable[Finding]) -> ExportLogsServiceRequest:
-    """An event has its turn's time, so that a backend shows it beside that turn."""
+    """A request with an event for each finding, timed at its turn so a backend shows it there."""
     request = ExportLogsServiceRequest()
     resource = request.resource_logs.add()
     resource.resource.attributes.add(key="service.name").value.string_value = "rotscope"

@@ -18,7 +18,7 @@ from rotscope_collector.access import is_loopback
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS: float = 10
-LONGEST_RETRY_AFTER = 3600
+LONGEST_RETRY_AFTER = 3600  # seconds
 # Errors that prove that nothing was delivered.
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
@@ -30,7 +30,10 @@ class Receiver(NamedTuple):
 
 
 def post(receiver: Receiver, body: bytes) -> float | None:
-    """The seconds that the receiver asks for before another try; None if none is to be made."""
+    """Post the body. Returns the seconds to wait before a retry, or None for no retry.
+
+    0 means that the receiver named no time.
+    """
     try:
         status, retry_after = asyncio.run(_post(receiver, body))
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
@@ -38,11 +41,14 @@ def post(receiver: Receiver, body: bytes) -> float | None:
         return 0 if isinstance(error, _NOT_SENT) else None
     if status >= 300:
         log.warning("%s answered with status %d", receiver.name, status)
-    return _seconds(retry_after) if status == 429 or status >= 500 else None
+    return _parse_retry_after(retry_after) if status == 429 or status >= 500 else None
 
 
 async def _post(receiver: Receiver, body: bytes) -> tuple[int, str]:
-    """A client's own time-outs are for each read, so an answer that drips would never end."""
+    """The answer's status and Retry-After header, within one overall time-out.
+
+    The client's own time-outs are for each read, so a very slow answer would never end.
+    """
     address = urlsplit(receiver.url)
     async with (
         httpx.AsyncClient(
@@ -55,8 +61,8 @@ async def _post(receiver: Receiver, body: bytes) -> tuple[int, str]:
         return response.status_code, response.headers.get("retry-after", "")
 
 
-def _seconds(retry_after: str) -> float:
-    """It is a number of seconds, or a date."""
+def _parse_retry_after(retry_after: str) -> float:
+    """The seconds to wait, from a header that holds a number or a date; 0 if it is invalid."""
     seconds = 0.0
     with suppress(ValueError, OverflowError):
         is_number = retry_after.strip().replace(".", "", 1).isdecimal()

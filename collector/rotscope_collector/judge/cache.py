@@ -67,7 +67,10 @@ class JudgeCache:
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. Without this file there is no limit on spend, so nothing is asked."""
+        """A connection in one transaction.
+
+        Raises JudgeError if the file is unusable: spend would have no limit, so nothing is asked.
+        """
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._path.touch(mode=0o600)

@@ -14,7 +14,7 @@ class JudgeError(RotscopeError):
 
 
 class TimedOut(JudgeError):
-    """The request may have been billed all the same."""
+    """The model did not answer in time. The request may have been billed all the same."""
 
 
 class Refused(JudgeError):
@@ -33,4 +33,4 @@ class Model(Protocol):
     destination: str  # where the text goes
 
     def ask(self, prompt: str) -> Reply:
-        """Raises JudgeError."""
+        """The model's reply. Raises JudgeError if there is none."""

@@ -19,10 +19,12 @@ _CODEX_FEATURES = (
 
 @dataclass(frozen=True, slots=True)
 class Launch:
-    words: list[str]
+    """A command line, and what else it takes to run it."""
+
+    argv: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)  # to put in its working folder
-    afterwards: list[str] = field(default_factory=list)  # arguments of a run that clears up
+    cleanup_arguments: list[str] = field(default_factory=list)  # for a second run, after the first
 
 
 def _claude_code() -> Launch:
@@ -44,8 +46,8 @@ def _codex() -> Launch:
         "otel.exporter=none",
         "otel.trace_exporter=none",
     ]
-    words = ["codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
-    return Launch([*words, *(word for override in overrides for word in ("-c", override))])
+    argv = ["codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
+    return Launch([*argv, *(word for override in overrides for word in ("-c", override))])
 
 
 def _codex_servers() -> list[str]:

@@ -28,10 +28,8 @@ from rotscope_collector.responses import ReviewCost
 from rotscope_collector.server.redaction import Redactor
 from rotscope_collector.settings import RedactSettings
 
-FROM_FILES = (
-    "a model, through answer files"  # the reviewer's name, when rotscope does not know the model
-)
-REST_SECONDS = 60.0  # for which a model that failed is left alone
+FILE_REVIEWER_NAME = "a model, through answer files"  # rotscope does not know which model
+BACKOFF_SECONDS = 60.0  # for which a model that failed is left alone
 _USUAL_ANSWER = 600  # tokens
 _SMALLEST_WINDOW = 2_000  # tokens
 
@@ -40,10 +38,10 @@ _SMALLEST_WINDOW = 2_000  # tokens
 class Plan:
     """What is still to be asked about a run."""
 
-    done: Review
+    done: Review  # the parts that are already answered
     requests: list[JudgeRequest]
     passages: list[Passage]  # redacted, as the model sees them
-    hashes: dict[int, str]
+    hashes: dict[int, str]  # as `content_hashes` gives them
 
 
 class Reviewer:
@@ -53,20 +51,23 @@ class Reviewer:
         self._failure: tuple[str, float] | None = None  # why, and until when
         self.cache = JudgeCache(settings.judge.cache_dir)
         self.model = _model(settings.judge)
-        self.name = self.model.name if self.model else FROM_FILES
+        self.name = self.model.name if self.model else FILE_REVIEWER_NAME
 
     @property
-    def is_resting(self) -> bool:
+    def is_backing_off(self) -> bool:
         return bool(self._failure and time.monotonic() < self._failure[1])
 
-    def try_again(self) -> None:
+    def clear_failure(self) -> None:
         self._failure = None
 
-    def plan(self, run: Run, outcome: Outcome | None, kept: Review | None = None) -> Plan:
-        """What this model has answered in `kept` is not asked again, if it still fits the run."""
+    def plan(self, run: Run, outcome: Outcome | None, earlier: Review | None = None) -> Plan:
+        """The requests for a run, except those that this model answered in `earlier`.
+
+        An earlier answer counts only if it still fits the run.
+        """
         hashes, done = content_hashes(run), Review(self.name)
-        if kept and kept.reviewer == done.reviewer:
-            valid = (part for part in kept.parts if hashes.get(part.end - 1) == part.content)
+        if earlier and earlier.reviewer == done.reviewer:
+            valid = (part for part in earlier.parts if hashes.get(part.end - 1) == part.content)
             done = replace(done, parts=tuple(valid))
         if run.kind == "side" or is_review(run):
             return Plan(done, [], [], hashes)
@@ -82,43 +83,48 @@ class Reviewer:
         assert self.model
         asked = (r for plan in plans for r in plan.requests[: self._limits.calls_per_run])
         sizes = [round(estimate(request.prompt)) for request in asked]
-        tariff = ModelPricing(self._limits.model, None, self._settings.models)
+        pricing = ModelPricing(self._limits.model, None, self._settings.models)
         costs = [
             rates.cost(Usage(size, _USUAL_ANSWER))
             for size in sizes
-            if self._limits.model and (rates := tariff.rates(size, None))
+            if self._limits.model and (rates := pricing.rates(size, None))
         ]
         return ReviewCost(self.model.destination, len(sizes), sum(sizes), sum(costs) or None)
 
-    def ask(self, plan: Plan, keep: Callable[[str, ReviewedPart], None] | None = None) -> Review:
-        """`keep` is given each good answer as it comes. A failure is a warning in the review."""
-        most = self._limits.calls_per_run
-        review = _collect(plan, plan.requests[:most], self._answer, keep)
-        if len(plan.requests) <= most:
+    def ask(self, plan: Plan, on_part: Callable[[str, ReviewedPart], None] | None = None) -> Review:
+        """Send the plan's requests, and return the review. A failure is a warning in it.
+
+        `on_part` is given each good answer as it comes.
+        """
+        max_calls = self._limits.calls_per_run
+        review = _build_review(plan, plan.requests[:max_calls], self._answer, on_part)
+        if len(plan.requests) <= max_calls:
             return review
-        rest = (
-            f"The judge was not asked about turn {plan.requests[most].first_turn} and later: review"
-            " again, or raise judge.calls_per_run."
+        warning = (
+            f"The judge was not asked about turn {plan.requests[max_calls].first_turn} and later:"
+            " review again, or raise judge.calls_per_run."
         )
-        return replace(review, warnings=(*review.warnings, rest))
+        return replace(review, warnings=(*review.warnings, warning))
 
     def _answer(self, request: JudgeRequest) -> str:
         assert self.model
-        if self._failure and self.is_resting:
+        if self._failure and self.is_backing_off:
             raise JudgeError(self._failure[0])
         size = round(estimate(request.prompt))
-        most = size + self._limits.answer_tokens
-        if (day := self.cache.reserve(most, self._limits.daily_tokens)) is None:
+        reserved = size + self._limits.answer_tokens
+        if (day := self.cache.reserve(reserved, self._limits.daily_tokens)) is None:
             raise JudgeError("too little is left of today's budget, judge.daily_tokens")
         try:
             reply = self.model.ask(request.prompt)
         except JudgeError as error:
             if not isinstance(error, TimedOut):
-                self.cache.refund(day, most)
+                self.cache.refund(day, reserved)
             if not isinstance(error, Refused):
-                self._failure = str(error), time.monotonic() + REST_SECONDS
+                self._failure = str(error), time.monotonic() + BACKOFF_SECONDS
             raise
-        self.cache.refund(day, most - (reply.total_tokens or size + round(estimate(reply.text))))
+        self.cache.refund(
+            day, reserved - (reply.total_tokens or size + round(estimate(reply.text)))
+        )
         if reply.is_cut_off:
             raise UnusableAnswer("is cut off: raise judge.answer_tokens")
         # Ollama drops what does not fit its window, and says so only in this count.
@@ -153,21 +159,23 @@ def read_answers(plan: Plan, folder: Path) -> Review:
             raise UnusableAnswer("is over 1 MiB")
         return to_utf8(data, []).decode()
 
-    return replace(_collect(plan, plan.requests, answer, in_files=True), reviewer=FROM_FILES)
-
-
-def recorded_review(plan: Plan, answer: str, reviewer: str) -> Review:
-    """The review that an answer from another time makes of a run with one request."""
     return replace(
-        _collect(plan, plan.requests, lambda _: answer), reviewer=reviewer, recorded=True
+        _build_review(plan, plan.requests, answer, in_files=True), reviewer=FILE_REVIEWER_NAME
     )
 
 
-def _collect(
+def recorded_review(plan: Plan, answer: str, reviewer: str) -> Review:
+    """The review of a run with one request, made from an answer that was recorded earlier."""
+    return replace(
+        _build_review(plan, plan.requests, lambda _: answer), reviewer=reviewer, recorded=True
+    )
+
+
+def _build_review(
     plan: Plan,
     asked: list[JudgeRequest],
     answer: Callable[[JudgeRequest], str],
-    keep: Callable[[str, ReviewedPart], None] | None = None,
+    on_part: Callable[[str, ReviewedPart], None] | None = None,
     in_files: bool = False,
 ) -> Review:
     parts, warnings, interrupted = list(plan.done.parts), [], False
@@ -177,8 +185,8 @@ def _collect(
             content = plan.hashes[request.end - 1]
             place = request.start, request.end, content, request.last_turn
             parts.append(ReviewedPart(*place, tuple(findings), dropped))
-            if keep:
-                keep(plan.done.reviewer, parts[-1])
+            if on_part:
+                on_part(plan.done.reviewer, parts[-1])
         except UnusableAnswer as error:
             name = f" {request.name}.json" * in_files
             turns = f"turns {request.first_turn} to {request.last_turn}"

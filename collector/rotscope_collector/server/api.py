@@ -21,7 +21,7 @@ from rotscope_collector.errors import InputError
 from rotscope_collector.readers.decoding import MAX_BYTES
 from rotscope_collector.responses import Blame, Brief, Lacks, OutcomeEntry, Revision, RunPage
 from rotscope_collector.server.bodies import read_body
-from rotscope_collector.server.http_responses import PLAIN_DATA, as_json
+from rotscope_collector.server.http_responses import DATA_HEADERS, as_json
 from rotscope_collector.server.service import Service
 from rotscope_collector.store.overviews import MOST_PROBLEMS, Filters
 from rotscope_collector.store.queries import DEFAULT_RUNS, ORDERS
@@ -62,7 +62,7 @@ class Parameters:
         return tuple(filter(None, self._query.getlist(name)))
 
     def filters(self, *others: str) -> Filters:
-        """Raises for a parameter that is neither a filter nor one of `others`."""
+        """The since, until and where filters. Raises for any other parameter not in `others`."""
         known = ("since", "until", "where", *others)
         if unknown := next((name for name in self._query if name not in known), None):
             raise InputError(
@@ -87,28 +87,28 @@ def routes(service: Service) -> list[Route]:
         "/stats": lambda _: service.stats(),
         "/revision": lambda _: Revision(service.store.revision),
         "/facets": lambda _: queries.facets(),
-        "/fleet": lambda c: queries.fleet(c.filters()),
+        "/fleet": lambda p: queries.fleet(p.filters()),
         "/labels": lambda _: queries.overviews.labels(),
-        "/split": lambda c: queries.overviews.split(c.filters("by"), c.text("by") or "outcome"),
-        "/problems": lambda c: queries.overviews.problems(
-            c.filters("by", "limit"), c.text("by"), c.number("limit", MOST_PROBLEMS)
+        "/split": lambda p: queries.overviews.split(p.filters("by"), p.text("by") or "outcome"),
+        "/problems": lambda p: queries.overviews.problems(
+            p.filters("by", "limit"), p.text("by"), p.number("limit", MOST_PROBLEMS)
         ),
         "/dismissals": lambda _: DismissalList(service.dismissals()),
         "/warnings": lambda _: Lacks(queries.warnings()),
         "/runs": partial(_list_runs, service),
-        "/spend": lambda c: stored_spend(service.store, c.filters("by"), c.text("by")),
-        "/runs/{id}": lambda c: queries.report_json(c.id),
-        "/runs/{id}/summary": lambda c: queries.summary(c.id),
-        "/runs/{id}/revision": lambda c: Revision(queries.revision(c.id)),
-        "/runs/{id}/turns/{turn}": lambda c: service.turn(
-            c.id, c.number("turn"), c.number("offset", 0), c.number("limit", PAGE), c.text("all")
+        "/spend": lambda p: stored_spend(service.store, p.filters("by"), p.text("by")),
+        "/runs/{id}": lambda p: queries.report_json(p.id),
+        "/runs/{id}/summary": lambda p: queries.summary(p.id),
+        "/runs/{id}/revision": lambda p: Revision(queries.revision(p.id)),
+        "/runs/{id}/turns/{turn}": lambda p: service.turn(
+            p.id, p.number("turn"), p.number("offset", 0), p.number("limit", PAGE), p.text("all")
         ),
-        "/runs/{id}/conversation": lambda c: conversation(*queries.open(c.id), _sought(c)),
-        "/runs/{id}/blocks/{block}": lambda c: service.block(
-            c.id, c.number("block"), c.number("offset", 0)
+        "/runs/{id}/conversation": lambda p: conversation(*queries.open(p.id), _search_target(p)),
+        "/runs/{id}/blocks/{block}": lambda p: service.block(
+            p.id, p.number("block"), p.number("offset", 0)
         ),
-        "/runs/{id}/blame": lambda c: Blame(service.blame(c.id, c.number("turn"), c.text("text"))),
-        "/runs/{id}/brief": lambda c: Brief(service.brief(c.id, c.optional_number("turn"))),
+        "/runs/{id}/blame": lambda p: Blame(service.blame(p.id, p.number("turn"), p.text("text"))),
+        "/runs/{id}/brief": lambda p: Brief(service.brief(p.id, p.optional_number("turn"))),
     }
     readers, importers = CapacityLimiter(READING_THREADS), CapacityLimiter(1)
 
@@ -124,24 +124,26 @@ def routes(service: Service) -> list[Route]:
             return as_json(await to_thread.run_sync(service.import_bytes, data, name))
 
     def delete(request: Request) -> Response:
-        call = Parameters(request)
-        with_related = (call.text("with_related") or "").lower() in ("1", "true")
-        return as_json(service.delete(call.id, with_related))
+        params = Parameters(request)
+        with_related = (params.text("with_related") or "").lower() in ("1", "true")
+        return as_json(service.delete(params.id, with_related))
 
-    async def take(shape: Any, act: Callable[[Any], object], request: Request) -> Response:
+    async def call_with_body(
+        body_type: Any, action: Callable[[Any], object], request: Request
+    ) -> Response:
         body = await read_body(request, MOST_JSON_BYTES, lambda _: None)
         try:
-            given = msgspec.json.decode(body, type=shape)
+            given = msgspec.json.decode(body, type=body_type)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InputError(f"the body is not what this route takes: {error}") from None
-        return as_json(await to_thread.run_sync(act, given))
+        return as_json(await to_thread.run_sync(action, given))
 
     def restore(request: Request) -> Response:
         return as_json(service.restore(Parameters(request).id))
 
     def export(request: Request) -> Response:
         lines = service.export(Parameters(request).text("run"))
-        return StreamingResponse(lines, headers=PLAIN_DATA, media_type="application/x-ndjson")
+        return StreamingResponse(lines, headers=DATA_HEADERS, media_type="application/x-ndjson")
 
     return [
         *(Route(f"/api{path}", partial(read, answer)) for path, answer in reads.items()),
@@ -149,45 +151,47 @@ def routes(service: Service) -> list[Route]:
         Route("/api/import", import_file, methods=["POST"]),
         Route(
             "/api/outcomes",
-            partial(take, list[OutcomeEntry], service.set_outcomes),
+            partial(call_with_body, list[OutcomeEntry], service.set_outcomes),
             methods=["POST"],
         ),
-        Route("/api/dismissals", partial(take, Dismissal, service.dismiss), methods=["POST"]),
+        Route(
+            "/api/dismissals", partial(call_with_body, Dismissal, service.dismiss), methods=["POST"]
+        ),
         Route("/api/dismissals/{id}", restore, methods=["DELETE"]),
         Route("/api/export", export),
     ]
 
 
-def _sought(call: Parameters) -> SearchTarget:
+def _search_target(params: Parameters) -> SearchTarget:
     return SearchTarget(
-        turn=call.optional_number("turn"),
-        phrase=call.text("q") or "",
-        belief=call.optional_number("belief"),
-        stop=call.optional_number("stop"),
-        block=call.optional_number("block"),
-        quote=call.text("quote") or "",
+        turn=params.optional_number("turn"),
+        phrase=params.text("q") or "",
+        belief=params.optional_number("belief"),
+        stop=params.optional_number("stop"),
+        block=params.optional_number("block"),
+        quote=params.text("quote") or "",
     )
 
 
-def _list_runs(service: Service, call: Parameters) -> RunPage:
-    verdicts = [verdict for verdict in (call.text("verdict") or "").split(",") if verdict]
+def _list_runs(service: Service, params: Parameters) -> RunPage:
+    verdicts = [verdict for verdict in (params.text("verdict") or "").split(",") if verdict]
     if not set(verdicts) <= set(VERDICTS):
         raise InputError(f"verdict must be among {', '.join(VERDICTS)}")
-    sort = next((order for order in ORDERS if order == (call.text("sort") or "worst")), None)
+    sort = next((order for order in ORDERS if order == (params.text("sort") or "worst")), None)
     if sort is None:
         raise InputError(f"sort must be one of {', '.join(ORDERS)}")
     return service.queries.runs(
-        q=call.text("q") or "",
+        q=params.text("q") or "",
         verdicts=verdicts,
-        kind=call.text("kind"),
-        model=call.text("model"),
-        agent=call.text("agent"),
-        parent=call.text("parent"),
-        problems=[each for each in (call.text("problem") or "").split(",") if each],
-        figure=call.texts("figure"),
-        upload=call.text("upload"),
-        scope=call.filters(*_RUN_PARAMETERS),
+        kind=params.text("kind"),
+        model=params.text("model"),
+        agent=params.text("agent"),
+        parent=params.text("parent"),
+        problems=[each for each in (params.text("problem") or "").split(",") if each],
+        figure=params.texts("figure"),
+        upload=params.text("upload"),
+        scope=params.filters(*_RUN_PARAMETERS),
         sort=sort,
-        offset=call.number("offset", 0),
-        limit=call.number("limit", DEFAULT_RUNS),
+        offset=params.number("offset", 0),
+        limit=params.number("limit", DEFAULT_RUNS),
     )

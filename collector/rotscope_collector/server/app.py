@@ -25,7 +25,7 @@ HEALTH_PATH = "/healthz"
 
 
 def make_app(
-    service: Service, ingest: Ingest, token: str | None, more: Sequence[Route] = ()
+    service: Service, ingest: Ingest, token: str | None, extra_routes: Sequence[Route] = ()
 ) -> ASGIApp:
     app = Starlette(
         routes=[
@@ -33,20 +33,21 @@ def make_app(
             Route(HEALTH_PATH, partial(_health, service)),
             metrics.route(service),
             *api.routes(service),
-            *more,
+            *extra_routes,
         ],
         exception_handlers=dict.fromkeys(
-            (RotscopeError, HTTPException, ClientDisconnect, Exception), _explain
+            (RotscopeError, HTTPException, ClientDisconnect, Exception), _error_response
         ),
     )
 
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+    async def with_access_check(scope: Scope, receive: Receive, send: Send) -> None:
         await (_turned_away(scope, token) or app)(scope, receive, send)
 
-    return guarded
+    return with_access_check
 
 
 def _turned_away(scope: Scope, token: str | None) -> Response | None:
+    """The 401 or 403 response for a request that is not allowed; None for one that is."""
     headers = Headers(scope=scope)
     if reason := refusal(headers.get("host"), headers.get("origin"), has_token=bool(token)):
         return refuse(403, reason, headers)
@@ -65,7 +66,7 @@ def _health(service: Service, _: Request) -> Response:
     return response
 
 
-async def _explain(request: Request, error: Exception) -> Response:
+async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refuse(error.status_code, error.detail, request.headers)
     if isinstance(error, RotscopeError | ClientDisconnect):

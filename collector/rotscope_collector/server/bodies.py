@@ -21,20 +21,23 @@ class Unsupported(RotscopeError):
     """The body's type or encoding is not one that OTLP has."""
 
 
-async def read_body(request: Request, limit: int, hold: Callable[[int], None]) -> bytes:
-    """A refused body is read on and thrown away: many clients see no answer until it is sent."""
+async def read_body(request: Request, limit: int, reserve: Callable[[int], None]) -> bytes:
+    """The body. `reserve` is given each chunk's size, and may raise Busy.
+
+    A refused body is read on and thrown away: many clients see no answer until it is sent.
+    """
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > 2 * limit:
         raise _too_large(limit)
     chunks: list[bytes] = []
     size, busy = 0, None
-    async for chunk in _arriving(request):
+    async for chunk in _chunks_with_timeout(request):
         size += len(chunk)
         if size > 2 * limit:
             break
         if size <= limit and not busy:
             try:
-                hold(len(chunk))
+                reserve(len(chunk))
                 chunks.append(chunk)
             except Busy as error:
                 chunks, busy = [], error
@@ -45,8 +48,8 @@ async def read_body(request: Request, limit: int, hold: Callable[[int], None]) -
     return b"".join(chunks)
 
 
-async def _arriving(request: Request) -> AsyncIterator[bytes]:
-    """A sender that vanishes in mid-body must not keep its share of the queue for ever."""
+async def _chunks_with_timeout(request: Request) -> AsyncIterator[bytes]:
+    """The body's chunks. Raises Busy on a stall, so a lost sender frees its share of the queue."""
     stream = request.stream()
     while True:
         try:
@@ -59,7 +62,7 @@ async def _arriving(request: Request) -> AsyncIterator[bytes]:
         yield chunk
 
 
-def decompress(body: bytes, encoding: str, limit: int, hold: Callable[[int], None]) -> bytes:
+def decompress(body: bytes, encoding: str, limit: int, reserve: Callable[[int], None]) -> bytes:
     if encoding in ("", "identity"):
         return body
     if encoding not in ("gzip", "x-gzip", "deflate"):
@@ -69,7 +72,7 @@ def decompress(body: bytes, encoding: str, limit: int, hold: Callable[[int], Non
         for chunk in decompressed_chunks(
             body, encoding.removeprefix("x-"), limit, _too_large(limit)
         ):
-            hold(len(chunk))
+            reserve(len(chunk))
             chunks.append(chunk)
     except DamagedStream as error:
         raise InputError(f"the body is not valid {encoding}: {error}") from None

@@ -18,7 +18,7 @@ MOST_DEPTH = 24  # each level takes up to three of the 100 that protobuf can par
 
 
 def request_of(record: Record) -> Request:
-    resource = {"attributes": _pairs(record.resource)}
+    resource = {"attributes": _key_values(record.resource)}
     scope = {"name": as_text(record.scope)}
     if isinstance(record, Span):
         scopes = [{"scope": scope, "spans": [_span(record)]}]
@@ -32,7 +32,7 @@ def request_of(record: Record) -> Request:
 def _span(span: Span) -> dict[str, Any]:
     code = trace_pb2.Status.STATUS_CODE_ERROR if span.failed else trace_pb2.Status.STATUS_CODE_UNSET
     return {
-        **_shared(span),
+        **_common_fields(span),
         "parent_span_id": _id(span.parent_id, 8),
         "name": as_text(span.name),
         "start_time_unix_nano": _unsigned(span.start_ns, 64),
@@ -41,7 +41,7 @@ def _span(span: Span) -> dict[str, Any]:
             {
                 "name": as_text(event.name),
                 "time_unix_nano": _unsigned(event.time_ns, 64),
-                "attributes": _pairs(event.attributes),
+                "attributes": _key_values(event.attributes),
             }
             for event in span.events
         ],
@@ -52,23 +52,23 @@ def _span(span: Span) -> dict[str, Any]:
 
 def _log(log: LogRecord) -> dict[str, Any]:
     return {
-        **_shared(log),
+        **_common_fields(log),
         "event_name": as_text(log.event_name),
         "time_unix_nano": _unsigned(log.time_ns, 64),
         "body": _value(log.body, 0),
     }
 
 
-def _shared(record: Record) -> dict[str, Any]:
+def _common_fields(record: Record) -> dict[str, Any]:
     return {
         "trace_id": _id(record.trace_id, 16),
         "span_id": _id(record.span_id, 8),
-        "attributes": _pairs(record.attributes),
+        "attributes": _key_values(record.attributes),
         "dropped_attributes_count": _unsigned(record.dropped_attributes, 32),
     }
 
 
-def _pairs(attributes: Attributes, depth: int = 0) -> list[KeyValue]:
+def _key_values(attributes: Attributes, depth: int = 0) -> list[KeyValue]:
     return [KeyValue(key=as_text(k), value=_value(v, depth)) for k, v in attributes.items()]
 
 
@@ -87,7 +87,7 @@ def _value(value: Any, depth: int) -> AnyValue:
         case list() | tuple() if depth < MOST_DEPTH:
             return AnyValue(array_value=ArrayValue(values=[_value(v, depth + 1) for v in value]))
         case dict() if depth < MOST_DEPTH:
-            return AnyValue(kvlist_value=KeyValueList(values=_pairs(value, depth + 1)))
+            return AnyValue(kvlist_value=KeyValueList(values=_key_values(value, depth + 1)))
     return AnyValue(string_value=as_text(str(value)))
 
 

@@ -38,7 +38,7 @@ _RPC_CODES = {
 }
 _EXTRA_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 # No browser may keep trace text, or take it for a page.
-PLAIN_DATA = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+DATA_HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
 
 def media_type(headers: Headers) -> str:
@@ -47,9 +47,9 @@ def media_type(headers: Headers) -> str:
 
 
 def as_json(value: object) -> Response:
-    """`value` may be JSON already, as bytes."""
+    """A JSON response. `value` may be JSON already, as bytes."""
     body = value if isinstance(value, bytes) else msgspec.json.encode(value)
-    return Response(body, headers=PLAIN_DATA, media_type=JSON)
+    return Response(body, headers=DATA_HEADERS, media_type=JSON)
 
 
 def as_otlp(message: Message, headers: Headers) -> Response:
@@ -59,7 +59,7 @@ def as_otlp(message: Message, headers: Headers) -> Response:
 
 
 def refuse(status: int, message: str, headers: Headers) -> Response:
-    """OTLP asks for a google.rpc.Status, and the API answers in the same shape."""
+    """An error response with a google.rpc.Status, which OTLP asks for and the API uses too."""
     code = _RPC_CODES.get(status, code_pb2.INVALID_ARGUMENT)
     response = as_otlp(Status(code=code, message=as_text(message)), headers)
     response.status_code = status

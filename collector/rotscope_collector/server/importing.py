@@ -24,7 +24,7 @@ from rotscope_collector.store.entries import ArchiveEntry, file_entry, request_e
 from rotscope_collector.store.records import batches
 from rotscope_collector.store.store import Store
 from rotscope_collector.telemetry.otlp import records
-from rotscope_collector.worker.file_copies import with_own_id
+from rotscope_collector.worker.file_copies import with_unique_id
 
 MOST_NAME_CHARS = 1000
 COMMIT_BYTES = 8 << 20  # small commits let live spans in between
@@ -35,18 +35,21 @@ def import_file(
     redactor: Redactor | None,
     data: bytes,
     name: str,
-    stored_run: Callable[[str], Run | None],
+    find_run: Callable[[str], Run | None],
 ) -> Imported:
-    """Raises InputError, whose message leaves the file's name to the caller."""
+    """Store a file, and return its runs' ids.
+
+    Raises InputError, whose message leaves the file's name to the caller.
+    """
     name = as_text(redactor.text(name) if redactor else name)[-MOST_NAME_CHARS:]
     reading_depends_on = name, store.made_by, redactor and redactor.settings
     key = sha256(sha256(data).digest() + ascii(reading_depends_on).encode()).digest()
-    if known := imports.recall(store, key):
+    if known := imports.find_result(store, key):
         return known
-    stored: list[bytes] = []
-    imported = _import(store.archive, redactor, data, name, stored_run, stored)
+    digests: list[bytes] = []
+    imported = _import(store.archive, redactor, data, name, find_run, digests)
     imported.upload = key.hex()
-    imports.remember(store, key, stored, imported)
+    imports.save_result(store, key, digests, imported)
     return imported
 
 
@@ -55,27 +58,27 @@ def _import(
     redactor: Redactor | None,
     data: bytes,
     name: str,
-    stored_run: Callable[[str], Run | None],
-    stored: list[bytes],
+    find_run: Callable[[str], Run | None],
+    digests: list[bytes],
 ) -> Imported:
-    """Adds to `stored` the digests of the records that the file became."""
+    """Store a file that is not known yet, and add its records' digests to `digests`."""
     warnings: list[str] = []
     data = unpack(data, warnings)
     reading = read_bytes(data, name)
     warnings += reading.warnings
     if not reading.runs:
-        return _import_telemetry(archive, redactor, reading, name, warnings, stored)
+        return _import_telemetry(archive, redactor, reading, name, warnings, digests)
     if redactor:
         data = redactor.file(to_utf8(data, warnings).decode()).encode()
         reading = read_bytes(data, name)
     entry = file_entry(data, name)
-    stored.append(entry.digest)
+    digests.append(entry.digest)
     added = bool(archive.add([entry]))
     if added and (earlier := archive.earlier_versions(name, data)):
         archive.drop_files(earlier)
-    if not added and (first_name := archive.first_name(entry)) != name:
+    if not added and (first_name := archive.first_imported_name(entry)) != name:
         reading = read_bytes(data, first_name)  # a run's id can depend on its file's name
-    return Imported(added, [with_own_id(run, stored_run).id for run in reading.runs], warnings)
+    return Imported(added, [with_unique_id(run, find_run).id for run in reading.runs], warnings)
 
 
 def _import_telemetry(
@@ -84,7 +87,7 @@ def _import_telemetry(
     reading: Reading,
     name: str,
     warnings: list[str],
-    stored: list[bytes],
+    digests: list[bytes],
 ) -> Imported:
     record_parser = RecordParser()
     parsed_records: list[ParsedRecord | None] = []
@@ -95,7 +98,7 @@ def _import_telemetry(
                 redactor.message(request)
             parsed_records.extend(record_parser.parse(record, name) for record in records(request))
             for entry in request_entries(request, name):
-                stored.append(entry.digest)
+                digests.append(entry.digest)
                 yield entry
 
     added = sum(map(archive.add, batches(entries(), ArchiveEntry.size, COMMIT_BYTES)))

@@ -35,10 +35,10 @@ class Ingest:
         self._archive = archive
         self._redactor = redactor
         self._queue_bytes = queue_bytes
-        self._held_bytes = 0
-        self._counting = threading.Lock()
-        self._committing = threading.Lock()
-        self._large_turn = threading.Lock()
+        self._reserved_bytes = 0
+        self._queue_lock = threading.Lock()
+        self._commit_lock = threading.Lock()
+        self._large_request_lock = threading.Lock()
         self._uncommitted: deque[tuple[list[ArchiveEntry], Future[None]]] = deque()
         self._is_failing = False
 
@@ -48,28 +48,32 @@ class Ingest:
 
         A request that has the queue to itself always fits, or it could never be sent.
         """
-        mine = 0
+        own_bytes = 0
 
-        def hold(size: int) -> None:
-            nonlocal mine
-            with self._counting:
-                if self._held_bytes + size > self._queue_bytes and self._held_bytes > mine:
-                    self._held_bytes -= mine  # at once, so that one of two rivals gets through
-                    mine = 0
+        def reserve(size: int) -> None:
+            nonlocal own_bytes
+            with self._queue_lock:
+                if (
+                    self._reserved_bytes + size > self._queue_bytes
+                    and self._reserved_bytes > own_bytes
+                ):
+                    # At once, so that one of two competing requests gets through.
+                    self._reserved_bytes -= own_bytes
+                    own_bytes = 0
                     raise Busy("the collector's queue is full; try again shortly")
-                self._held_bytes += size
-                mine += size
+                self._reserved_bytes += size
+                own_bytes += size
 
         try:
-            yield hold
+            yield reserve
         finally:
-            with self._counting:
-                self._held_bytes -= mine
+            with self._queue_lock:
+                self._reserved_bytes -= own_bytes
 
     def accept(self, size: int, parse: Callable[[], Request]) -> Message:
         """Returns the OTLP response once all that was valid is on disk; else raises Busy."""
         # Large requests take turns: side by side they only fight for the interpreter.
-        with self._large_turn if size > LARGE_BODY_BYTES else nullcontext():
+        with self._large_request_lock if size > LARGE_BODY_BYTES else nullcontext():
             response, entries = self._prepare(parse())
         if entries:
             self._commit(entries)
@@ -84,10 +88,10 @@ class Ingest:
         return response, request_entries(request)
 
     def _commit(self, entries: list[ArchiveEntry]) -> None:
-        """Whoever gets the lock commits for all who are waiting, with one write to the disk."""
+        """Wait until the entries are on disk. Whoever gets the lock commits for all who wait."""
         committed: Future[None] = Future()
         self._uncommitted.append((entries, committed))
-        with self._committing:
+        with self._commit_lock:
             if not committed.done():
                 group = [self._uncommitted.popleft() for _ in range(len(self._uncommitted))]
                 error = self._write([entry for entries, _ in group for entry in entries])
@@ -96,6 +100,7 @@ class Ingest:
         committed.result()
 
     def _write(self, entries: list[ArchiveEntry]) -> str | None:
+        """Add the entries to the archive. Returns the error's message, or None on success."""
         try:
             self._archive.add(entries)
         except Exception as error:  # whatever the cause, the sender must keep its batch

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from rotscope_collector.server.http_responses import PLAIN_DATA
+from rotscope_collector.server.http_responses import DATA_HEADERS
 from rotscope_collector.server.service import Service
 
 MOST_AGENTS = MOST_PROBLEMS = 50  # each value of a label is a series
@@ -27,7 +27,7 @@ _BY_AGENT = f"""
 """
 _OUTCOME = "[label[9:] FOR label IN labels IF starts_with(label, 'outcome=')][1]"
 # Name, meaning, labels, and the query that gives the labels and then the value.
-_OF_RUNS = (
+_RUN_GAUGES = (
     (
         "runs",
         "Stored runs, without side calls",
@@ -67,7 +67,7 @@ _OF_RUNS = (
 class _StoreCollector(Collector):
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._of_runs = lru_cache(1)(self._query)
+        self._run_gauges = lru_cache(1)(self._query)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         stats, database = self._service.stats(), self._service.store.database
@@ -82,12 +82,12 @@ class _StoreCollector(Collector):
             yield _gauge(
                 "unsent", "Messages that wait to be sent", ("to",), database.query(waiting)
             )
-            yield from self._of_runs(self._service.store.revision)
+            yield from self._run_gauges(self._service.store.revision)
 
     def _query(self, _revision: int) -> list[GaugeMetricFamily]:
         query = self._service.store.database.query
         return [
-            _gauge(name, meaning, labels, query(sql)) for name, meaning, labels, sql in _OF_RUNS
+            _gauge(name, meaning, labels, query(sql)) for name, meaning, labels, sql in _RUN_GAUGES
         ]
 
 
@@ -98,7 +98,7 @@ def route(service: Service) -> Route:
 
     def scrape(request: Request) -> Response:
         encode, content_type = choose_encoder(request.headers.get("accept", ""))
-        return Response(encode(registry), headers=PLAIN_DATA | {"Content-Type": content_type})
+        return Response(encode(registry), headers=DATA_HEADERS | {"Content-Type": content_type})
 
     return Route("/metrics", scrape)
 

@@ -36,8 +36,8 @@ def make_server(ingest: Ingest, token: str | None) -> grpc.Server:
         if signal is None:
             return b""
         try:
-            with ingest.admitted() as hold:
-                hold(len(body))
+            with ingest.admitted() as reserve:
+                reserve(len(body))
                 parse = partial(request_from_protobuf, body, signal)
                 return ingest.accept(len(body), parse).SerializeToString()
         except InputError as error:

@@ -33,13 +33,13 @@ _SIGNALS: dict[str, Signal | None] = {"traces": "traces", "logs": "logs", "metri
 
 def routes(ingest: Ingest, threads: Executor) -> list[Route]:
     async def receive(signal: Signal | None, request: Request) -> Response:
-        with ingest.admitted() as hold:
-            body = await read_body(request, MAX_BODY_BYTES, hold)
+        with ingest.admitted() as reserve:
+            body = await read_body(request, MAX_BODY_BYTES, reserve)
             if media_type(request.headers) not in (PROTOBUF, JSON):
                 raise Unsupported(f"the content type must be {PROTOBUF} or {JSON}")
             if signal is None:  # metrics say nothing of any one turn
                 return as_otlp(ExportMetricsServiceResponse(), request.headers)
-            accept = partial(_accept, ingest, signal, body, request.headers, hold)
+            accept = partial(_accept, ingest, signal, body, request.headers, reserve)
             response = await asyncio.get_running_loop().run_in_executor(threads, accept)
         return as_otlp(response, request.headers)
 
@@ -51,10 +51,10 @@ def routes(ingest: Ingest, threads: Executor) -> list[Route]:
 
 
 def _accept(
-    ingest: Ingest, signal: Signal, body: bytes, headers: Headers, hold: Callable[[int], None]
+    ingest: Ingest, signal: Signal, body: bytes, headers: Headers, reserve: Callable[[int], None]
 ) -> Message:
     encoding = headers.get("content-encoding", "").strip().lower()
-    body = decompress(body, encoding, MAX_BODY_BYTES, hold)
+    body = decompress(body, encoding, MAX_BODY_BYTES, reserve)
     parse = request_from_protobuf if media_type(headers) == PROTOBUF else _request_from_json_text
     return ingest.accept(len(body), partial(parse, body, signal))
 

@@ -24,7 +24,7 @@ MOST_TURNS = 2**31 - 1
 
 
 def review_routes(service: Service, reviewing: Reviewing) -> list[Route]:
-    whole_runs = CapacityLimiter(1)  # these read all of a run, beside ingest
+    run_readers = CapacityLimiter(1)  # these read all of a run, beside ingest
 
     async def answer(
         work: Callable[[str], object], limiter: CapacityLimiter | None, request: Request
@@ -33,20 +33,20 @@ def review_routes(service: Service, reviewing: Reviewing) -> list[Route]:
             lambda: as_json(work(Parameters(request).id)), limiter=limiter
         )
 
-    async def keep(request: Request) -> Response:
-        call, body = Parameters(request), await read_body(request, LARGEST_REVIEW, lambda _: None)
+    async def store_review(request: Request) -> Response:
+        params, body = Parameters(request), await read_body(request, LARGEST_REVIEW, lambda _: None)
         try:
             review = msgspec.json.decode(body, type=Review)
         except (ValueError, RecursionError) as error:
             raise InputError(f"the body is not a review: {error}") from None
-        turns = min(call.number("turns", 0), MOST_TURNS)
-        await to_thread.run_sync(service.keep_review, call.id, review, turns)
+        turns = min(params.number("turns", 0), MOST_TURNS)
+        await to_thread.run_sync(service.keep_review, params.id, review, turns)
         return await answer(reviewing.state, None, request)
 
     return [
-        Route("/api/runs/{id}/content", partial(answer, service.content, whole_runs)),
+        Route("/api/runs/{id}/content", partial(answer, service.content, run_readers)),
         Route("/api/runs/{id}/review", partial(answer, reviewing.state, None)),
-        Route("/api/runs/{id}/review/cost", partial(answer, reviewing.cost, whole_runs)),
+        Route("/api/runs/{id}/review/cost", partial(answer, reviewing.cost, run_readers)),
         Route("/api/runs/{id}/review", partial(answer, reviewing.start, None), methods=["POST"]),
-        Route("/api/runs/{id}/review", keep, methods=["PUT"]),
+        Route("/api/runs/{id}/review", store_review, methods=["PUT"]),
     ]

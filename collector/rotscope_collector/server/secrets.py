@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-MARK = "[secret]"
+PLACEHOLDER = "[secret]"
 
 _NAME = (
     r"(?:api[-_]?key|access[-_]?key|secret[-_]?key|private[-_]?key|account[-_]?key|secret"
@@ -14,10 +14,11 @@ _NAME = (
 )
 _CHINESE_NAMES = ("密码", "密碼", "密钥", "密鑰", "令牌", "口令")
 _NAME_WORDS = ("key", "secret", "pass", "pwd", "authorization", "cookie", "token", *_CHINESE_NAMES)
-_ASSIGNED = r"[\\\"'\]]{0,4}[ \t]{0,80}+(?::=|=>|[:=：])[ \t]{0,80}+"
-_NAMED = rf"(?i:{_NAME}|_token|{'|'.join(_CHINESE_NAMES)}){_ASSIGNED}"
+_ASSIGNMENT = r"[\\\"'\]]{0,4}[ \t]{0,80}+(?::=|=>|[:=：])[ \t]{0,80}+"
+_NAME_ASSIGNED = rf"(?i:{_NAME}|_token|{'|'.join(_CHINESE_NAMES)}){_ASSIGNMENT}"
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"  # also after an escape, in JSON that was cut short
-_BARE = r"[!#-&(-+\--:<-\[\]-|~]"  # printable, without quotes and what ends a value in a list
+# Printable, without quotes and what ends a value in a list.
+_UNQUOTED_CHAR = r"[!#-&(-+\--:<-\[\]-|~]"
 _OPEN_QUOTE = r"\\{0,3}(?P<quote>[\"'])"
 _IN_QUOTES = r"(?:(?!\\{0,3}(?P=quote)|\\n)[^\n])"
 # One argument of a command, unless it is an option, a variable or a redirection.
@@ -89,16 +90,20 @@ _RULES = (
     _SecretPattern(_NAME_WORDS, rf"(?i:{_NAME})>(?P<value>[^<>\s$]{{4,256}})</"),
     # Assignments. A value that is quoted, has a digit or is in a variable of the environment is
     # unlikely to be another variable's name.
-    _SecretPattern(_NAME_WORDS, rf"{_NAMED}{_OPEN_QUOTE}(?!\$\{{)(?P<value>{_IN_QUOTES}{{6,}}+)"),
-    _SecretPattern(_NAME_WORDS, rf"{_NAMED}(?=[!-~]{{0,40}}[0-9])(?P<value>{_BARE}{{6,}})"),
+    _SecretPattern(
+        _NAME_WORDS, rf"{_NAME_ASSIGNED}{_OPEN_QUOTE}(?!\$\{{)(?P<value>{_IN_QUOTES}{{6,}}+)"
+    ),
+    _SecretPattern(
+        _NAME_WORDS, rf"{_NAME_ASSIGNED}(?=[!-~]{{0,40}}[0-9])(?P<value>{_UNQUOTED_CHAR}{{6,}})"
+    ),
     _SecretPattern(
         _NAME_WORDS,
         rf"(?:PASSW(?:OR)?D|_PASS|SECRET|_TOKEN|(?:API|ACCESS|SECRET)_?KEY)="
-        rf"(?![$<])(?P<value>{_BARE}{{6,}})",
+        rf"(?![$<])(?P<value>{_UNQUOTED_CHAR}{{6,}})",
     ),
     _SecretPattern(  # a lexer has tokens too
         ("token",),
-        rf"\b(?i:token){_ASSIGNED}[\\\"']{{0,4}}(?=[\w-]{{0,40}}[0-9])(?P<value>[\w-]{{12,}})",
+        rf"\b(?i:token){_ASSIGNMENT}[\\\"']{{0,4}}(?=[\w-]{{0,40}}[0-9])(?P<value>[\w-]{{12,}})",
     ),
 )
 _WORDS = frozenset(word for rule in _RULES for word in rule.words)
@@ -108,38 +113,40 @@ _KEY_LINE = re.compile(rf"[-+ ]?(?:{_BASE64}*|[\w-]{{1,20}}: .*)\s*")
 
 
 def without_secrets(text: str) -> str:
-    """Plain text, with each secret replaced by the mark."""
+    """Plain text, with each secret replaced by the placeholder."""
     lowered = text.lower()
     present = {word for word in _WORDS if word in lowered}
     if present:
         for rule in _RULES:
             if not present.isdisjoint(rule.words):
-                text = re.sub(rule.pattern, _marked, text, flags=re.ASCII)
+                text = re.sub(rule.pattern, _with_placeholder, text, flags=re.ASCII)
     return text
 
 
-def names_secret(key: str) -> bool:
+def is_secret_name(key: str) -> bool:
     """True if an attribute or a JSON field with this key holds a secret."""
     return bool(_SECRET_KEY.search(key[-32:]))
 
 
-def announces_secret(argument: str) -> bool:
+def is_secret_option(argument: str) -> bool:
     """True if, in a list of arguments, the one after this is a secret."""
     return bool(_SECRET_OPTION.fullmatch(argument))
 
 
-def opens_key(line: str) -> bool:
+def starts_private_key(line: str) -> bool:
     """True if a private key begins in this text and does not end in it."""
     return "PRIVATE KEY" in line and bool(re.search(_KEY_BEGIN, line)) and "-----END" not in line
 
 
-def is_key_line(line: str) -> bool:
+def is_private_key_line(line: str) -> bool:
     """True if this could be a line of a private key, in a list of lines or of a diff's lines."""
     return bool(_KEY_LINE.fullmatch(line))
 
 
-def _marked(match: re.Match[str]) -> str:
+def _with_placeholder(match: re.Match[str]) -> str:
     text = match.string
     return (
-        text[match.start() : match.start("value")] + MARK + text[match.end("value") : match.end()]
+        text[match.start() : match.start("value")]
+        + PLACEHOLDER
+        + text[match.end("value") : match.end()]
     )

@@ -59,6 +59,7 @@ class Service(Triage):
         self.worker_problem: Callable[[], str | None] = lambda: None
 
     def problem(self) -> str | None:
+        """What keeps the collector from storing or analysing everything, if anything does."""
         return self.store.database.problem() or self.worker_problem()
 
     def stats(self) -> Stats:
@@ -71,6 +72,7 @@ class Service(Triage):
         return Stats(*counts, self.problem(), self.store.database.is_damaged)
 
     def settle(self) -> Stats:
+        """Wait for the analysis to catch up, and return the stats."""
         self._catch_up()
         return self.stats()
 
@@ -94,7 +96,7 @@ class Service(Triage):
     def turn(
         self, run_id: str, number: int, offset: int, limit: int, whole: str | None = None
     ) -> TurnView:
-        return turn_view(*self._open(run_id, number), number, offset, limit, whole)
+        return turn_view(*self._open_with_turn(run_id, number), number, offset, limit, whole)
 
     def block(self, run_id: str, block_id: int, offset: int) -> BlockPage:
         run, _ = self.queries.open(run_id)
@@ -108,7 +110,7 @@ class Service(Triage):
         )
 
     def blame(self, run_id: str, turn: int, text: str | None = None) -> list[Candidate]:
-        return blame(*self._open(run_id, turn), self._tools, turn, text)
+        return blame(*self._open_with_turn(run_id, turn), self._tools, turn, text)
 
     def brief(self, run_id: str, turn: int | None = None) -> str:
         run, report = self.queries.open(run_id)
@@ -122,7 +124,7 @@ class Service(Triage):
 
     def keep_review(self, run_id: str, review: Review, turns: int) -> None:
         """Store the review of a run that had so many turns, and wait for its new report."""
-        with self.store.frozen():
+        with self.store.locked():
             id = self.queries.partition(run_id)[0]
             kept = self.store.reviews([id]).get(id)
             if kept and not review.parts:  # a failure takes nothing away
@@ -136,11 +138,14 @@ class Service(Triage):
         return import_file(self.store, self._redactor, data, name, self._stored_run)
 
     def delete(self, run_id: str, with_related: bool = False) -> Deleted:
-        """A run's text is in every record of its partition, so the partition goes as a whole."""
+        """Delete a run's whole partition, since its text is in every record there.
+
+        Raises Conflict if that holds unrelated runs, unless `with_related`.
+        """
         self._require_analysis()
-        with self.store.frozen():
+        with self.store.locked():
             id, partition = self.queries.partition(run_id)
-            others = _not_under(id, self.queries.parents(partition))
+            others = _unrelated_runs(id, self.queries.parents(partition))
             if others and not with_related:
                 shown = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
                 raise Conflict(
@@ -153,13 +158,13 @@ class Service(Triage):
                 size = self.store.database.path.stat().st_size / 1e6
                 needs = f"which writes a new copy of the store ({size:,.0f} MB)"
                 raise Busy(f"the delete, {needs}, changed nothing: {error}") from error
-        self.queries.forget()
+        self.queries.clear_caches()
         return Deleted(deleted)
 
     def expire(self, before: float) -> None:
         self._require_analysis()
         if self.store.expire(before):
-            self.queries.forget()
+            self.queries.clear_caches()
 
     def export(self, run_id: str | None = None) -> Iterator[bytes]:
         """OTLP JSON Lines: everything, or the traces that a run was recorded in."""
@@ -185,7 +190,7 @@ class Service(Triage):
                 chunk.clear()
         yield bytes(chunk)
 
-    def _open(self, run_id: str, turn: int) -> tuple[Run, RunReport]:
+    def _open_with_turn(self, run_id: str, turn: int) -> tuple[Run, RunReport]:
         run, report = self.queries.open(run_id)
         _check_turn(report, turn)
         return run, report
@@ -197,7 +202,7 @@ class Service(Triage):
             return None
 
     def _require_analysis(self) -> None:
-        """Until a record has been analysed, nobody knows which run it belongs to."""
+        """Wait for the analysis, or raise Busy. Until then a record's run is not known."""
         if not self._catch_up():
             raise Busy("the store is still being analysed; try again when nothing is pending")
 
@@ -207,7 +212,7 @@ def _check_turn(report: RunReport, turn: int) -> None:
         raise NotFound(f"there is no turn {turn}: the run has {len(report.turns)}")
 
 
-def _not_under(root: str, parents: dict[str, str | None]) -> list[str]:
+def _unrelated_runs(root: str, parents: dict[str, str | None]) -> list[str]:
     """The runs that are neither this one nor its sub-agents and side calls."""
     family, rest = {root}, set(parents) - {root}
     while children := {id for id in rest if parents[id] in family}:

@@ -20,18 +20,21 @@ _FINGERPRINT = re.compile(r"[0-9a-f]{16}")
 
 
 class Triage:
-    """The part of the service that stores these. Their text is redacted as a trace's is."""
+    """The service's methods for outcomes and dismissals. Their text is redacted as a trace's is."""
 
     store: Store
     _redactor: Redactor | None
 
     def set_outcomes(self, entries: Sequence[OutcomeEntry]) -> OutcomesSet:
-        """An id that names no run or conversation is kept, for a run that has yet to arrive."""
+        """Store outcomes. An id that names no run or conversation is kept for a later run."""
         cleaned = [
             replace(
-                e, attributes=as_attributes({k: self._text(v) for k, v in e.attributes.items()})
+                each,
+                attributes=as_attributes(
+                    {k: self._clean_text(v) for k, v in each.attributes.items()}
+                ),
             )
-            for e in entries
+            for each in entries
         ]
         unmatched = self.store.set_outcomes(cleaned)
         return OutcomesSet(len({entry.run_id for entry in entries}) - len(unmatched), unmatched)
@@ -40,7 +43,10 @@ class Triage:
         return list(self.store.dismissals)
 
     def dismiss(self, dismissal: Dismissal) -> Dismissal:
-        """The run need not be stored: a dismissal also holds for the same run in a file."""
+        """Store a dismissal, and return it as stored.
+
+        The run need not be stored: a dismissal also holds for the same run in a file.
+        """
         if not _FINGERPRINT.fullmatch(dismissal.fingerprint):
             raise InputError(
                 f"{dismissal.fingerprint[:40]!r} is no fingerprint: it has 16 hex digits"
@@ -51,19 +57,19 @@ class Triage:
             dismissal,
             run_id=dismissal.run_id or None,
             turn=dismissal.turn if dismissal.run_id else None,
-            title=self._text(dismissal.title),
-            reason=self._text(dismissal.reason),
+            title=self._clean_text(dismissal.title),
+            reason=self._clean_text(dismissal.reason),
             created_at=time.time(),
         )
-        self.store.change_dismissal(kept, holds=True)
+        self.store.change_dismissal(kept, is_active=True)
         return kept
 
     def restore(self, id: str) -> Dismissal:
         """Undo a dismissal or a mute."""
         if (found := next((each for each in self.store.dismissals if each.id == id), None)) is None:
             raise NotFound(f"nothing is dismissed or muted under the id {id[:40]!r}")
-        self.store.change_dismissal(found, holds=False)
+        self.store.change_dismissal(found, is_active=False)
         return found
 
-    def _text(self, text: str) -> str:
+    def _clean_text(self, text: str) -> str:
         return (self._redactor.text(text) if self._redactor else text)[:LONGEST_TEXT]

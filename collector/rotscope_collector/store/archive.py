@@ -19,7 +19,7 @@ from rotscope_collector.store.records import Page, PieceReader, StoredRecord, pa
 
 T = TypeVar("T")
 
-PAGE = 512
+PAGE = 512  # records
 # Pieces are read a stretch of ids at a time, which lets DuckDB skip the rest of the table.
 STRETCH = 8192
 _COLUMNS = "seq, kind, name, size, pieces"
@@ -29,41 +29,41 @@ _LOST_TOGETHER = 64  # damage takes neighbouring rows: so few between two lost o
 class Archive:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._writing = threading.Lock()
-        self._arrival = threading.Condition()
-        self.log_count = self.file_count = self.last_imported = self._unindexed_spans = 0
+        self._write_lock = threading.Lock()
+        self._record_added = threading.Condition()
+        self.log_count = self.file_count = self.last_imported_seq = self._unindexed_spans = 0
         # Pieces that a new record must not rely on. It stores them again.
-        self._unreadable: set[int] = set()
-        self._leaving: set[int] = set()
+        self._unreadable_pieces: set[int] = set()
+        self._pieces_being_removed: set[int] = set()
         self._load()
 
     @property
     def span_count(self) -> int:
-        return len(self._spans) + self._unindexed_spans
+        return len(self._span_index) + self._unindexed_spans
 
     def add(self, entries: Sequence[ArchiveEntry]) -> int:
         """Commit those that are not stored yet, and say how many that was."""
-        with self._writing:
-            if self._in_doubt:
+        with self._write_lock:
+            if self._may_be_out_of_sync:
                 self._recover()
             distinct = {entry.digest: entry for entry in entries}
-            stored = self._records.find(distinct)
+            stored = self._record_index.find(distinct)
             fresh = [entry for digest, entry in distinct.items() if digest not in stored]
             if fresh:
                 self._commit(fresh)
-        with self._arrival:
-            self._arrival.notify_all()
+        with self._record_added:
+            self._record_added.notify_all()
         return len(fresh)
 
     def wait(self, after: int, seconds: float, until: Callable[[], bool] = bool) -> None:
         """Return once a record later than `after` is stored, `until` holds, or the time is up."""
-        with self._arrival:
-            self._arrival.wait_for(lambda: self.last_seq > after or until(), seconds)
+        with self._record_added:
+            self._record_added.wait_for(lambda: self.last_seq > after or until(), seconds)
 
     def wake(self) -> None:
         """Have those who `wait` look at their condition again."""
-        with self._arrival:
-            self._arrival.notify_all()
+        with self._record_added:
+            self._record_added.notify_all()
 
     def page(self, after: int, last: int, condition: str = "true") -> Page:
         """The next few readable records up to `last` that meet a condition, in order of arrival."""
@@ -75,10 +75,10 @@ class Archive:
             return Page([], max(after, last))
 
         def fetch(seqs: Sequence[int]) -> list[StoredRecord]:
-            return self._where(f"seq BETWEEN ? AND ? AND ({condition})", seqs[0], seqs[-1])
+            return self._select_records(f"seq BETWEEN ? AND ? AND ({condition})", seqs[0], seqs[-1])
 
         seqs = range(first, min(first + PAGE, last + 1))
-        return Page(_readable(fetch, seqs), seqs[-1])
+        return Page(_fetch_readable(fetch, seqs), seqs[-1])
 
     def all(self) -> Iterator[StoredRecord]:
         """Every record that is stored now; later arrivals could go on for ever."""
@@ -89,43 +89,51 @@ class Archive:
 
     def records(self, seqs: Sequence[int]) -> list[StoredRecord]:
         def fetch(seqs: Sequence[int]) -> list[StoredRecord]:
-            return self._where(f"seq BETWEEN ? AND ? AND {among('seq', seqs)}", seqs[0], seqs[-1])
+            return self._select_records(
+                f"seq BETWEEN ? AND ? AND {among('seq', seqs)}", seqs[0], seqs[-1]
+            )
 
-        return _readable(fetch, sorted(seqs)) if seqs else []
+        return _fetch_readable(fetch, sorted(seqs)) if seqs else []
 
     def seqs_of(self, digests: list[bytes]) -> list[int]:
-        with self._writing:
-            return sorted(self._records.find(digests).values())
+        with self._write_lock:
+            return sorted(self._record_index.find(digests).values())
 
-    def first_name(self, file: ArchiveEntry) -> str:
+    def first_imported_name(self, file: ArchiveEntry) -> str:
         """The name under which a stored file's content was first imported."""
         name = self._database.value("SELECT name FROM records WHERE digest = ?", file.digest)
         return str(name or file.name)
 
     def earlier_versions(self, name: str, data: bytes) -> list[int]:
-        """The files of this name that `data` grew out of."""
-        shorter = self._where("kind = 'file' AND name = ? AND size < ?", name, len(data))
+        """The sequence numbers of the stored files of this name that `data` begins with."""
+        shorter = self._select_records("kind = 'file' AND name = ? AND size < ?", name, len(data))
         files = PieceReader(self.pieces).read(shorter)
         return [record.seq for record, pieces in files if data.startswith(b"".join(pieces))]
 
     def pieces(self, ids: list[int]) -> dict[int, bytes]:
-        """Those that can be read. `ids` are in ascending order."""
+        """The pieces that can be read, by id. `ids` are in ascending order."""
 
-        def fetch(near: Sequence[int]) -> list[tuple[int, bytes]]:
-            query = f"SELECT id, data FROM pieces WHERE id BETWEEN ? AND ? AND {among('id', near)}"
-            return self._database.query(query, near[0], near[-1])
+        def fetch(piece_ids: Sequence[int]) -> list[tuple[int, bytes]]:
+            query = (
+                f"SELECT id, data FROM pieces WHERE id BETWEEN ? AND ? AND {among('id', piece_ids)}"
+            )
+            return self._database.query(query, piece_ids[0], piece_ids[-1])
 
         found: dict[int, bytes] = {}
-        wanted = [id for id in ids if id not in self._unreadable] if self._unreadable else ids
+        wanted = (
+            [id for id in ids if id not in self._unreadable_pieces]
+            if self._unreadable_pieces
+            else ids
+        )
         for _, group in groupby(wanted, key=lambda id: id // STRETCH):
-            found.update(_readable(fetch, list(group)))
+            found.update(_fetch_readable(fetch, list(group)))
         if self._database.is_damaged:
-            self._unreadable.update(id for id in wanted if id not in found)
+            self._unreadable_pieces.update(id for id in wanted if id not in found)
         return found
 
     def drop_files(self, seqs: Sequence[int]) -> None:
-        """Forget files that a later one holds in full. The next removal sweeps up their pieces."""
-        with self._writing, self._database.transaction() as cursor:
+        """Delete files that a later one holds in full. The next removal deletes their pieces."""
+        with self._write_lock, self._database.transaction() as cursor:
             cursor.execute(f"DELETE FROM records WHERE {among('seq', seqs)}")
             self.file_count -= len(seqs)
 
@@ -134,22 +142,22 @@ class Archive:
         """Yields, by table, a condition for the rows that go with these records, for the caller
         to remove. Records may be added meanwhile.
         """
-        leaving = among("seq", seqs)
-        with self._writing:
-            unused = self._unused_pieces(leaving)
-            self._leaving = set(unused)
+        removed = among("seq", seqs)
+        with self._write_lock:
+            unused = self._unused_pieces(removed)
+            self._pieces_being_removed = set(unused)
         try:
-            yield {"records": leaving, "pieces": among("id", unused)}
+            yield {"records": removed, "pieces": among("id", unused)}
         finally:
-            with self._writing:
-                self._in_doubt = True
+            with self._write_lock:
+                self._may_be_out_of_sync = True
                 self._load()
 
-    def _unused_pieces(self, leaving: str) -> list[int]:
+    def _unused_pieces(self, removed: str) -> list[int]:
         with self._database.cursor() as cursor:
             stored = cursor.execute("SELECT id FROM pieces").fetchnumpy()["id"]
             used = np.zeros(stored.max(initial=0) + 1, bool)
-            cursor.execute(f"SELECT pieces FROM records WHERE NOT ({leaving})")
+            cursor.execute(f"SELECT pieces FROM records WHERE NOT ({removed})")
             while rows := cursor.fetchmany(PAGE):
                 used[np.frombuffer(b"".join(row[0] for row in rows), "<i8")] = True
         unused: list[int] = stored[~used[stored]].tolist()
@@ -161,11 +169,11 @@ class Archive:
         texts: dict[bytes, bytes] = {}
         for entry in entries:
             texts.update(zip(entry.piece_digests, entry.pieces, strict=True))
-        ids = self._pieces.find(texts)
-        for lost in filter(None, (self._unreadable, self._leaving)):
+        ids = self._piece_index.find(texts)
+        for lost in filter(None, (self._unreadable_pieces, self._pieces_being_removed)):
             ids = {digest: id for digest, id in ids.items() if id not in lost}
         unseen = (digest for digest in texts if digest not in ids)
-        new = {digest: id for id, digest in enumerate(unseen, self._last_piece + 1)}
+        new = {digest: id for id, digest in enumerate(unseen, self._last_piece_id + 1)}
         ids |= new
         now = time.time()
         seqs = {entry.digest: seq for seq, entry in enumerate(entries, self.last_seq + 1)}
@@ -177,41 +185,43 @@ class Archive:
             )
             for entry in entries
         ]
-        self._in_doubt = True
+        self._may_be_out_of_sync = True
         with self._database.writing() as cursor:
             append(cursor, "pieces", [(id, digest, texts[digest]) for digest, id in new.items()])
             append(cursor, "records", rows)
-        self._pieces.add(new)
-        self._records.add(seqs)
+        self._piece_index.add(new)
+        self._record_index.add(seqs)
         spans = {entry.span_key for entry in entries if entry.span_key}
-        self._spans.add(dict.fromkeys(spans.difference(self._spans.find(spans)), 0))
+        self._span_index.add(dict.fromkeys(spans.difference(self._span_index.find(spans)), 0))
         self.log_count += sum(entry.kind == "logs" for entry in entries)
         self.file_count += sum(entry.kind == "file" for entry in entries)
-        self._last_piece += len(new)
+        self._last_piece_id += len(new)
         imported = (seqs[entry.digest] for entry in entries if entry.name is not None)
-        self.last_imported = max(imported, default=self.last_imported)
+        self.last_imported_seq = max(imported, default=self.last_imported_seq)
         self.last_seq += len(entries)
-        self._in_doubt = False
+        self._may_be_out_of_sync = False
 
     def _recover(self) -> None:
-        """A commit that raised may have reached the disk all the same."""
-        if self._database.value("SELECT count(*) FROM pieces") != len(self._pieces) or (
-            self._database.value("SELECT count(*) FROM records") != len(self._records)
+        """Reload the indexes if they differ from the file: a failed commit may have reached it."""
+        if self._database.value("SELECT count(*) FROM pieces") != len(self._piece_index) or (
+            self._database.value("SELECT count(*) FROM records") != len(self._record_index)
         ):
             self._load()
-        self._in_doubt = False
+        self._may_be_out_of_sync = False
 
     def _load(self) -> None:
-        """Only a writer needs the indexes, and a reader must get past a damaged part."""
+        """Read the counts, and for a writer the indexes. A reader must get past a damaged part."""
         value, is_writer = self._database.value, not self._database.read_only
-        ever = int(self._database.meta("last_seq") or 0)
-        last_seq = max(ever, value("SELECT max(seq) FROM records") or 0)
+        saved_seq = int(self._database.meta("last_seq") or 0)
+        last_seq = max(saved_seq, value("SELECT max(seq) FROM records") or 0)
         if is_writer:
-            self._pieces = self._index("SELECT digest, id FROM pieces")
-            self._records = self._index("SELECT digest, seq FROM records")
-            self._last_piece: int = value("SELECT max(id) FROM pieces") or 0
+            self._piece_index = self._build_index("SELECT digest, id FROM pieces")
+            self._record_index = self._build_index("SELECT digest, seq FROM records")
+            self._last_piece_id: int = value("SELECT max(id) FROM pieces") or 0
         spans = "FROM records WHERE span_key IS NOT NULL"
-        self._spans = self._index(f"SELECT span_key, 0 {spans}") if is_writer else DigestIndex()
+        self._span_index = (
+            self._build_index(f"SELECT span_key, 0 {spans}") if is_writer else DigestIndex()
+        )
         counts = 0, 0, 0, 0
         with nullcontext() if is_writer else suppress(Damaged):
             (counts,) = self._database.query(
@@ -219,22 +229,22 @@ class Archive:
                 " coalesce(max(seq) FILTER (name IS NOT NULL), 0),"
                 f" {'0' if is_writer else 'count(DISTINCT span_key)'} FROM records"
             )
-        self.log_count, self.file_count, self.last_imported, self._unindexed_spans = counts
+        self.log_count, self.file_count, self.last_imported_seq, self._unindexed_spans = counts
         self.last_seq: int = last_seq
-        self._leaving = set()
-        self._in_doubt = False
+        self._pieces_being_removed = set()
+        self._may_be_out_of_sync = False
 
-    def _index(self, query: str) -> DigestIndex:
+    def _build_index(self, query: str) -> DigestIndex:
         with self._database.cursor() as cursor:
             cursor.execute(query)
             return DigestIndex(iter(lambda: cursor.fetchmany(20_000), []))
 
-    def _where(self, condition: str, *parameters: object) -> list[StoredRecord]:
+    def _select_records(self, condition: str, *parameters: object) -> list[StoredRecord]:
         query = f"SELECT {_COLUMNS} FROM records WHERE {condition}"
         return sorted(map(StoredRecord._make, self._database.query(query, *parameters)))
 
 
-def _readable(fetch: Callable[[Sequence[int]], list[T]], ids: Sequence[int]) -> list[T]:
+def _fetch_readable(fetch: Callable[[Sequence[int]], list[T]], ids: Sequence[int]) -> list[T]:
     """The rows with these ids, without those in a damaged part of the file."""
     with suppress(Damaged):
         return fetch(ids)
@@ -243,7 +253,7 @@ def _readable(fetch: Callable[[Sequence[int]], list[T]], ids: Sequence[int]) -> 
     if len(ids) <= _LOST_TOGETHER and all(_is_lost(fetch, id) for id in (ids[0], ids[-1])):
         return []
     half = len(ids) // 2
-    return _readable(fetch, ids[:half]) + _readable(fetch, ids[half:])
+    return _fetch_readable(fetch, ids[:half]) + _fetch_readable(fetch, ids[half:])
 
 
 def _is_lost(fetch: Callable[[Sequence[int]], object], id: int) -> bool:

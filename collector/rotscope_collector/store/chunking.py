@@ -16,7 +16,7 @@ SMALLEST_FIELDS = 384
 SMALLEST_TEXT = 1024
 LONGEST_SEARCH = 16 * 1024
 LARGEST_TEXT = 32 * 1024
-SMALLEST_LINES = 4096
+SMALLEST_LINES = 4096  # bytes in a piece of a file
 
 # The end of an object in a list, whether or not it is the last one there yet.
 _OBJECT_END = re.compile(rb"\}(?:,|\](?:,|\Z))")
@@ -67,8 +67,11 @@ def cut_message(data: bytes, descriptor: Descriptor) -> list[bytes]:
 def _cut_fields(
     data: bytes, at: int, end: int, descriptor: Descriptor, pieces: list[bytes], uncut: int
 ) -> int:
-    """Walk the wire format, which is several times quicker than visiting the parsed fields."""
-    nested = _nested(descriptor)
+    """Add the pieces of data[at:end] to `pieces`, and return where the uncut rest begins.
+
+    It walks the wire format, which is several times quicker than visiting the parsed fields.
+    """
+    nested = _nested_types(descriptor)
     while at < end:
         tag = data[at]
         if tag & 0x87 != _DELIMITED:
@@ -94,7 +97,7 @@ def _cut_fields(
 
 
 @cache
-def _nested(descriptor: Descriptor) -> dict[int, Descriptor]:
+def _nested_types(descriptor: Descriptor) -> dict[int, Descriptor]:
     return {f.number << 3 | _DELIMITED: f.message_type for f in descriptor.fields if f.message_type}
 
 
@@ -109,6 +112,7 @@ def field_end(data: bytes, at: int) -> int:
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """The varint that starts at `at`, and the position after it."""
     value = shift = 0
     while (byte := data[at]) >= 0x80:
         value |= (byte & 0x7F) << shift

@@ -21,7 +21,7 @@ Cursor = duckdb.DuckDBPyConnection
 
 # DuckDB's cache grows to whatever it is allowed, yet under a low limit large rows fail. So the
 # limit is high, and is lowered for an instant between queries, which empties the cache.
-_WORKING_MEMORY, _RESTING_MEMORY = "1GiB", "64MiB"
+_WORKING_MEMORY, _IDLE_MEMORY = "1GiB", "64MiB"
 _TRIM_SECONDS = 1
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -33,8 +33,8 @@ _CONFIG: dict[str, Any] = {
     "memory_limit": _WORKING_MEMORY,
 }
 # Tables that only grow between deletions, by this column, and tables that are always small.
-_GROWING = {"pieces": "id", "records": "seq"}
-_SMALL = ("rotscope_meta", "outbox", "exports")
+_GROWING_TABLES = {"pieces": "id", "records": "seq"}
+_SMALL_TABLES = ("rotscope_meta", "outbox", "exports")
 # A checkpoint may rewrite a whole row group while commits wait, and DuckDB's hold 122,880 rows.
 _ROW_GROUP_ROWS = 8192
 # Spans are refused before the disk is quite full, since analysis and removal must write too.
@@ -65,30 +65,30 @@ class Database:
         self.path = path
         self.read_only = read_only
         self.is_damaged = False
-        self._gate = threading.Condition()
-        self._users = 0
-        self._exclusive = False
-        self._broken = False
+        self._access = threading.Condition()
+        self._open_cursors = 0
+        self._is_exclusive = False
+        self._needs_reopen = False
         self._trimmed_at = 0.0
-        self._failure = "", 0.0
+        self._failure = "", 0.0  # a failed write's message, and until when it is a problem
         try:
             self._connection = _open_to_read(path) if read_only else _open(path)
         except (duckdb.Error, OSError) as error:
-            raise _refusal(path, error) from None
+            raise _open_error(path, error) from None
         if not read_only:
             self._discard_copy()
 
     def close(self) -> None:
-        with self._alone(), suppress(duckdb.Error):
+        with self._exclusive_access(), suppress(duckdb.Error):
             self._connection.close()
 
     @contextmanager
     def cursor(self) -> Iterator[Cursor]:
-        """Raises Busy if the disk fails. A thread must not hold two at once."""
-        with self._failing_as_busy():
-            if self._broken:
+        """A cursor on the store. Raises Busy if the disk fails. A thread must hold only one."""
+        with self._translating_errors():
+            if self._needs_reopen:
                 self._reopen()
-            with self._shared(), self._connection.cursor() as cursor:
+            with self._shared_access(), self._connection.cursor() as cursor:
                 yield cursor.execute("USE store")
 
     @contextmanager
@@ -131,12 +131,12 @@ class Database:
             " FROM pragma_database_size()"
         )
         with suppress(FileNotFoundError):
-            used += self._beside(".wal").stat().st_size
+            used += self._sibling_path(".wal").stat().st_size
         return used, spare
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:
-        """Durable once the block ends; closing the cursor rolls back a failed one."""
+        """A cursor in a transaction, which is durable once the block ends, or else rolled back."""
         with self.cursor() as cursor:
             cursor.begin()
             yield cursor
@@ -163,58 +163,59 @@ class Database:
         a condition for each table that loses rows. New records may arrive meanwhile and wait only
         for the last step; the caller must hold off other writers.
         """
-        copy, omitted = self._beside(".rewrite"), omitted or {}
+        copy, omitted = self._sibling_path(".rewrite"), omitted or {}
         try:
             with self.cursor() as cursor:
                 _attach(cursor, copy, "fresh")
                 cursor.execute("COPY FROM DATABASE store TO fresh (SCHEMA)")
                 for (table,) in cursor.execute("SHOW TABLES").fetchall():
-                    if table not in _SMALL:
+                    if table not in _SMALL_TABLES:
                         _copy(cursor, table, omitted.get(table))
-            with self._failing_as_busy(), self._alone():
-                for table in (*_GROWING, *_SMALL):
+            with self._translating_errors(), self._exclusive_access():
+                for table in (*_GROWING_TABLES, *_SMALL_TABLES):
                     _copy(self._connection, table, omitted.get(table))
                 with self._connection.cursor() as cursor:
                     for key, value in (meta or {}).items():
                         set_meta(cursor.execute("USE fresh"), key, value)
-                self._swap(copy)
+                self._replace_file(copy)
         finally:
             with suppress(Busy, duckdb.Error), self.cursor() as cursor:
                 cursor.execute("DETACH DATABASE IF EXISTS fresh")
             self._discard_copy()
 
-    def _swap(self, copy: Path) -> None:
+    def _replace_file(self, copy: Path) -> None:
         self._connection.execute("CHECKPOINT fresh; DETACH fresh; CHECKPOINT store")
         copy.chmod(0o600)
-        self._broken = True  # until the new file is open
+        self._needs_reopen = True  # until the new file is open
         self._connection.close()
         copy.replace(self.path)
         _sync_folder(self.path.parent)
         self._connection = _connect(self.path)
-        self._broken = False
+        self._needs_reopen = False
 
     def _discard_copy(self) -> None:
         for suffix in (".rewrite", ".rewrite.wal"):
-            self._beside(suffix).unlink(missing_ok=True)
+            self._sibling_path(suffix).unlink(missing_ok=True)
 
-    def _beside(self, suffix: str) -> Path:
+    def _sibling_path(self, suffix: str) -> Path:
         return self.path.with_name(self.path.name + suffix)
 
     def _reopen(self) -> None:
-        with self._alone():
-            if self._broken:
+        with self._exclusive_access():
+            if self._needs_reopen:
                 with suppress(duckdb.Error):
                     self._connection.close()
                 self._connection = _connect(self.path, self.read_only)
-                self._broken = False
+                self._needs_reopen = False
 
     @contextmanager
-    def _failing_as_busy(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
+        """Raise Damaged or Busy in place of the errors of the disk and of DuckDB's file."""
         try:
             yield
         except (duckdb.Error, OSError) as error:
             # After a fatal error, such as a checkpoint on a full disk, DuckDB refuses everything.
-            self._broken = self._broken or isinstance(error, duckdb.FatalException)
+            self._needs_reopen = self._needs_reopen or isinstance(error, duckdb.FatalException)
             if _is_damage(error):
                 self.is_damaged = True
                 raise Damaged(DAMAGED) from error
@@ -225,36 +226,36 @@ class Database:
             raise
 
     @contextmanager
-    def _shared(self) -> Iterator[None]:
-        with self._gate:
-            self._gate.wait_for(lambda: not self._exclusive)
-            self._users += 1
+    def _shared_access(self) -> Iterator[None]:
+        with self._access:
+            self._access.wait_for(lambda: not self._is_exclusive)
+            self._open_cursors += 1
         try:
             yield
         finally:
-            with self._gate:
-                self._users -= 1
-                if not self._users and time.monotonic() - self._trimmed_at > _TRIM_SECONDS:
+            with self._access:
+                self._open_cursors -= 1
+                if not self._open_cursors and time.monotonic() - self._trimmed_at > _TRIM_SECONDS:
                     self._trim_cache()
-                self._gate.notify_all()
+                self._access.notify_all()
 
     def _trim_cache(self) -> None:
         self._trimmed_at = time.monotonic()
-        for limit in (_RESTING_MEMORY, _WORKING_MEMORY):
+        for limit in (_IDLE_MEMORY, _WORKING_MEMORY):
             with suppress(duckdb.Error):
                 self._connection.execute(f"SET memory_limit = '{limit}'")
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        with self._gate:
-            self._gate.wait_for(lambda: not self._exclusive)
-            self._exclusive = True
+    def _exclusive_access(self) -> Iterator[None]:
+        with self._access:
+            self._access.wait_for(lambda: not self._is_exclusive)
+            self._is_exclusive = True
             try:
-                self._gate.wait_for(lambda: not self._users)
+                self._access.wait_for(lambda: not self._open_cursors)
                 yield
             finally:
-                self._exclusive = False
-                self._gate.notify_all()
+                self._is_exclusive = False
+                self._access.notify_all()
 
 
 def append(cursor: Cursor, table: str, rows: Sequence[Sequence[Any]]) -> None:
@@ -270,7 +271,7 @@ def set_meta(cursor: Cursor, key: str, value: object) -> None:
 
 
 def among(column: str, numbers: Iterable[int]) -> str:
-    """A condition on integers. As one literal they bind many times faster than as a list."""
+    """SQL for "the column is one of these integers". A literal binds far faster than a list."""
     listed = ",".join(map(str, map(int, numbers)))
     kind = "BIGINT" if "-" in listed else "UBIGINT"
     return f"{column} IN (SELECT unnest('[{listed}]'::{kind}[]))"
@@ -297,7 +298,7 @@ def _open(path: Path) -> Cursor:
     if path.is_file() and path.stat().st_size == 0:  # as mktemp leaves it; DuckDB refuses those
         path.unlink()
     if path.exists():
-        version = _version(path)
+        version = _format_version(path)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     connection = _connect(path)
     with suppress(PermissionError):  # it may be someone else's, shared on purpose
@@ -311,14 +312,17 @@ def _open(path: Path) -> Cursor:
 
 
 def _open_to_read(path: Path) -> Cursor:
-    """An older format will do: the archive is the same, and its reports count as missing."""
-    if not path.stat().st_size or not _version(path):
+    """A read-only connection. Raises NeedsWriting if the store is empty.
+
+    An older format will do: the archive is the same, and its reports count as missing.
+    """
+    if not path.stat().st_size or not _format_version(path):
         raise NeedsWriting
     return _connect(path, read_only=True)
 
 
-def _version(path: Path) -> int:
-    """Opens the file read-only, so that one that is refused stays as it was."""
+def _format_version(path: Path) -> int:
+    """The store's format; 0 if it has no tables. Read-only, so a refused file stays as it was."""
     with path.open("rb") as file:
         if file.read(12)[8:] != b"DUCK":
             raise RotscopeError(f"{path} is not a rotscope store")
@@ -338,7 +342,7 @@ def _version(path: Path) -> int:
     return version
 
 
-def _refusal(path: Path, error: Exception) -> RotscopeError:
+def _open_error(path: Path, error: Exception) -> RotscopeError:
     if any(sign in str(error) for sign in ("set lock", "another process")):
         return StoreInUse(f"{path} is in use by another process: stop that one, or pass --db")
     cause = DISK_FULL if _is_full_disk(error) else _first_line(error)
@@ -357,7 +361,8 @@ def _is_full_disk(error: Exception) -> bool:
 
 
 def _copy(cursor: Cursor, table: str, omitted: str | None) -> None:
-    key = _GROWING.get(table)
+    """Copy to `fresh` a table's rows that it lacks, except those that meet `omitted`."""
+    key = _GROWING_TABLES.get(table)
     newer = f"{key} > (SELECT coalesce(max({key}), 0) FROM fresh.{table})" if key else "true"
     kept = f"{newer} AND NOT ({omitted or 'false'})"
     cursor.execute(f"INSERT INTO fresh.{table} SELECT * FROM {table} WHERE {kept}")

@@ -19,7 +19,7 @@ from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_collector.store import outcomes
 from rotscope_collector.store.database import Cursor, among, append
-from rotscope_collector.store.results import AWAITS_RENEWAL, Alert, PackedRun, Results
+from rotscope_collector.store.results import NEEDS_REANALYSIS, Alert, PackedRun, Results
 
 _TABLES = {
     "members": "seq BIGINT, partition_id BIGINT, made_by BIGINT",
@@ -36,7 +36,7 @@ _TABLES = {
     "run_parts": "run_id VARCHAR, part INTEGER, data BLOB USING COMPRESSION zstd",
     "imports": "key BLOB, first_seq BIGINT, seqs BLOB, answer BLOB",
 }
-_ABOUT_RUNS = ("exports", "outcomes", "dismissals")  # no derived tables, but they follow a run
+_TABLES_BY_RUN = ("exports", "outcomes", "dismissals")  # not derived, but keyed by run
 _IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"
 
 
@@ -52,46 +52,49 @@ def reset(cursor: Cursor) -> None:
 
 
 def dissolve(cursor: Cursor, partitions: set[int], made_by: int) -> int:
-    """Returns how many of their records were out of date. Their runs stay until replaced."""
+    """Delete these partitions' links and members. Their runs stay until replaced.
+
+    Returns how many of their records were out of date.
+    """
     chosen = among("partition_id", partitions)
     cursor.execute(f"DELETE FROM links WHERE {chosen}")
     rows = cursor.execute(f"DELETE FROM members WHERE {chosen} RETURNING made_by").fetchall()
-    return sum(maker != made_by for (maker,) in rows)
+    return sum(row_made_by != made_by for (row_made_by,) in rows)
 
 
-def outdate(cursor: Cursor, run_ids: list[str]) -> None:
+def mark_outdated(cursor: Cursor, run_ids: list[str]) -> None:
     """Have the partitions of these runs analysed again."""
     holders = f"partition_id IN (SELECT partition_id FROM runs WHERE id {_IN_LIST})"
-    cursor.execute(f"UPDATE members SET made_by = {AWAITS_RENEWAL} WHERE {holders}", [run_ids])
+    cursor.execute(f"UPDATE members SET made_by = {NEEDS_REANALYSIS} WHERE {holders}", [run_ids])
 
 
 def save(cursor: Cursor, results: Results, revision: int, made_by: int) -> int:
-    """Returns about how many bytes of dead rows this leaves in the file."""
+    """Write the results. Returns about how many bytes of dead rows this leaves in the file."""
     if results.merged:
         _merge(cursor, results.merged)
     members = results.members.items()
     append(cursor, "members", [(seq, id, made_by) for id, seqs in members for seq in seqs])
     append(cursor, "links", results.links)
-    if results.gone:
-        _retire(cursor, results.gone)
-    dead = _replace_runs(cursor, results.runs, revision) if results.runs else 0
+    if results.replaced_by:
+        _remove_runs(cursor, results.replaced_by)
+    dead_bytes = _replace_runs(cursor, results.runs, revision) if results.runs else 0
     if rows := [run.row for run in results.runs]:
-        mains = {r.conversation_id: r.id for r in rows if r.conversation_id and not r.parent_id}
-        outcomes.follow(cursor, [row.id for row in rows], mains)
+        main_runs = {r.conversation_id: r.id for r in rows if r.conversation_id and not r.parent_id}
+        outcomes.apply_to_saved(cursor, [row.id for row in rows], main_runs)
     for table, messages in (("outbox", results.alerts), ("exports", results.exports)):
         if messages:
             _queue(cursor, table, messages)
-    return dead
+    return dead_bytes
 
 
-def rows_of(partitions: list[int]) -> dict[str, str]:
+def row_conditions(partitions: list[int]) -> dict[str, str]:
     """By table, a condition for the rows of these partitions, in an order to delete them."""
     chosen = among("partition_id", partitions)
     of_runs = f"run_id IN (SELECT id FROM store.runs WHERE {chosen})"
     return {
         "imports": f"first_seq IN (SELECT seq FROM store.members WHERE {chosen})",
         **dict.fromkeys(("run_parts", "aliases", "alerted", "outbox"), of_runs),
-        **dict.fromkeys(_ABOUT_RUNS, f"run_id IS NOT NULL AND {of_runs}"),
+        **dict.fromkeys(_TABLES_BY_RUN, f"run_id IS NOT NULL AND {of_runs}"),
         "reviews": f"run_id NOT IN (SELECT id FROM store.runs WHERE NOT ({chosen}))",
         **dict.fromkeys(("members", "links", "runs"), chosen),
     }
@@ -104,19 +107,21 @@ def _merge(cursor: Cursor, merged: dict[int, int]) -> None:
         cursor.execute(update, [list(merged), list(merged.values())])
 
 
-def _retire(cursor: Cursor, gone: dict[str, str | None]) -> None:
-    cursor.execute(f"DELETE FROM runs WHERE id {_IN_LIST}", [list(gone)])
-    cursor.execute(f"DELETE FROM run_parts WHERE run_id {_IN_LIST}", [list(gone)])
-    cursor.execute(f"DELETE FROM aliases WHERE alias {_IN_LIST}", [list(gone)])
-    successors = {old: new for old, new in gone.items() if new}
+def _remove_runs(cursor: Cursor, replaced_by: dict[str, str | None]) -> None:
+    """Delete runs that no longer exist, and move what refers to each to its successor."""
+    cursor.execute(f"DELETE FROM runs WHERE id {_IN_LIST}", [list(replaced_by)])
+    cursor.execute(f"DELETE FROM run_parts WHERE run_id {_IN_LIST}", [list(replaced_by)])
+    cursor.execute(f"DELETE FROM aliases WHERE alias {_IN_LIST}", [list(replaced_by)])
+    find_successors = {old: new for old, new in replaced_by.items() if new}
     pairs = "(SELECT unnest(?::VARCHAR[]) AS old, unnest(?::VARCHAR[]) AS new)"
-    for table in (*_ABOUT_RUNS, "aliases", "alerted", "outbox", "reviews"):
+    for table in (*_TABLES_BY_RUN, "aliases", "alerted", "outbox", "reviews"):
         update = f"UPDATE {table} SET run_id = new FROM {pairs} WHERE run_id = old"
-        cursor.execute(update, [list(successors), list(successors.values())])
-    append(cursor, "aliases", list(successors.items()))
+        cursor.execute(update, [list(find_successors), list(find_successors.values())])
+    append(cursor, "aliases", list(find_successors.items()))
 
 
 def _replace_runs(cursor: Cursor, runs: list[PackedRun], revision: int) -> int:
+    """Write runs over their earlier versions. Returns about how many bytes were replaced."""
     ids = [run.row.id for run in runs]
     deleted = cursor.execute(f"DELETE FROM runs WHERE id {_IN_LIST} RETURNING id", [ids]).fetchall()
     known = {id for (id,) in deleted}
@@ -126,7 +131,7 @@ def _replace_runs(cursor: Cursor, runs: list[PackedRun], revision: int) -> int:
             "DELETE FROM run_parts"
             " USING (SELECT unnest(?::VARCHAR[]) AS id, unnest(?::VARCHAR[])::INTEGER[] AS kept)"
             " WHERE run_id = id AND NOT list_contains(kept, part)",
-            [[run.row.id for run in replaced], [str(run.kept) for run in replaced]],
+            [[run.row.id for run in replaced], [str(run.unchanged_parts) for run in replaced]],
         )
     append(cursor, "runs", [(*run.row, revision) for run in runs])
     append(cursor, "run_parts", [(r.row.id, *part) for r in runs for part in r.parts.items()])
@@ -137,13 +142,14 @@ def _replace_runs(cursor: Cursor, runs: list[PackedRun], revision: int) -> int:
 
 
 def _queue(cursor: Cursor, table: str, alerts: list[Alert]) -> None:
+    """Add to a table the alerts none of whose keys was seen before, and record all the keys."""
     keys = among("key", (key for alert in alerts for key in alert.keys))
     seen = {key for (key,) in cursor.execute(f"SELECT key FROM alerted WHERE {keys}").fetchall()}
-    marks, queued = [], []
+    new_keys, queued = [], []
     for alert in alerts:
         if seen.isdisjoint(alert.keys):
             queued.append((alert.keys[0], alert.run_id, time.time(), alert.payload))
-        marks += [(key, alert.run_id) for key in set(alert.keys) - seen]
+        new_keys += [(key, alert.run_id) for key in set(alert.keys) - seen]
         seen.update(alert.keys)
-    append(cursor, "alerted", marks)
+    append(cursor, "alerted", new_keys)
     append(cursor, table, queued)

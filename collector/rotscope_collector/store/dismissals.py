@@ -11,21 +11,21 @@ _COLUMNS = Dismissal.__struct_fields__
 
 
 def read(database: Database) -> list[Dismissal]:
-    """The newest first. A store of the first format, opened only to read, has no such table."""
+    """All dismissals, newest first. A read-only store of the first format has no such table."""
     if database.meta("format") == "1":
         return []
     rows = database.query(f"SELECT {', '.join(_COLUMNS)} FROM dismissals ORDER BY created_at DESC")
     return [Dismissal(**dict(zip(_COLUMNS, row, strict=True))) for row in rows]
 
 
-def change(cursor: Cursor, dismissal: Dismissal, *, holds: bool) -> list[str]:
+def change(cursor: Cursor, dismissal: Dismissal, *, is_active: bool) -> list[str]:
     """Add it or take it out, and return the runs whose reports that changes."""
     cursor.execute(
         "DELETE FROM dismissals WHERE run_id IS NOT DISTINCT FROM ? AND fingerprint = ?"
         " AND turn IS NOT DISTINCT FROM ?",
         [dismissal.run_id, dismissal.fingerprint, dismissal.turn],
     )
-    if holds:
+    if is_active:
         append(cursor, "dismissals", [astuple(dismissal)])
     if dismissal.run_id:
         return [dismissal.run_id]

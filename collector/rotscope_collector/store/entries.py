@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple
 from google.protobuf.message import Message
 
 from rotscope_collector.store.chunking import cut_file, cut_message
-from rotscope_collector.store.recent import Recent
+from rotscope_collector.store.recent import BoundedCache
 from rotscope_collector.telemetry.otlp import Request, Signal, new_request
 
 Kind = Literal["traces", "logs", "file"]
 
 DIGEST_BYTES = 16
-REMEMBERED_BYTES = 24 << 20
+CACHE_BYTES = 24 << 20
 
 # The repeated field at each of a request's three levels.
 _LEVELS = {
@@ -73,19 +73,19 @@ def _scopes(request: Request, signal: Signal) -> Iterator[tuple[bytes, Any]]:
     for resource in getattr(request, resources):
         for scope in getattr(resource, scopes):
             envelope = new_request(signal)
-            outer = getattr(envelope, resources).add(**_fields_but(resource, scopes))
-            getattr(outer, scopes).add(**_fields_but(scope, items))
+            outer = getattr(envelope, resources).add(**_fields_except(resource, scopes))
+            getattr(outer, scopes).add(**_fields_except(scope, items))
             yield envelope.SerializeToString(), getattr(scope, items)
 
 
-def _fields_but(message: Message, omitted: str) -> dict[str, Any]:
+def _fields_except(message: Message, omitted: str) -> dict[str, Any]:
     return {field.name: value for field, value in message.ListFields() if field.name != omitted}
 
 
 def _entry(
     kind: Kind, span_key: bytes | None, name: str | None, pieces: list[bytes]
 ) -> ArchiveEntry:
-    digests = list(map(_digest if kind == "file" else _recent.__getitem__, pieces))
+    digests = list(map(_digest if kind == "file" else _digest_cache.__getitem__, pieces))
     return ArchiveEntry(
         kind, _digest(kind.encode() + b"".join(digests)), span_key, name, pieces, digests
     )
@@ -95,11 +95,11 @@ def _digest(data: bytes) -> bytes:
     return sha256(data).digest()[:DIGEST_BYTES]
 
 
-class _RecentDigests(Recent[bytes, bytes]):
-    """Each call repeats the pieces of the last, and finding one is quicker than hashing it."""
+class _DigestCache(BoundedCache[bytes, bytes]):
+    """Digests by piece. Each call repeats the last one's pieces, and a look-up beats hashing."""
 
     def __missing__(self, piece: bytes) -> bytes:
-        return self.keep(piece, _digest(piece), len(piece))
+        return self.put(piece, _digest(piece), len(piece))
 
 
-_recent = _RecentDigests(REMEMBERED_BYTES)
+_digest_cache = _DigestCache(CACHE_BYTES)

@@ -12,7 +12,7 @@ from rotscope_collector.store.records import pack_ids, unpack_ids
 from rotscope_collector.store.store import Store
 
 
-def recall(store: Store, key: bytes) -> Imported | None:
+def find_result(store: Store, key: bytes) -> Imported | None:
     """The earlier answer, if all the records that the file became are still stored."""
     for packed, answer in store.database.query(
         "SELECT seqs, answer FROM imports WHERE key = ?", key
@@ -24,10 +24,10 @@ def recall(store: Store, key: bytes) -> Imported | None:
     return None
 
 
-def remember(store: Store, key: bytes, digests: list[bytes], imported: Imported) -> None:
+def save_result(store: Store, key: bytes, digests: list[bytes], imported: Imported) -> None:
     answer = msgspec.msgpack.encode(msgspec.structs.replace(imported, added=False))
     if seqs := store.archive.seqs_of(digests):
-        with suppress(Busy), store.frozen(), store.database.transaction() as cursor:
+        with suppress(Busy), store.locked(), store.database.transaction() as cursor:
             append(cursor, "imports", [(key, seqs[0], pack_ids(seqs), answer)])
 
 

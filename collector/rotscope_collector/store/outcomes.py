@@ -25,7 +25,7 @@ _RESOLVE = """
 
 
 def write(cursor: Cursor, entries: Sequence[OutcomeEntry], revision: int) -> list[str]:
-    """Returns the ids that name no run yet. An entry with nothing in it undoes the earlier one."""
+    """Store outcomes, and return the ids that name no run yet. An empty entry undoes the last."""
     latest = {entry.run_id: entry for entry in entries}
     found = cursor.execute(_RESOLVE, [list(latest)]).fetchall()
     by_run = {id or given: latest[given] for given, id in found}
@@ -42,30 +42,33 @@ def write(cursor: Cursor, entries: Sequence[OutcomeEntry], revision: int) -> lis
     return [given for given, id in found if id is None]
 
 
-def follow(cursor: Cursor, ids: list[str], conversations: dict[str, str]) -> None:
-    """Lay the outcomes over runs that were just saved. `conversations` has their main runs."""
+def apply_to_saved(cursor: Cursor, ids: list[str], conversations: dict[str, str]) -> None:
+    """Apply stored outcomes to runs that were just saved. `conversations` has their main runs."""
     query = f"SELECT run_id FROM outcomes WHERE run_id {_IN_LIST}"
-    held = {id for (id,) in cursor.execute(query, [[*ids, *conversations]]).fetchall()}
-    for conversation in held & conversations.keys() - set(ids):
+    with_outcome = {id for (id,) in cursor.execute(query, [[*ids, *conversations]]).fetchall()}
+    for conversation in with_outcome & conversations.keys() - set(ids):
         run = conversations[conversation]
         cursor.execute("DELETE FROM outcomes WHERE run_id = ?", [run])
         cursor.execute("UPDATE outcomes SET run_id = ? WHERE run_id = ?", [run, conversation])
-        held.add(run)
-    if held:
-        _update_rows(cursor, list(held))
+        with_outcome.add(run)
+    if with_outcome:
+        _update_rows(cursor, list(with_outcome))
 
 
-def over_report(database: Database, run_id: str, report: bytes) -> bytes:
+def apply_to_report(database: Database, run_id: str, report: bytes) -> bytes:
     rows = database.query("SELECT passed, score, attributes FROM outcomes WHERE run_id = ?", run_id)
     if not rows:
         return report
     decoded = msgspec.json.decode(report, type=RunReport)
-    _lay_over(decoded, *rows[-1])
+    _apply(decoded, *rows[-1])
     return msgspec.json.encode(decoded)
 
 
 def _update_rows(cursor: Cursor, ids: list[str]) -> None:
-    """From what the trace itself says, so that taking an outcome back restores that."""
+    """Set these runs' summaries, labels and search text from the trace and the entered outcome.
+
+    It starts from what the trace itself says, so that taking an outcome back restores that.
+    """
     rows = cursor.execute(
         "SELECT summary, search, data, passed, score, attributes FROM runs"
         f" JOIN run_parts ON run_parts.run_id = id AND part = {HEAD_PART}"
@@ -76,7 +79,7 @@ def _update_rows(cursor: Cursor, ids: list[str]) -> None:
     for packed, search, head, *entered in rows:
         summary, own = msgspec.msgpack.decode(packed, type=RunSummary), unpack_run(head, ())
         summary.attributes, summary.outcome = own.attributes, own.outcome
-        _lay_over(summary, *entered)
+        _apply(summary, *entered)
         words = (value.casefold() for value in summary.attributes.values())
         search = "\n".join([search, *(word for word in words if word not in search)])
         updates.append((summary.id, label_texts(summary), search, msgspec.msgpack.encode(summary)))
@@ -90,7 +93,7 @@ def _update_rows(cursor: Cursor, ids: list[str]) -> None:
         )
 
 
-def _lay_over(
+def _apply(
     run: RunReport | RunSummary, passed: bool | None, score: float | None, attributes: str | None
 ) -> None:
     if (passed, score) != (None, None):

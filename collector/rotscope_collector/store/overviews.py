@@ -30,7 +30,7 @@ _VALUES_OF_KEY = "[label[len($by) + 2:] FOR label IN labels IF starts_with(label
 
 
 class Filters(NamedTuple):
-    """As they were typed. An age is a new time each minute, so answers are kept no longer."""
+    """The filters as typed. An age is a new time each minute, so answers are kept no longer."""
 
     since: str | None = None
     until: str | None = None
@@ -45,14 +45,14 @@ class Overviews:
         self._store = store
         self._database = store.database
         self._labels = lru_cache(1)(self._query_labels)
-        self._problems = lru_cache(2)(self._group)
+        self._problems = lru_cache(2)(self._query_problems)
 
-    def forget(self) -> None:
+    def clear_caches(self) -> None:
         self._labels.cache_clear()
         self._problems.cache_clear()
 
-    def version(self, filters: Filters) -> tuple[int, int]:
-        """Differs whenever an answer under these filters may."""
+    def cache_key(self, filters: Filters) -> tuple[int, int]:
+        """A value that differs whenever an answer under these filters may."""
         return self._store.revision, int(time.time() // 60) if filters.since or filters.until else 0
 
     def condition(self, filters: Filters) -> tuple[str, dict[str, Any]]:
@@ -76,7 +76,7 @@ class Overviews:
         return self._labels(self._store.revision)
 
     def problems(self, filters: Filters, by: str | None, limit: int) -> Problems:
-        return self._problems(self.version(filters), filters, by, min(limit, MOST_PROBLEMS))
+        return self._problems(self.cache_key(filters), filters, by, min(limit, MOST_PROBLEMS))
 
     def split(self, filters: Filters, by: str) -> Split:
         require_keys([by], self.labels().labels)
@@ -112,7 +112,9 @@ class Overviews:
             found[key][value] = runs
         return Labels(dict(sorted(found.items())))
 
-    def _group(self, _version: object, filters: Filters, by: str | None, limit: int) -> Problems:
+    def _query_problems(
+        self, _cache_key: object, filters: Filters, by: str | None, limit: int
+    ) -> Problems:
         condition, values = self.condition(filters)
         if by:
             require_keys([by], self.labels().labels)

@@ -7,7 +7,7 @@ from typing import Any
 
 from rotscope_collector.store.database import among
 from rotscope_collector.store.records import StoredPartition
-from rotscope_collector.store.results import AWAITS_RENEWAL, OVERUSED
+from rotscope_collector.store.results import NEEDS_REANALYSIS, OVERUSED
 from rotscope_collector.store.store import Store
 
 OUTDATED_RECORDS, OUTDATED_BYTES = 512, 8 << 20  # about so much is given out at a time
@@ -36,17 +36,17 @@ def read(store: Store, ids: list[int]) -> list[StoredPartition]:
             [records[seq] for seq, _ in sorted(members[id]) if seq in records],
             [link for (link,) in links[id]],
             dict(runs[id]),
-            is_outdated=any(maker != store.made_by for _, maker in members[id]),
+            is_outdated=any(made_by != store.made_by for _, made_by in members[id]),
         )
         for id in ids
     ]
 
 
 def outdated(store: Store) -> list[StoredPartition]:
-    """A few of those that were made under another fingerprint; first, those that await renewal."""
-    test, maker = ("=", AWAITS_RENEWAL) if store.awaits_renewal else ("<>", store.made_by)
-    query = f"SELECT partition_id FROM members WHERE made_by {test} ? LIMIT {OUTDATED_RECORDS}"
-    ids = dict.fromkeys(id for (id,) in store.database.query(query, maker))
+    """A few partitions made under another fingerprint; first, those marked NEEDS_REANALYSIS."""
+    operator, made_by = ("=", NEEDS_REANALYSIS) if store.needs_reanalysis else ("<>", store.made_by)
+    query = f"SELECT partition_id FROM members WHERE made_by {operator} ? LIMIT {OUTDATED_RECORDS}"
+    ids = dict.fromkeys(id for (id,) in store.database.query(query, made_by))
     found, size = [], 0
     for partition in read(store, list(ids)):
         found.append(partition)

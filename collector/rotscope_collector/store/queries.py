@@ -24,13 +24,13 @@ from rotscope_collector.store.store import Store
 DEFAULT_RUNS = 100
 MOST_RUNS = 1000
 MOST_FACETS = 100
-MOST_LACKS = 50
+MOST_WARNINGS = 50
 _AT_TURNS = " at turns? [0-9]+(, [0-9]+)*( and [0-9]+ more)?"
 MOST_SEARCH_WORDS = 16
 _QUOTE_MARKS = "\"'“”‘’「」…"
 FLEET_RUNS = 20_000  # the newest
 # Making the fleet's view competes with ingest, so a caller who asks again at once waits a little.
-FLEET_REST_FACTOR, LONGEST_FLEET_REST = 10, 1.0
+FLEET_PAUSE_FACTOR, LONGEST_FLEET_PAUSE = 10, 1.0
 
 ORDERS: dict[Sort, str] = {
     "worst": "rank, wasted_tokens DESC, updated_at DESC",
@@ -45,20 +45,20 @@ class Queries:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._database = store.database
-        self._summary = msgspec.msgpack.Decoder(RunSummary).decode
+        self._decode_summary = msgspec.msgpack.Decoder(RunSummary).decode
         self._fleet_lock = threading.Lock()
-        self._fleet_rested_at = 0.0
+        self._fleet_paused_until = 0.0
         # Keyed by revision, so an entry is never out of date.
-        self._opened = lru_cache(2)(self._open)
+        self._open_cached = lru_cache(2)(self._open)
         self.overviews = Overviews(store)
         self._fleet = lru_cache(1)(self._make_fleet)
         self._count = lru_cache(1)(lambda _: self._database.value("SELECT count(*) FROM runs"))
 
-    def forget(self) -> None:
-        """Let go of cached text."""
-        self._opened.cache_clear()
+    def clear_caches(self) -> None:
+        """Empty the caches, which may hold the text of deleted runs."""
+        self._open_cached.cache_clear()
         self._fleet.cache_clear()
-        self.overviews.forget()
+        self.overviews.clear_caches()
 
     def count(self) -> int:
         return int(self._count(self._store.revision))
@@ -95,7 +95,7 @@ class Queries:
             values[f"value{number}"] = value
         if figure:
             where += " AND id IN (SELECT unnest($counted::VARCHAR[]))"
-            values["counted"] = self._counted(scope, figure)
+            values["counted"] = self._ids_in_figure(scope, figure)
         if upload:
             where += f" AND {imports.runs_condition(self._store, upload)}"
         with self._database.transaction() as cursor:
@@ -109,28 +109,28 @@ class Queries:
                 f" LIMIT {min(limit, MOST_RUNS):d} OFFSET {min(offset, total):d}",
                 values,
             ).fetchall()
-        return RunPage([self._summary(row[0]) for row in rows], total, counts)
+        return RunPage([self._decode_summary(row[0]) for row in rows], total, counts)
 
     def facets(self) -> Facets:
-        return Facets(*map(self._counts, ("verdict", "unnest(kinds)", "model", "agent")))
+        return Facets(*map(self._runs_by_value, ("verdict", "unnest(kinds)", "model", "agent")))
 
     def warnings(self) -> list[Lack]:
-        # Warnings that differ only in their turns and counts are one lack.
+        # Warnings that differ only in their turns and counts are grouped.
         rows = self._database.query(
             "SELECT arg_max(message, revision), count(DISTINCT id) AS runs, arg_max(id, revision)"
             f" FROM (SELECT regexp_replace(unnest(warnings), '{_AT_TURNS}', '') AS message,"
             " id, revision FROM runs)"
             " GROUP BY regexp_replace(message, '[0-9][-0-9, ]*', '', 'g')"
-            f" ORDER BY runs DESC, 1 LIMIT {MOST_LACKS}"
+            f" ORDER BY runs DESC, 1 LIMIT {MOST_WARNINGS}"
         )
         return [Lack(*row) for row in rows]
 
     def fleet(self, scope: Filters = NO_FILTERS) -> FleetView:
         with self._fleet_lock:
-            return self._fleet(self.overviews.version(scope), scope)
+            return self._fleet(self.overviews.cache_key(scope), scope)
 
     def summary(self, run_id: str) -> RunSummary:
-        return self._summary(self._find(run_id, "summary")[0])
+        return self._decode_summary(self._find(run_id, "summary")[0])
 
     def revision(self, run_id: str) -> int:
         return int(self._find(run_id, "revision")[0])
@@ -150,10 +150,10 @@ class Queries:
         query = f"SELECT part, data FROM run_parts WHERE run_id = ? AND part <= {REPORT_PART}"
         if not (parts := self._database.query(query, id := self._find(run_id, "id")[0])):
             raise _no_run(run_id)
-        return outcomes.over_report(self._database, id, report_json(parts))
+        return outcomes.apply_to_report(self._database, id, report_json(parts))
 
     def open(self, run_id: str) -> tuple[Run, RunReport]:
-        return self._opened(*self._find(run_id, "id, revision"))
+        return self._open_cached(*self._find(run_id, "id, revision"))
 
     def _open(self, run_id: str, _revision: int) -> tuple[Run, RunReport]:
         rows = self._database.query("SELECT part, data FROM run_parts WHERE run_id = ?", run_id)
@@ -162,20 +162,20 @@ class Queries:
         head, *pages = (data for part, data in sorted(rows) if part > REPORT_PART)
         return unpack_run(head, pages), msgspec.json.decode(report_json(rows), type=RunReport)
 
-    def _make_fleet(self, _version: object, scope: Filters) -> FleetView:
-        time.sleep(max(0.0, self._fleet_rested_at - time.monotonic()))
+    def _make_fleet(self, _cache_key: object, scope: Filters) -> FleetView:
+        time.sleep(max(0.0, self._fleet_paused_until - time.monotonic()))
         began = time.thread_time()
-        view = fleet(*self._newest(scope))
-        rest = min(FLEET_REST_FACTOR * (time.thread_time() - began), LONGEST_FLEET_REST)
-        self._fleet_rested_at = time.monotonic() + rest
+        view = fleet(*self._newest_runs(scope))
+        pause = min(FLEET_PAUSE_FACTOR * (time.thread_time() - began), LONGEST_FLEET_PAUSE)
+        self._fleet_paused_until = time.monotonic() + pause
         return view
 
-    def _counted(self, scope: Filters, figure: Sequence[str]) -> list[str]:
+    def _ids_in_figure(self, scope: Filters, figure: Sequence[str]) -> list[str]:
         if any(term.partition(":")[0] not in FIGURE_TERMS for term in figure):
             raise InputError(f"figure must begin with one of {', '.join(FIGURE_TERMS)}")
-        return [run.id for run in counted(self._newest(scope)[0], figure)]
+        return [run.id for run in counted(self._newest_runs(scope)[0], figure)]
 
-    def _newest(self, scope: Filters) -> tuple[list[RunSummary], int]:
+    def _newest_runs(self, scope: Filters) -> tuple[list[RunSummary], int]:
         """The runs that the fleet's view is made of, and how many older ones it leaves out."""
         where, values = self.overviews.condition(scope)
         newest = f"WHERE {where} ORDER BY {ORDERS['newest']}, id LIMIT {FLEET_RUNS}"
@@ -183,13 +183,13 @@ class Queries:
             cursor.execute(f"SELECT summary FROM runs {newest}", values)
             # In batches, because ingest cannot run while one is being fetched.
             batches = iter(lambda: cursor.fetchmany(500), [])
-            summaries = [self._summary(row[0]) for batch in batches for row in batch]
+            summaries = [self._decode_summary(row[0]) for batch in batches for row in batch]
             if len(summaries) < FLEET_RUNS:
                 return summaries, 0
             counting = cursor.execute(f"SELECT count(*) FROM runs WHERE {where}", values)
             return summaries, max(counting.fetchall()[0][0] - FLEET_RUNS, 0)
 
-    def _counts(self, expression: str) -> dict[Any, int]:
+    def _runs_by_value(self, expression: str) -> dict[Any, int]:
         query = (
             f"SELECT value, count(*) AS runs FROM (SELECT {expression} AS value FROM runs)"
             f" WHERE value IS NOT NULL GROUP BY value ORDER BY runs DESC, value LIMIT {MOST_FACETS}"

@@ -10,7 +10,7 @@ V = TypeVar("V")
 _ENTRY_BYTES = 200
 
 
-class Recent(dict[K, V], Generic[K, V]):
+class BoundedCache(dict[K, V], Generic[K, V]):
     """A dict that empties itself when it is full, so that looking up costs nothing extra."""
 
     def __init__(self, most_bytes: int) -> None:
@@ -18,7 +18,7 @@ class Recent(dict[K, V], Generic[K, V]):
         self._most_bytes = most_bytes
         self._bytes = 0
 
-    def keep(self, key: K, value: V, size: int) -> V:
+    def put(self, key: K, value: V, size: int) -> V:
         self._bytes += size + _ENTRY_BYTES
         if self._bytes > self._most_bytes:
             self.clear()

@@ -17,11 +17,11 @@ _PIECE_OVERHEAD = 100
 
 
 class StoredRecord(NamedTuple):
-    seq: int
+    seq: int  # its number in the order of arrival
     kind: Kind
     name: str | None
     size: int
-    pieces: bytes
+    pieces: bytes  # their ids, packed
 
     def piece_ids(self) -> tuple[int, ...]:
         return unpack_ids(self.pieces)
@@ -29,7 +29,7 @@ class StoredRecord(NamedTuple):
 
 class Page(NamedTuple):
     records: list[StoredRecord]
-    seq: int  # how far it reaches
+    seq: int  # the last sequence number that it covers
 
 
 class StoredPartition(NamedTuple):
@@ -53,41 +53,42 @@ class PieceReader:
 
     def __init__(self, fetch: Callable[[list[int]], dict[int, bytes]]) -> None:
         self._fetch = fetch
-        self._young: dict[int, bytes] = {}
-        self._old: dict[int, bytes] = {}
-        self._young_bytes = 0
+        self._new_cache: dict[int, bytes] = {}
+        self._old_cache: dict[int, bytes] = {}
+        self._new_cache_bytes = 0
 
     def read(self, records: Iterable[StoredRecord]) -> Iterator[tuple[StoredRecord, list[bytes]]]:
         """Each record with its pieces, which in a damaged store may be fewer, or none."""
         for batch in batches(records, lambda record: record.size, BATCH_BYTES):
             ids = [record.piece_ids() for record in batch]
-            held = self._hold(set().union(*ids))
+            by_id = self._load(set().union(*ids))
             for record, piece_ids in zip(batch, ids, strict=True):
                 try:
-                    pieces = list(map(held.__getitem__, piece_ids))
+                    pieces = list(map(by_id.__getitem__, piece_ids))
                 except KeyError:
-                    pieces = salvage(record.kind, list(map(held.get, piece_ids)))
+                    pieces = salvage(record.kind, list(map(by_id.get, piece_ids)))
                 yield record, pieces
 
-    def _hold(self, ids: set[int]) -> dict[int, bytes]:
-        if self._young_bytes > CACHE_BYTES:
-            self._old, self._young, self._young_bytes = self._young, {}, 0
-        lacking = ids.difference(self._young)
-        found = {id: self._old[id] for id in lacking if id in self._old}
-        if missing := lacking.difference(found):
+    def _load(self, ids: set[int]) -> dict[int, bytes]:
+        """A cache that holds all these pieces, except those that cannot be read."""
+        if self._new_cache_bytes > CACHE_BYTES:
+            self._old_cache, self._new_cache, self._new_cache_bytes = self._new_cache, {}, 0
+        not_in_new = ids.difference(self._new_cache)
+        found = {id: self._old_cache[id] for id in not_in_new if id in self._old_cache}
+        if missing := not_in_new.difference(found):
             found |= self._fetch(sorted(missing))
-        self._young |= found
-        self._young_bytes += sum(map(len, found.values())) + _PIECE_OVERHEAD * len(found)
-        return self._young
+        self._new_cache |= found
+        self._new_cache_bytes += sum(map(len, found.values())) + _PIECE_OVERHEAD * len(found)
+        return self._new_cache
 
 
-def batches(items: Iterable[T], size_of: Callable[[T], int], enough: int) -> Iterator[list[T]]:
+def batches(items: Iterable[T], size_of: Callable[[T], int], batch_bytes: int) -> Iterator[list[T]]:
     batch: list[T] = []
     size = 0
     for item in items:
         batch.append(item)
         size += size_of(item)
-        if size >= enough:
+        if size >= batch_bytes:
             yield batch
             batch, size = [], 0
     if batch:

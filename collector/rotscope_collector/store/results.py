@@ -28,17 +28,19 @@ LARGEST_PLAIN_PART = 32 << 10
 _PLAIN, _ZIPPED = b"p", b"z"
 SEARCHED_USER_CHARS = SEARCHED_FINDING_CHARS = 4000
 MOST_WARNINGS = 20
-AWAITS_RENEWAL = 0  # as a partition's `made_by`: its reports lack a review or a dismissal
+NEEDS_REANALYSIS = 0  # as a partition's `made_by`: its reports lack a review or a dismissal
 OVERUSED = 0  # in place of a partition, for a link that too many chats share to join anything
 
-_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class Stale(Exception):
-    """The store changed behind the worker's back, so what it remembers is wrong."""
+    """The store has changed other than by the worker, so the worker's state is out of date."""
 
 
 class RunRow(NamedTuple):
+    """A row of the table `runs`, in the order of its columns."""
+
     id: str
     partition: int
     locator: str  # of its first call: how to tell which run took over a lost id
@@ -68,8 +70,8 @@ class RunRow(NamedTuple):
 
 class PackedRun(NamedTuple):
     row: RunRow
-    kept: list[int]  # the parts that the store already has
-    parts: dict[int, bytes]
+    unchanged_parts: list[int]  # the numbers of those that the store already has
+    parts: dict[int, bytes]  # the others, by number
 
 
 class Alert(NamedTuple):
@@ -95,7 +97,8 @@ class Results:
     links: list[tuple[int, int]] = field(default_factory=list)  # link, partition
     merged: dict[int, int] = field(default_factory=dict)  # a partition, and the one that took it in
     runs: list[PackedRun] = field(default_factory=list)
-    gone: dict[str, str | None] = field(default_factory=dict)  # a run, and the one that took over
+    # A lost run, and its successor.
+    replaced_by: dict[str, str | None] = field(default_factory=dict)
     alerts: list[Alert] = field(default_factory=list)
     exports: list[Alert] = field(default_factory=list)
 
@@ -110,36 +113,44 @@ class StoredRun(NamedTuple):
 def pack_run(
     run: Run, report: RunReport, partition: int, before: StoredRun | None
 ) -> tuple[PackedRun, StoredRun]:
+    """The parts that differ from `before`, and the version that the store will then hold."""
     pages, slices = _pages(run.turns), _slices(msgspec.json.encode(report))
     old_pages, old_slices = (_pages(before.run.turns), before.slices) if before else ([], {})
-    kept = {n for n, (a, b) in enumerate(zip(pages, old_pages, strict=False)) if a == b}
-    kept |= {number for number, data in slices.items() if old_slices.get(number) == data}
+    unchanged_parts = {n for n, (a, b) in enumerate(zip(pages, old_pages, strict=False)) if a == b}
+    unchanged_parts |= {number for number, data in slices.items() if old_slices.get(number) == data}
     parts = {
-        **{number: data for number, data in slices.items() if number not in kept},
+        **{number: data for number, data in slices.items() if number not in unchanged_parts},
         HEAD_PART: msgspec.msgpack.encode(replace(run, turns=())),
-        **{n: msgspec.msgpack.encode(page) for n, page in enumerate(pages) if n not in kept},
+        **{
+            n: msgspec.msgpack.encode(page)
+            for n, page in enumerate(pages)
+            if n not in unchanged_parts
+        },
     }
     packed = {number: _compress(part) for number, part in parts.items()}
     stored = StoredRun(run, slices if len(slices) > 1 else {})
-    return PackedRun(_row(run, report, partition), list(kept), packed), stored
+    return PackedRun(_row(run, report, partition), list(unchanged_parts), packed), stored
 
 
 def report_json(parts: Iterable[tuple[int, bytes]]) -> bytes:
-    """From a run's parts, with their numbers, in any order."""
-    return b"".join(_expand(data) for n, data in sorted(parts, reverse=True) if n <= REPORT_PART)
+    """A report's JSON, from its run's parts with their numbers, in any order."""
+    return b"".join(
+        _decompress(data) for n, data in sorted(parts, reverse=True) if n <= REPORT_PART
+    )
 
 
 def unpack_run(head: bytes, pages: Iterable[bytes]) -> Run:
     decode = msgspec.msgpack.Decoder(list[Turn]).decode
-    turns = tuple(turn for page in pages for turn in decode(_expand(page)))
-    return replace(msgspec.msgpack.decode(_expand(head), type=Run), turns=turns)
+    turns = tuple(turn for page in pages for turn in decode(_decompress(page)))
+    return replace(msgspec.msgpack.decode(_decompress(head), type=Run), turns=turns)
 
 
 def _slices(report: bytes) -> dict[int, bytes]:
+    """A report's JSON in slices, by part number. Joined in descending order, they give it back."""
     if len(report) <= SLICE_BYTES:
         return {REPORT_PART: report}
     slices, opening, part = {}, b"{", REPORT_PART
-    for index, (name, value) in enumerate(_fields(report).items()):
+    for index, (name, value) in enumerate(_decode_fields(report).items()):
         opening += b'%s"%s":' % (b"," * bool(index), name.encode())
         if len(value) < SLICE_BYTES // 8:
             opening += value
@@ -155,7 +166,7 @@ def _compress(part: bytes) -> bytes:
     return _ZIPPED + zlib.compress(part, 1) if len(part) > LARGEST_PLAIN_PART else _PLAIN + part
 
 
-def _expand(part: bytes) -> bytes:
+def _decompress(part: bytes) -> bytes:
     return zlib.decompress(part[1:]) if part.startswith(_ZIPPED) else part[1:]
 
 
@@ -181,7 +192,7 @@ def _row(run: Run, report: RunReport, partition: int) -> RunRow:
         agent=report.agent,
         kinds=list(summary.findings),
         warnings=list(dict.fromkeys(report.warnings))[:MOST_WARNINGS],
-        search=_searched(run, report),
+        search=_search_text(run, report),
         summary=msgspec.msgpack.encode(summary),
         conversation_id=report.conversation_id,
         kind=report.kind,
@@ -198,12 +209,12 @@ def label_texts(summary: RunSummary) -> list[str]:
     return [f"{key}={value}" for key, value in labels(summary) if "=" not in key]
 
 
-def _searched(run: Run, report: RunReport) -> str:
-    said = ""
+def _search_text(run: Run, report: RunReport) -> str:
+    user_text = ""
     for block in (block for turn in run.turns for _, block in turn.added):
         if block.part.category == "user" and not block.part.injected:
-            said += block.part.text[: SEARCHED_USER_CHARS - len(said)] + "\n"
-            if len(said) >= SEARCHED_USER_CHARS:
+            user_text += block.part.text[: SEARCHED_USER_CHARS - len(user_text)] + "\n"
+            if len(user_text) >= SEARCHED_USER_CHARS:
                 break
     names = (report.id, report.conversation_id, report.source, report.model, report.agent)
     found = [f"{f.kind} {f.detector} {f.fingerprint} {f.summary}" for f in report.findings]
@@ -211,4 +222,4 @@ def _searched(run: Run, report: RunReport) -> str:
     found += (each.quote for finding in report.findings for each in finding.evidence)
     about = (report.agent_version, *report.attributes.values(), report.task, report.headline)
     problems = "\n".join(dict.fromkeys(found))[:SEARCHED_FINDING_CHARS]
-    return "\n".join(filter(None, (*names, report.verdict, *about, said, problems))).casefold()
+    return "\n".join(filter(None, (*names, report.verdict, *about, user_text, problems))).casefold()

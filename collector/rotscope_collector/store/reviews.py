@@ -8,13 +8,13 @@ import msgspec
 
 from rotscope_analyzers.judge.review import Review
 from rotscope_collector.store.database import Cursor, Database, append
-from rotscope_collector.store.results import AWAITS_RENEWAL
+from rotscope_collector.store.results import NEEDS_REANALYSIS
 
 _IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"
 
 
 def read(database: Database, run_ids: list[str]) -> dict[str, Review]:
-    """Of the runs that have one. A run that took over from another may have two: the later wins."""
+    """The reviews, by run id. A run that took over from another may have two: the later wins."""
     query = f"SELECT run_id, review FROM reviews WHERE run_id {_IN_LIST} ORDER BY created_at"
     rows = database.query(query, run_ids)
     return {id: msgspec.json.decode(review, type=Review) for id, review in rows}
@@ -25,10 +25,10 @@ def write(cursor: Cursor, run_id: str, review: Review, turns: int) -> None:
     append(cursor, "reviews", [(run_id, turns, time.time(), msgspec.json.encode(review))])
 
 
-def mark(cursor: Cursor, run_ids: list[str]) -> None:
+def mark_outdated(cursor: Cursor, run_ids: list[str]) -> None:
     """Have those of these runs that have a review analysed again."""
     cursor.execute(
-        f"UPDATE members SET made_by = {AWAITS_RENEWAL} WHERE partition_id IN"
+        f"UPDATE members SET made_by = {NEEDS_REANALYSIS} WHERE partition_id IN"
         f" (SELECT partition_id FROM runs JOIN reviews ON id = run_id WHERE id {_IN_LIST})",
         [run_ids],
     )

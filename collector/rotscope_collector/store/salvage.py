@@ -27,17 +27,20 @@ def salvage(kind: Kind, pieces: list[bytes | None]) -> list[bytes]:
     if kind != "traces":
         return []
     span = Span(dropped_attributes_count=1)
-    for _, stretch in groupby(body, key=bool):
-        _merge_whole_fields(span, list(filter(None, stretch)))
+    for _, adjacent in groupby(body, key=bool):
+        _merge_whole_fields(span, list(filter(None, adjacent)))
     return (
         [envelope, span.SerializeToString()] if span.span_id and span.start_time_unix_nano else []
     )
 
 
-def _merge_whole_fields(span: Span, stretch: list[bytes]) -> None:
-    """A stretch may begin and end within a field, but a field that is cut ends with a piece."""
-    while stretch:
-        data, at = b"".join(stretch), 0
+def _merge_whole_fields(span: Span, adjacent: list[bytes]) -> None:
+    """Merge into the span the whole fields in these adjacent pieces.
+
+    They may begin and end within a field, but a field that is cut ends with a piece.
+    """
+    while adjacent:
+        data, at = b"".join(adjacent), 0
         while (size := _field_size(data, at)) and at + size <= len(data):
             at += size
         try:
@@ -48,7 +51,7 @@ def _merge_whole_fields(span: Span, stretch: list[bytes]) -> None:
                 return
         except DecodeError:
             pass
-        stretch = stretch[1:]
+        adjacent = adjacent[1:]
 
 
 def _field_size(data: bytes, at: int) -> int:

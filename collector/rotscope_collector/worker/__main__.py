@@ -32,11 +32,14 @@ def main() -> None:
     # The worker holds millions of objects and few cycles; the default would scan them too often.
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)
-    with suppress(EOFError, BrokenPipeError), Path(sys.argv[1]).open("r+b", buffering=0) as marks:
-        job: StartOptions = pickle.load(sys.stdin.buffer)
+    with (
+        suppress(EOFError, BrokenPipeError),
+        Path(sys.argv[1]).open("r+b", buffering=0) as marker_file,
+    ):
+        options: StartOptions = pickle.load(sys.stdin.buffer)
         while True:
             try:
-                Engine(feed, job, CrashMarker(marks, job.skipped)).follow()
+                Engine(feed, options, CrashMarker(marker_file, options.skipped)).run_forever()
             except Stale:
                 continue
             except Busy:

@@ -19,7 +19,7 @@ def send(pipe: IO[bytes], value: object) -> None:
 
 
 def answer_calls(target: object, calls: IO[bytes], replies: IO[bytes]) -> None:
-    """Returns when the worker is gone."""
+    """Call the methods of `target` that the worker names, and reply, until the worker is gone."""
     try:
         while True:
             method, arguments = pickle.load(calls)
@@ -33,7 +33,7 @@ def answer_calls(target: object, calls: IO[bytes], replies: IO[bytes]) -> None:
 
 
 class Remote:
-    """Stands for the object that `answer_calls` serves."""
+    """A proxy for the object that `answer_calls` serves."""
 
     def __init__(self, calls: IO[bytes], replies: IO[bytes]) -> None:
         self._calls = calls

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-_WIDTH = 64
+_MARK_BYTES = 64
 
 
 class SkippedAfterCrash(Exception):
@@ -17,12 +17,13 @@ class SkippedAfterCrash(Exception):
 
 class CrashMarker:
     def __init__(self, file: BinaryIO | None = None, skipped: Collection[str] = ()) -> None:
-        self._mark = mmap.mmap(file.fileno(), _WIDTH) if file else None  # spares system calls
+        self._mark = mmap.mmap(file.fileno(), _MARK_BYTES) if file else None  # spares system calls
         self._skipped = skipped
         self._count = itertools.count()
 
     @contextmanager
     def during(self, step: str) -> Iterator[None]:
+        """Record the step in the file while the block runs. Raises if it is one to skip."""
         if step in self._skipped:
             raise SkippedAfterCrash(
                 "it took longer than server.analysis_timeout, or crashed the worker"
@@ -35,18 +36,18 @@ class CrashMarker:
 
     def _write(self, mark: str) -> None:
         if self._mark:
-            self._mark[:] = mark.ljust(_WIDTH).encode()[:_WIDTH]
+            self._mark[:] = mark.ljust(_MARK_BYTES).encode()[:_MARK_BYTES]
 
 
 def clear_mark(file: BinaryIO) -> None:
-    """Must come before a worker is given the file, so that writing a mark needs no room."""
-    file.write(b" " * _WIDTH)
+    """Write an empty mark. Do it before a worker gets the file, so that its marks need no room."""
+    file.write(b" " * _MARK_BYTES)
 
 
 def read_mark(file: BinaryIO) -> str:
-    """Empty between steps, and different each time that a step is taken."""
+    """The current mark: empty between steps, and different each time that a step is taken."""
     file.seek(0)
-    return file.read(_WIDTH).decode().strip()
+    return file.read(_MARK_BYTES).decode().strip()
 
 
 def step_of(mark: str) -> str:

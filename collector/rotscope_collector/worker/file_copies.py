@@ -1,4 +1,4 @@
-"""Settle the runs of several files: a file grows, is copied, or replays another's history."""
+"""Merge the runs of several files: a file grows, is copied, or replays another's history."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from rotscope_analyzers.model import Run
 from rotscope_collector.worker.replayed_calls import billed_once, call_key
 
 
-def relatives(run: Run) -> Iterator[str]:
-    """Keys such that the runs which share one must be settled together."""
+def relation_keys(run: Run) -> Iterator[str]:
+    """The run's ids and its calls' keys. Runs that share one must be merged together."""
     yield from filter(None, (run.id, run.parent_id, run.forked_from))
     yield from (call_key(turn) for turn in run.turns if turn.info.message_id)
 
@@ -24,14 +24,14 @@ def latest_versions(runs: Iterable[Run]) -> list[Run]:
     """
     kept: dict[str, Run] = {}
     for read in runs:
-        run = with_own_id(read, kept.get)
+        run = with_unique_id(read, kept.get)
         if run.id not in kept or _length(run) >= _length(kept[run.id]):
             kept[run.id] = run
     return billed_once(list(kept.values()))
 
 
-def with_own_id(run: Run, find: Callable[[str], Run | None]) -> Run:
-    """The run, under another id if a different run has its own."""
+def with_unique_id(run: Run, find: Callable[[str], Run | None]) -> Run:
+    """The run, under a new id if `find` gives a different run for the one that it has."""
     while (other := find(run.id)) and _diverge(run, other):
         run = replace(run, id=run_id(run.id, "another"))
     return run

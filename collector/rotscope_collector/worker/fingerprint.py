@@ -16,7 +16,7 @@ from rotscope_collector.check_loading import CheckSource, checks_digest
 def fingerprint(
     settings: AnalysisSettings, timeout: float, checks: Iterable[CheckSource] = ()
 ) -> str:
-    """It covers the code itself, so nobody has to remember to raise a version number."""
+    """A digest of the settings, checks and code, so that no version number has to be raised."""
     digest = hashlib.sha256(settings.model_dump_json().encode())
     digest.update(f"{version('genai-prices')} {timeout:g} {checks_digest(checks)}".encode())
     for package in (rotscope_analyzers, rotscope_collector):

@@ -19,23 +19,23 @@ def billed_once(runs: list[Run]) -> list[Run]:
     by_id = {run.id: run for run in runs}
     seen: set[object] = set()
     own: dict[str, list[int]] = {}  # the numbers of each run's own turns
-    for run in sorted(runs, key=lambda run: _seniority(run, by_id)):
+    for run in sorted(runs, key=lambda run: _ownership_order(run, by_id)):
         own[run.id] = _own_turns(run, seen)
-        seen.update(key for turn in run.turns for key in _keys(turn))
-    settled = []
+        seen.update(key for turn in run.turns for key in _copy_keys(turn))
+    billed = []
     for run in runs:
         if run.parent_turn and run.parent_id in own:
             turn = bisect_right(own[run.parent_id or ""], run.parent_turn) or None
             run = replace(run, parent_turn=turn)
         if len(own[run.id]) == len(run.turns):
-            settled.append(run)
+            billed.append(run)
         elif own[run.id]:
-            settled.append(_with_turns(run, own[run.id]))
-    return settled
+            billed.append(_with_turns(run, own[run.id]))
+    return billed
 
 
 def call_key(turn: Turn) -> str:
-    """Equal for a call and its copies. A short id may be a counter, or have been redacted."""
+    """A key that a call and its copies share. A short id may be a counter, or be redacted."""
     info = turn.info
     if len(info.message_id or "") >= _RANDOM_ID_LENGTH:
         return run_id(info.message_id)
@@ -43,8 +43,8 @@ def call_key(turn: Turn) -> str:
     return run_id(info.message_id, info.model, info.usage.input_tokens, last)
 
 
-def _seniority(run: Run, by_id: dict[str, Run]) -> tuple[int, float, int, str]:
-    """Least for the run that a shared call belongs to: an ancestor, else the first to end."""
+def _ownership_order(run: Run, by_id: dict[str, Run]) -> tuple[int, float, int, str]:
+    """A sort key, least for the run that owns a shared call: an ancestor, else the first to end."""
     ancestors: set[str] = set()
     older: Run | None = run
     while older and (origin := older.forked_from or older.parent_id) and origin not in ancestors:
@@ -55,6 +55,7 @@ def _seniority(run: Run, by_id: dict[str, Run]) -> tuple[int, float, int, str]:
 
 
 def _own_turns(run: Run, seen: set[object]) -> list[int]:
+    """The numbers of the run's turns that are not copies of the calls in `seen`."""
     own: list[int] = []
     for turn in run.turns:
         if turn.info.message_id:
@@ -70,7 +71,7 @@ def _own_turns(run: Run, seen: set[object]) -> list[int]:
     return own
 
 
-def _keys(turn: Turn) -> tuple[object, ...]:
+def _copy_keys(turn: Turn) -> tuple[object, ...]:
     return call_key(turn), turn.info.usage
 
 

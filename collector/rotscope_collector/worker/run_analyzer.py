@@ -15,7 +15,7 @@ from rotscope_analyzers.report import Remedy, RunReport, Totals
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.store.results import Results, StoredRun, pack_run
 from rotscope_collector.worker.crash_marker import CrashMarker
-from rotscope_collector.worker.decoding import failure
+from rotscope_collector.worker.decoding import log_failure
 
 SHORT_TURNS = 10  # the state of a shorter run is kept only once it is seen to grow
 
@@ -25,7 +25,7 @@ class AnalysedRun:
     stored: StoredRun
     report: RunReport
     inherited: object  # what it took from its parent, and its review
-    analysis: Analysis | None
+    analysis: Analysis | None  # to resume from; None for a short run, or after a failure
 
 
 @dataclass(slots=True)
@@ -36,10 +36,10 @@ class KnownRuns:
     analysed: dict[str, AnalysedRun] = field(default_factory=dict)
 
     @property
-    def is_short(self) -> bool:
+    def holds_no_analysis(self) -> bool:
         return all(each.analysis is None for each in self.analysed.values())
 
-    def absorb(self, other: KnownRuns) -> None:
+    def merge(self, other: KnownRuns) -> None:
         self.locators |= other.locators
         self.analysed |= other.analysed
 
@@ -85,19 +85,19 @@ class RunAnalyzer:
                         run, report, partition, before.stored if before else None
                     )
             except Exception as error:
-                run, report = _failed(run, failure(f"run {run.id}", error))
+                run, report = _failure_report(run, log_failure(f"run {run.id}", error))
                 analysis, (packed, stored) = None, pack_run(run, report, partition, None)
             kept = analysis if before or len(run.turns) >= SHORT_TURNS else None
             current[run.id] = AnalysedRun(stored, report, inherited, kept)
             results.runs.append(packed)
             changed.append(report)
-        results.gone |= successors(known_runs.locators, runs)
+        results.replaced_by |= find_successors(known_runs.locators, runs)
         known_runs.locators = {r.id: r.turns[0].info.locator if r.turns else "" for r in runs}
         known_runs.analysed = current
         return changed
 
 
-def successors(
+def find_successors(
     locators: dict[str, str], runs: list[Run], *, related: bool = True
 ) -> dict[str, str | None]:
     """For each run that is no more, the run that holds its first call.
@@ -114,7 +114,7 @@ def successors(
     return {id: holders.get(locators[id], longest) for id in gone}
 
 
-def _failed(run: Run, warning: str) -> tuple[Run, RunReport]:
+def _failure_report(run: Run, warning: str) -> tuple[Run, RunReport]:
     report = RunReport(
         id=run.id,
         parent_id=run.parent_id,

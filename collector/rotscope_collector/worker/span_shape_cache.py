@@ -19,7 +19,7 @@ from rotscope_collector.telemetry.otlp import hex_id
 from rotscope_collector.telemetry.records import Span
 
 MOST_ATTRIBUTES = 48
-MOST_REMEMBERED = 4096
+MOST_CACHED = 4096
 
 Shape = tuple[object, ...]
 
@@ -27,19 +27,22 @@ Shape = tuple[object, ...]
 class SpanShapeCache:
     def __init__(self, record_parser: RecordParser) -> None:
         self._record_parser = record_parser
-        self._looked_at: dict[Shape, list[int] | None] = {}  # positions; None for a call's shape
+        self._read_positions: dict[Shape, list[int] | None] = {}  # None for a call's shape
         self._parsed_records: dict[Shape, ParsedRecord] = {}
 
     def shape_of(self, span: trace_pb2.Span, origin: object) -> Shape | None:
-        """None if the span must be read. `origin` stands for its resource, scope and file."""
+        """The span's origin, name and attribute keys; None if it must be read in full.
+
+        `origin` stands for its resource, scope and file.
+        """
         attributes = span.attributes
         if len(attributes) > MOST_ATTRIBUTES or span.events or span.dropped_attributes_count:
             return None
         shape = origin, span.name, *[pair.key for pair in attributes]
-        return None if self._looked_at.get(shape, ()) is None else shape
+        return None if self._read_positions.get(shape, ()) is None else shape
 
-    def recall(self, shape: Shape, span: trace_pb2.Span) -> ParsedRecord | None:
-        positions = self._looked_at.get(shape)
+    def lookup(self, shape: Shape, span: trace_pb2.Span) -> ParsedRecord | None:
+        positions = self._read_positions.get(shape)
         known = (
             None if positions is None else self._parsed_records.get(_key(shape, span, positions))
         )
@@ -55,19 +58,19 @@ class SpanShapeCache:
             end_ns=max(start, span.end_time_unix_nano),
         )
 
-    def learn(
+    def parse_and_cache(
         self, shape: Shape, span: trace_pb2.Span, record: Span, source: str
     ) -> ParsedRecord | None:
-        """The record of a span that `recall` does not know."""
+        """Parse a span that `lookup` missed, and cache it by the attributes that were read."""
         record.attributes = watched = _WatchedAttributes(record.attributes)
         parsed = self._record_parser.parse(record, source)
-        if max(len(self._looked_at), len(self._parsed_records)) >= MOST_REMEMBERED:
-            self._looked_at, self._parsed_records = {}, {}
+        if max(len(self._read_positions), len(self._parsed_records)) >= MOST_CACHED:
+            self._read_positions, self._parsed_records = {}, {}
         if parsed is None or not is_context(parsed):
-            self._looked_at[shape] = None
+            self._read_positions[shape] = None
             return parsed
         positions = [at for at, pair in enumerate(span.attributes) if pair.key in watched.seen]
-        if self._looked_at.setdefault(shape, positions) == positions:
+        if self._read_positions.setdefault(shape, positions) == positions:
             self._parsed_records[_key(shape, span, positions)] = parsed
         return parsed
 

@@ -5,44 +5,44 @@ from __future__ import annotations
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from rotscope_collector.store.chunking import field_end
-from rotscope_collector.store.recent import Recent
+from rotscope_collector.store.recent import BoundedCache
 from rotscope_collector.telemetry import otlp
 from rotscope_collector.telemetry.records import Attributes, Span
 
-REMEMBERED_BYTES = 32 << 20
-LARGEST_STRETCH = 64 << 10  # a larger attribute is a whole history, which will not come again
+CACHE_BYTES = 32 << 20
+LARGEST_CACHED_BYTES = 64 << 10  # a larger attribute is a whole history, which will not come again
 _ATTRIBUTE_TAG = 9 << 3 | 2
 
 
 class SpanReader:
     def __init__(self) -> None:
         # By its first piece: a stretch of pieces that holds whole attributes, and those.
-        self._stretches: Recent[bytes, tuple[list[bytes], Attributes]] = Recent(REMEMBERED_BYTES)
+        self._cache: BoundedCache[bytes, tuple[list[bytes], Attributes]] = BoundedCache(CACHE_BYTES)
 
     def read(self, pieces: list[bytes], scope: str, resource: Attributes) -> Span:
         attributes: Attributes = {}
-        others, at, recall = trace_pb2.Span(), 0, self._stretches.get
+        other_fields, at, cached = trace_pb2.Span(), 0, self._cache.get
         while at < len(pieces):
-            known = recall(pieces[at])
+            known = cached(pieces[at])
             if known and pieces[at : at + len(known[0])] == known[0]:
                 stretch, found = known
             else:
-                stretch, only_attributes = _stretch(pieces, at)
+                stretch, only_attributes = _whole_fields(pieces, at)
                 fields = trace_pb2.Span.FromString(data := b"".join(stretch))
                 found = otlp.attributes(fields.attributes)
                 if not only_attributes:
                     fields.ClearField("attributes")
-                    others.MergeFrom(fields)
-                elif len(data) <= LARGEST_STRETCH:
-                    self._stretches.keep(stretch[0], (stretch, found), 2 * len(data))
+                    other_fields.MergeFrom(fields)
+                elif len(data) <= LARGEST_CACHED_BYTES:
+                    self._cache.put(stretch[0], (stretch, found), 2 * len(data))
             attributes.update(found)
             at += len(stretch)
-        span = otlp.span_record(others, scope, resource)
+        span = otlp.span_record(other_fields, scope, resource)
         span.attributes = attributes
         return span
 
 
-def _stretch(pieces: list[bytes], start: int) -> tuple[list[bytes], bool]:
+def _whole_fields(pieces: list[bytes], start: int) -> tuple[list[bytes], bool]:
     """The pieces from `start` until one ends with a field, and whether all are attributes."""
     at, only_attributes = 0, True
     for index in range(start, len(pieces)):
