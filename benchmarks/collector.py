@@ -34,7 +34,7 @@ def cost(conversations, turns):
         before, began = server.cpu(), time.monotonic()
         load.send(server.port, bodies)
         stored = time.monotonic() - began
-        stats = server.settle()
+        stats = server.wait_for_analysis()
         analysed = time.monotonic() - began
         collector, worker = (now - then for now, then in zip(server.cpu(), before, strict=True))
         memory, disk = sum(server.mib()), server.stop()
@@ -55,14 +55,14 @@ def latency():
             conversation = load.Conversation(turns, largest_result=1000)
             spans = (span for _ in range(turns) for span in conversation.turn())
             load.send(server.port, load.bodies(spans))
-            server.settle()
+            server.wait_for_analysis()
             id = server.client.runs(sort="turns", limit=1).runs[0].id
             waits, before = [], sum(server.cpu())
             for _ in range(10):
                 body = load.body(conversation.turn("shell", "make", "Error: no such target"))
                 began = time.monotonic()
                 load.post(connection, body)
-                server.client.settle()
+                server.client.wait_for_analysis()
                 report = server.client.run(id)
                 waits.append(time.monotonic() - began)
             assert len(report.turns) == turns + 10
@@ -88,13 +88,13 @@ def _one_more_turn(turns, repeats=20):
         for body in bodies:
             load.post(connection, body)
             if settle_each:
-                server.settle()
-        server.settle()
+                server.wait_for_analysis()
+        server.wait_for_analysis()
         return [(now - then) / repeats for now, then in zip(server.cpu(), before, strict=True)]
 
     with serve() as server, load.connect(server.port) as connection:
         load.send(server.port, load.bodies(s for _ in range(turns) for s in conversation.turn()), 1)
-        server.settle()
+        server.wait_for_analysis()
         singly = cpu_of([load.body(conversation.turn()) for _ in range(repeats)], True)
         in_bulk = cpu_of([load.body(conversation.turn()) for _ in range(repeats)], False)
         assert server.client.runs().runs[0].turn_count == turns + 2 * repeats
@@ -113,10 +113,10 @@ def others():
         bodies = list(load.bodies(spans))
         with serve() as server:
             load.send(server.port, [load.body(load.Conversation(999).turn())])  # loads the prices
-            server.settle()
+            server.wait_for_analysis()
             before = server.cpu()
             load.send(server.port, bodies)
-            assert server.settle().runs == 201
+            assert server.wait_for_analysis().runs == 201
             seconds.append([now - then for now, then in zip(server.cpu(), before, strict=True)])
         print("{} to a turn: collector {:.1f} and worker {:.1f} CPU s".format(count, *seconds[-1]))
     print(f"the worker takes {seconds[1][1] / seconds[0][1]:.1f}x the CPU")
@@ -136,11 +136,11 @@ def _beyond_the_bytes(turns):
     for bodies in (load.bodies(s for spans in each_turn for s in spans), map(load.body, each_turn)):
         with serve() as server, load.connect(server.port) as connection:
             load.post(connection, load.body(load.Conversation(0).turn()))  # loads the prices
-            server.settle()
+            server.wait_for_analysis()
             before = sum(server.cpu())
             for body in bodies:
                 load.post(connection, body)
-            server.settle()
+            server.wait_for_analysis()
             seconds.append(sum(server.cpu()) - before)
     print(f"{turns} turns: {seconds[1]:.2f} CPU s, against {seconds[0]:.2f} in bulk")
     return seconds[1] - seconds[0]
@@ -151,7 +151,7 @@ def busy():
     with serve() as server, load.connect(server.port) as connection:
         load.send(server.port, load.bodies(load.spans(2000, 3)))
         load.send(server.port, load.bodies(load.spans(1, 300, first=2000)))
-        server.settle()
+        server.wait_for_analysis()
         stop = multiprocessing.Event()
         viewer = multiprocessing.Process(target=_view, args=(server.client.url, stop))
         viewer.start()
@@ -185,7 +185,7 @@ def growth():
             before, began = server.cpu(), time.monotonic()
             load.send(server.port, bodies)
             stored = time.monotonic() - began
-            server.settle()
+            server.wait_for_analysis()
             cpu = (now - then for now, then in zip(server.cpu(), before, strict=True))
             print(
                 "load {}: stored in {:.1f} s; collector {:.1f} and worker {:.1f} CPU s;"
@@ -201,7 +201,7 @@ def reads():
         load.send(server.port, load.bodies(load.spans(9999, 3)))
         longest = load.spans(1, 2000, first=10_000, largest_result=1000, task="修复登录页面的错误")
         load.send(server.port, load.bodies(longest))
-        assert server.settle().runs == 10_000
+        assert server.wait_for_analysis().runs == 10_000
         id = client.runs(sort="turns", limit=1).runs[0].id
         calls = {
             "the list": client.runs,

@@ -61,7 +61,7 @@ def fill(client, runs, turns):
         lines = "\n".join(short_runs(first, min(BATCH, runs - 1 - first)))
         client.import_bytes(lines.encode(), f"shops-{first}.jsonl")
     [long_id] = client.import_bytes(long_run(turns).encode(), "audit.json").runs
-    print(f"{client.settle().runs:,} runs stored", file=sys.stderr)
+    print(f"{client.wait_for_analysis().runs:,} runs stored", file=sys.stderr)
     return long_id
 
 

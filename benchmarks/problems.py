@@ -53,7 +53,7 @@ def fill(client, runs):
     for first in range(0, runs, BATCH):
         lines = (run(number, dice) for number in range(first, min(first + BATCH, runs)))
         client.import_bytes("\n".join(lines).encode(), f"shops-{first}.jsonl")
-    client.settle(3600)
+    client.wait_for_analysis(3600)
 
 
 def copy_rows(db, count):
@@ -78,7 +78,7 @@ def cpu_seconds():
 def time_visits(browser, server):
     seconds, url = defaultdict(list), server.dashboard_url
     [run_id] = server.client.import_bytes(run(0, random.Random(2)).encode(), "one.json").runs
-    stored = server.client.settle(600).runs
+    stored = server.client.wait_for_analysis(600).runs
     print(f"{stored:,} runs stored, with {server.client.problems().total} problems")
     page = browser.new_page(viewport=LAPTOP)
     page.set_default_timeout(120_000)
@@ -87,7 +87,7 @@ def time_visits(browser, server):
         page.goto(url)
         page.wait_for_selector(".runs tbody tr")
         server.client.set_outcomes([OutcomeEntry(run_id, score=time.time())])
-        server.client.settle()
+        server.client.wait_for_analysis()
         page.wait_for_timeout(2000)
         cpu, began = cpu_seconds(), time.perf_counter()
         action(*arguments)

@@ -35,7 +35,7 @@ class Server:
         statuses = (Path(f"/proc/{p.pid}/status").read_text() for p in self.processes())
         return [int(status.split(f"{measure}:")[1].split()[0]) / 1024 for status in statuses]
 
-    def settle(self):
+    def wait_for_analysis(self):
         """Asks seldom, since asking costs the collector time too."""
         while (stats := self.client.stats()).pending:
             time.sleep(0.2)

@@ -21,7 +21,7 @@ def test_every_call_arrives_whole(tmp_path, script, calls, verdict):
         argv = [PYTHON, HERE / script]
         done = subprocess.run(argv, env=variables, text=True, capture_output=True)
         assert (done.returncode, done.stderr) == (0, "")
-        server.client.settle()
+        server.client.wait_for_analysis()
         (summary,) = server.client.runs().runs
         run = server.client.run(summary.id)
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from rotscope_analyzers.detectors.registry import DETECTORS
 from rotscope_analyzers.report import SEVERITIES, Finding, RunReport, Severity
-from rotscope_analyzers.user_checks import CHECK_FAILED, CallCheck
+from rotscope_analyzers.user_checks import CHECK_FAILED_PREFIX, CallCheck
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.readers.decoding import to_utf8, unpack
 from rotscope_collector.readers.sources import Source
@@ -87,7 +87,7 @@ def require_names(option: str, given: Iterable[str], known: set[str]) -> None:
 
 def broken_checks(run: RunReport) -> list[str]:
     """What the user's checks raised. A gate must not pass a run that they could not check."""
-    return [warning for warning in run.warnings if warning.startswith(CHECK_FAILED)]
+    return [warning for warning in run.warnings if warning.startswith(CHECK_FAILED_PREFIX)]
 
 
 def _read_baseline(path: Path) -> _Baseline:

@@ -12,7 +12,7 @@ from rotscope.batch.results import Analyzed
 from rotscope.settings import Settings
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.judge.review import Review, content_hashes
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
 from rotscope_analyzers.views.summary import summarize
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.judge.model import JudgeError
@@ -76,6 +76,8 @@ def reviews_if_model_set(
 
 
 def announcement(cost: ReviewCost) -> str:
-    price = "price unknown" if cost.usd is None else f"about {figures.dollars(cost.usd)}"
-    size = f"about {figures.tokens(cost.input_tokens)} tokens, {price}"
-    return f"Sending {figures.counted(cost.requests, 'request')} to {cost.destination}: {size}."
+    price = "price unknown" if cost.usd is None else f"about {number_formats.dollars(cost.usd)}"
+    size = f"about {number_formats.tokens(cost.input_tokens)} tokens, {price}"
+    return (
+        f"Sending {number_formats.counted(cost.requests, 'request')} to {cost.destination}: {size}."
+    )

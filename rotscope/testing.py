@@ -14,7 +14,7 @@ from rotscope.gate import Gate, broken_checks
 from rotscope.output.run_text import show_run
 from rotscope.output.screen import Screen
 from rotscope_analyzers.report import SEVERITIES, Report, RunReport, Severity
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.check_loading import CheckSources
 
 __all__ = ["assert_no_rot"]

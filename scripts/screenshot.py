@@ -21,7 +21,7 @@ def main() -> None:
         chromium() as browser,
     ):
         server.post(SAMPLE.read_bytes()).raise_for_status()
-        server.client.settle()
+        server.client.wait_for_analysis()
         worst = server.client.runs().runs[0]
         page = browser.new_page(viewport={"width": WIDTH, "height": 1600}, device_scale_factor=1.5)
         page.goto(f"{server.dashboard_url}/run?id={worst.id}")

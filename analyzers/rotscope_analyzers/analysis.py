@@ -81,7 +81,7 @@ class Analysis:
             self._meter.add(turn)
             self._events.add_turn(turn)
             for block_id, since in ledger.outdated_reads.superseded:
-                self._meter.mark(block_id, "superseded", since)
+                self._meter.mark_dead(block_id, "superseded", since)
             ledger.outdated_reads.superseded.clear()
         self._events.add_inputs(run.tail)
         self._run = run
@@ -192,7 +192,7 @@ class Analysis:
             self._reset(run)
             self.update(run)
         for block_id, since in sorted(refuted - self._refuted_marks):
-            self._meter.mark(block_id, "refuted", since)
+            self._meter.mark_dead(block_id, "refuted", since)
         self._refuted_marks = refuted
 
     def _extends_current_run(self, run: Run) -> bool:
@@ -239,7 +239,7 @@ class Analysis:
         for detector in self._detectors:
             self._call_safely(detector, collect, detector)
         alarms = without_judge_duplicates(alarms)
-        self._incidents.attribute(alarms)
+        self._incidents.share_fingerprints(alarms)
         alarms += self._user_checks.alarms
         alarms += stop_alarms(self._run, alarms)
         alarms, self._dismissed = self._custom.dismissals.split(alarms, self._run)

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rotscope_analyzers.matching import match_from_end, shared_prefix_length
-from rotscope_analyzers.model import Block, Part, Run, Turn, TurnInfo, advance
+from rotscope_analyzers.model import Block, Part, Run, Turn, TurnInfo, apply_turn
 
 
 def run_id(*identity: object) -> str:
@@ -76,7 +76,7 @@ class RunBuilder:
         """Go back to just after a turn's reply; its results must be added again."""
         window: list[Block] = []
         for turn in self.turns[:number]:
-            advance(window, turn)
+            apply_turn(window, turn)
         self._replace_window([*window, *(self.turns[number - 1].output if number else ())])
         self._parent_turn = number
 

@@ -124,7 +124,7 @@ class EventEmitter:
         for block in turn.output:
             if block.part.category == "assistant" and not block.part.hidden:
                 reply = self._prepared.get(block.id) or Message(block, "agent")
-                reply.final = not calls
+                reply.is_to_user = not calls
                 self._emit(Tracker.on_reply, extract(reply))
             elif block.part.category == "reasoning":
                 self._emit(Tracker.on_context, block)

@@ -154,7 +154,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
         """The blocks that the model was given on a turn, in order."""
         window: list[Block] = []
         for turn in self.turns[:number]:
-            advance(window, turn)
+            apply_turn(window, turn)
         return window
 
 
@@ -163,7 +163,7 @@ def turn_blocks(turn: Turn) -> list[Block]:
     return [*sorted((block for _, block in turn.added), key=lambda b: b.id), *turn.output]
 
 
-def advance(window: list[Block], turn: Turn) -> None:
+def apply_turn(window: list[Block], turn: Turn) -> None:
     """Change the previous turn's window into this turn's."""
     if turn.removed:
         gone = {block.id for block in turn.removed}

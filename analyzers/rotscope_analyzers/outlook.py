@@ -40,7 +40,7 @@ class Outlook(Struct, kw_only=True):
         return f"{ACTION_NAMES[self.action].capitalize()}: {self.reason}."
 
 
-def within(outlook: Outlook, limit: int | None, agent: str | None) -> Outlook:
+def with_window_limit(outlook: Outlook, limit: int | None, agent: str | None) -> Outlook:
     """The outlook in a window of `limit` tokens. Advice to restart stays, whatever the limit."""
     room = max(compacts_at(agent, limit) - outlook.tokens, 0) if limit else None
     turns = room // outlook.growth if room is not None and outlook.growth > 0 else None

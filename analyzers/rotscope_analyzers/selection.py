@@ -14,7 +14,7 @@ TAGS = "tags"  # the one attribute that holds several values, joined by commas
 OWN_KEYS = ("model", "agent", "version", "verdict", "outcome", "conversation")
 
 
-class Labelled(Protocol):
+class FilterableRun(Protocol):
     """A report, or its summary."""
 
     id: str
@@ -53,7 +53,7 @@ class Selection(Struct, frozen=True):
         return len(met) == len(self.where)
 
 
-def labels(run: Labelled) -> list[tuple[str, str]]:
+def labels(run: FilterableRun) -> list[tuple[str, str]]:
     """Each key and value that the run can be filtered or split by."""
     outcome = outcome_name(run.outcome)
     own = (run.model, run.agent, run.agent_version, run.verdict, outcome, run.conversation_id)

@@ -23,7 +23,7 @@ def _validate_pattern(pattern: str) -> str:
     return pattern
 
 
-Pattern = Annotated[str, AfterValidator(_validate_pattern)]
+RegexText = Annotated[str, AfterValidator(_validate_pattern)]
 
 
 class Thresholds(Section):
@@ -54,8 +54,8 @@ class ToolSettings(Section):
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     waits: tuple[str, ...] = ()
-    failure_patterns: tuple[Pattern, ...] = ()
-    success_patterns: tuple[Pattern, ...] = ()
+    failure_patterns: tuple[RegexText, ...] = ()
+    success_patterns: tuple[RegexText, ...] = ()
 
 
 class Ordering(Section):
@@ -69,7 +69,7 @@ class DeclaredRules(Section):
     forbidden_paths: tuple[str, ...] = ()
     forbidden_commands: tuple[str, ...] = ()
     forbidden_tools: tuple[str, ...] = ()
-    forbidden_patterns: tuple[Pattern, ...] = ()
+    forbidden_patterns: tuple[RegexText, ...] = ()
     order: tuple[Ordering, ...] = ()
 
 

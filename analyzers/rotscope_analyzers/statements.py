@@ -103,7 +103,7 @@ Statement = Claim | UserAct | Rule
 class Message:
     block: Block
     speaker: Literal["agent", "user", "system", "summary"]
-    final: bool = False  # a reply with no tool call: it is addressed to the user
+    is_to_user: bool = False  # a reply with no tool call: it is addressed to the user
     statements: list[Statement] = field(default_factory=list)
 
     @property

@@ -14,7 +14,9 @@ from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.report import SEVERITIES, Severity
 from rotscope_analyzers.statements import Message
 
-CHECK_FAILED = "Your check "  # starts the warning for a check that raised; a gate looks for it
+CHECK_FAILED_PREFIX = (
+    "Your check "  # starts the warning for a check that raised; a gate looks for it
+)
 
 
 @dataclass(slots=True)
@@ -125,7 +127,8 @@ class OwnChecks(Tracker):
             cause = f"it should return a sentence or None, not {answer!r}"
         except Exception as error:
             cause = repr(error)
-        message = f"{CHECK_FAILED}{call_check.id} failed at turn {call.turn}: {shorten(cause, 120)}"
+        name = CHECK_FAILED_PREFIX + call_check.id
+        message = f"{name} failed at turn {call.turn}: {shorten(cause, 120)}"
         self.failures.setdefault(call_check.id, message)
         return None
 

@@ -28,7 +28,7 @@ def require_token(host: str, token: str | None) -> None:
         )
 
 
-def refusal(host: str | None, origin: str | None, *, has_token: bool) -> str | None:
+def cross_origin_problem(host: str | None, origin: str | None, *, has_token: bool) -> str | None:
     """The reason to refuse a request that may come from a web page, by its headers; else None.
 
     Behind a token any host name will do, since a page on a rebound name does not have the token.

@@ -34,8 +34,6 @@ from rotscope_collector.responses import (
     Facets,
     Imported,
     Labels,
-    Lack,
-    Lacks,
     NotFound,
     OutcomeEntry,
     OutcomesSet,
@@ -48,6 +46,8 @@ from rotscope_collector.responses import (
     Split,
     Stats,
     TooLarge,
+    TraceWarning,
+    TraceWarnings,
 )
 
 T = TypeVar("T")
@@ -90,7 +90,7 @@ class Client:
     def stats(self) -> Stats:
         return self._get("/api/stats", Stats)
 
-    def settle(self, timeout: float | None = None) -> Stats:
+    def wait_for_analysis(self, timeout: float | None = None) -> Stats:
         """Wait until nothing is pending, or until the time is up."""
         began = time.monotonic()
         while (stats := self.stats()).pending:
@@ -213,13 +213,13 @@ class Client:
         """Have the collector's model review a run. Raises Conflict if it has none."""
         return self._call("POST", f"{_run_path(run_id)}/review", ReviewState, {})
 
-    def keep_review(self, run_id: str, review: Review, turns: int) -> None:
+    def save_review(self, run_id: str, review: Review, turns: int) -> None:
         """Store a review that was made elsewhere, of a run that had so many turns."""
         path, body = f"{_run_path(run_id)}/review", msgspec.json.encode(review)
         self._call("PUT", path, ReviewState, {"turns": turns}, content=body)
 
-    def warnings(self) -> list[Lack]:
-        return self._get("/api/warnings", Lacks).warnings
+    def warnings(self) -> list[TraceWarning]:
+        return self._get("/api/warnings", TraceWarnings).warnings
 
     def spend(self, by: str | None = None, **scope: Any) -> SpendView:
         """What the runs cost, grouped. `scope` has `since`, `until` and `where`."""

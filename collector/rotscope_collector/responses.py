@@ -137,7 +137,7 @@ class ReviewCost(Struct):
     usd: float | None
 
 
-class Lack(Struct):
+class TraceWarning(Struct):
     """A warning about what traces lack, with the number of runs that have it."""
 
     message: str
@@ -145,8 +145,8 @@ class Lack(Struct):
     example: str  # a run's id
 
 
-class Lacks(Struct):
-    warnings: list[Lack]
+class TraceWarnings(Struct):
+    warnings: list[TraceWarning]
 
 
 class Imported(Struct):

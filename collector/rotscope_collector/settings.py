@@ -11,7 +11,7 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, Field
 
 from rotscope_analyzers.report import Severity
-from rotscope_analyzers.settings import Pattern, Section
+from rotscope_analyzers.settings import RegexText, Section
 from rotscope_collector.errors import RotscopeError
 
 TOKEN_VARIABLE = "ROTSCOPE_TOKEN"
@@ -34,7 +34,7 @@ class RedactSettings(Section):
     """What is replaced before anything is stored."""
 
     secrets: bool = False  # API keys, tokens, passwords and private keys
-    patterns: tuple[Pattern, ...] = ()
+    patterns: tuple[RegexText, ...] = ()
 
 
 class AlertSettings(Section):

@@ -56,7 +56,7 @@ class AccessGate:
 
         connection = HTTPConnection(scope)
         headers = connection.headers
-        refusal = access.refusal(
+        refusal = access.cross_origin_problem(
             headers.get("host"), headers.get("origin"), has_token=bool(self._token)
         )
         answer: ASGIApp

@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime
 
 from rotscope_analyzers.model import Category, RunKind
 from rotscope_analyzers.report import Onset, Verdict
-from rotscope_analyzers.views.figures import counted as counted
-from rotscope_analyzers.views.figures import dollars as dollars
-from rotscope_analyzers.views.figures import spend as spend
-from rotscope_analyzers.views.figures import tokens as tokens
 from rotscope_analyzers.views.fleet import ANY_ROT
+from rotscope_analyzers.views.number_formats import counted as counted
+from rotscope_analyzers.views.number_formats import dollars as dollars
+from rotscope_analyzers.views.number_formats import spend as spend
+from rotscope_analyzers.views.number_formats import tokens as tokens
 
 # In the order of the stack, bottom first. What a trace does not hold is mostly the system prompt.
 CATEGORIES: dict[Category, str] = {
@@ -68,7 +68,7 @@ def turn_span(first: int, last: int) -> str:
     return f"turn {first:,}" if first >= last else f"turns {first:,}–{last:,}"
 
 
-def moment(seconds: float | None) -> str | None:
+def format_time(seconds: float | None) -> str | None:
     """Unix seconds for people: "9 Mar 2026, 14:05 UTC". None if missing or out of range."""
     try:
         when = datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -93,7 +93,7 @@ class _Scanner:
         try:
             reading = read(source)
         except InputError as error:
-            if isinstance(error, NotATrace) and not source.named:
+            if isinstance(error, NotATrace) and not source.is_explicit:
                 return [Skipped(source.name, "it is not a trace")]
             return [SourceError(source.name, str(error))]
         if reading.records:

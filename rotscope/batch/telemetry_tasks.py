@@ -93,7 +93,9 @@ def _analyze(
         [parsed for group in groups.values() for parsed in group.parsed_records]
     )
     results = job.analyze([run for run, _ in assembled], names)
-    for (_, keys), result in zip(assembled, results, strict=True):
+    keys_of = {run.id: keys for run, keys in assembled}
+    for result in results:  # the judge's own calls have none
+        keys = keys_of[result.report.id]
         files = dict.fromkeys(file for key in sorted(keys) for file in groups[key].files)
         result.report.warnings += [f"{f.name}: {warning}" for f in files for warning in f.warnings]
     return results

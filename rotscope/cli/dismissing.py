@@ -68,7 +68,7 @@ def dismiss(
             store.restore(chosen.id)
         else:
             store.dismiss(chosen)
-        store.settle()
+        store.wait_for_analysis()
     how = "" if undo else f"\nTo undo: rotscope dismiss --undo {chosen.id}"
     done = "Brought back" if undo else "Dismissed"
     note(f"{done} the {chosen.kind} at turn {chosen.turn}:\n  {chosen.title}{how}")
@@ -91,7 +91,7 @@ def mute(
         else:
             titles = (p.title for p in store.problems().problems if fingerprint in p.fingerprints)
             store.dismiss(Dismissal(fingerprint=fingerprint, title=next(titles, ""), reason=reason))
-        store.settle()
+        store.wait_for_analysis()
     how = f"Muted {fingerprint}. To undo: rotscope mute --undo {fingerprint}"
     note(f"Brought back {fingerprint}." if undo else how)
 

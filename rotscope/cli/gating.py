@@ -14,7 +14,7 @@ from rotscope.cli.messages import note
 from rotscope.gate import Gate, broken_checks, finding_names, require_names
 from rotscope.output.terminal import printable
 from rotscope_analyzers.report import SEVERITIES
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.check_loading import load_checks
 from rotscope_collector.errors import RotscopeError
 

@@ -17,7 +17,7 @@ from rotscope.cli.messages import note, print_error
 from rotscope.cli.scope import Scope
 from rotscope.cli.sources import sources_of
 from rotscope_analyzers.report import SourceError
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.readers import Source, read
 
@@ -88,7 +88,7 @@ def _sources(paths: Sequence[str], output: Path | None) -> list[Source]:
     if output is None or not _is_same_file(str(output), output):
         return sources
     overwritten = next((s for s in sources if _is_same_file(s.name, output)), None)
-    if overwritten and (overwritten.named or _is_trace(overwritten)):
+    if overwritten and (overwritten.is_explicit or _is_trace(overwritten)):
         raise RotscopeError(f"--output would overwrite the input {overwritten.name}")
     return [source for source in sources if source is not overwritten]
 

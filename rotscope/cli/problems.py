@@ -23,7 +23,7 @@ from rotscope_analyzers.problems.grouping import Problems, RunProblems
 from rotscope_analyzers.problems.occurrences import occurrences
 from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.selection import labels
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.filters import require_keys
 

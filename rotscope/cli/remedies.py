@@ -27,7 +27,7 @@ from rotscope_analyzers.remedies.blame import blame as find_origins
 from rotscope_analyzers.remedies.brief import brief as write_brief
 from rotscope_analyzers.report import Candidate
 from rotscope_analyzers.settings import ToolSettings
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.readers import Source, read
 

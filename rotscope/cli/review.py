@@ -37,7 +37,7 @@ from rotscope.cli.store import Db, Url
 from rotscope.output import destination
 from rotscope.reviewing import FileReviews, announcement
 from rotscope_analyzers.tokens.estimate import estimate
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
 from rotscope_collector.client import Client
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.judge.reviewer import Plan, read_answers
@@ -117,7 +117,7 @@ def review(
             except NotFound as error:
                 raise RotscopeError(f"{error}: for a run in a file, give the file") from None
             if not isinstance(store, Client):
-                store.settle()
+                store.wait_for_analysis()
             work += _plan_stored_runs(store, stored, scope, reviews, ignores_earlier)
         inputs = Inputs(paths, job, reporting.output, scope) if paths else None
         errors = inputs.errors if inputs else []
@@ -191,7 +191,7 @@ def _run_reviews(
         found = read_answers(each.plan, answers) if answers else reviewer.ask(each.plan, on_part)
         if each.store and each.plan.requests and each.result.run:
             run_id = each.result.report.id
-            each.store.keep_review(run_id, found, len(each.result.run.turns))
+            each.store.save_review(run_id, found, len(each.result.run.turns))
             yield Analyzed(each.store.run(run_id), run=each.result.run)
         else:
             yield each.result if each.store else reviews.with_review(each.result, found)
@@ -203,8 +203,8 @@ def _export(plans: list[Plan], folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, prompt in prompts.items():
             (folder / f"{name}.txt").write_bytes(prompt.encode())
-    size = figures.tokens(sum(map(estimate, prompts.values())))
+    size = number_formats.tokens(sum(map(estimate, prompts.values())))
     note(
-        f"Wrote {figures.counted(len(prompts), 'request')} to {folder}: about {size} tokens."
+        f"Wrote {number_formats.counted(len(prompts), 'request')} to {folder}: about {size} tokens."
         " Save the answer to each NAME.txt as NAME.json, and run this again with --answers."
     )

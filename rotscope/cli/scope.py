@@ -8,7 +8,7 @@ from pathlib import Path
 from rotscope.cli.messages import note
 from rotscope_analyzers.report import RunReport
 from rotscope_analyzers.selection import labels
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.filters import parse_selection, require_keys
 from rotscope_collector.readers.outcomes import OutcomeTable
 

@@ -12,7 +12,7 @@ from rotscope.cli.messages import note
 from rotscope.cli.options import Checks, Config
 from rotscope.cli.store import Db
 from rotscope.settings import load
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.access import address, local_url
 from rotscope_collector.settings import ServerSettings
 
@@ -48,13 +48,15 @@ def serve(
     config: Config = None,
 ) -> None:
     """Receive traces over OTLP, analyse them as they come, and serve the dashboard."""
-    from rotscope.serving.collector import collecting, wait_for
+    from rotscope.serving.collector import run_collector, wait_for
 
     settings = load(config)
     ports = {"http_port": http_port, "grpc_port": grpc_port, "dashboard_port": dashboard_port}
     given = {name: value for name, value in {"db": db, "host": host, **ports}.items() if value}
     server = settings.server.model_copy(update=given)
-    with collecting(server, settings.analysis, dashboard=not no_dashboard, checks=checks) as stop:
+    with run_collector(
+        server, settings.analysis, dashboard=not no_dashboard, checks=checks
+    ) as stop:
         if watch:
             from rotscope.serving.watching import start_watching
 
@@ -70,7 +72,7 @@ def demo(
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Open no browser.")] = False,
 ) -> None:
     """Show the dashboard on sample runs, in a store that is thrown away afterwards."""
-    from rotscope.serving.collector import collecting, wait_for
+    from rotscope.serving.collector import run_collector, wait_for
     from rotscope.serving.demo import open_dashboard, send_samples
     from rotscope.serving.ports import free_port
     from rotscope_analyzers.settings import AnalysisSettings
@@ -83,7 +85,7 @@ def demo(
             grpc_port=grpc_port or free_port(usual.host, usual.grpc_port),
             dashboard_port=dashboard_port or free_port(usual.host, usual.dashboard_port),
         )
-        with collecting(server, AnalysisSettings(), dashboard=True) as stop:
+        with run_collector(server, AnalysisSettings(), dashboard=True) as stop:
             runs = send_samples(server)
             note(f"Sent the samples over OTLP: {runs} runs.")
             open_dashboard(server, stop, in_browser=not no_browser)

@@ -24,4 +24,4 @@ PathsOrLogs = Annotated[
 def sources_of(paths: Sequence[str]) -> list[Source]:
     if paths:
         return list(discover(paths))
-    return [replace(source, named=False) for source in discover(require_logs())]
+    return [replace(source, is_explicit=False) for source in discover(require_logs())]

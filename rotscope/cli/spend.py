@@ -19,7 +19,7 @@ from rotscope.cli.sources import PathsOrLogs, sources_of
 from rotscope.output import destination, json_report, spend_report
 from rotscope.summary_cache import Family
 from rotscope_analyzers.selection import labels
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_analyzers.views.spend import spend as add_up
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.filters import parse_selection, require_keys

@@ -14,7 +14,7 @@ from rotscope.cli.messages import note, print_error
 from rotscope.cli.options import Config, Outcomes
 from rotscope.output import destination
 from rotscope.settings import load
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.errors import InputError, RotscopeError
 
 Db = Annotated[
@@ -57,7 +57,7 @@ def import_files(
             try:
                 imported = store.import_bytes(source.load(), source.name)
             except (InputError, TooLarge) as error:
-                if isinstance(error, NotATrace) and not source.named:
+                if isinstance(error, NotATrace) and not source.is_explicit:
                     note(f"Skipped {source.name}, which is not a trace.")
                 else:
                     print_error(f"{source.name}: {error}")
@@ -67,7 +67,7 @@ def import_files(
                 note(f"{source.name}: {warning}")
             added += imported.added
             known += not imported.added
-        runs = store.settle().runs
+        runs = store.wait_for_analysis().runs
         if outcomes:
             set_stored_outcomes(store, table)
     if not paths:

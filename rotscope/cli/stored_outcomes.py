@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rotscope.cli.messages import note
 from rotscope_analyzers.model import Outcome
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_collector.client import Client
 from rotscope_collector.readers.outcomes import OutcomeTable
 from rotscope_collector.responses import OutcomeEntry

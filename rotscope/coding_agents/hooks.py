@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from rotscope import cache
 from rotscope.coding_agents.hook_log import log_error
-from rotscope.coding_agents.snapshot import Newest, Note, snapshot_of
+from rotscope.coding_agents.snapshot import LatestEvent, Note, snapshot_of
 
 _AFTER_TOOL = ("PostToolBatch", "PostToolUse", "PostToolUseFailure", "AfterTool")
 _STOP = ("Stop", "SubagentStop", "AfterAgent")
@@ -86,15 +86,15 @@ def _log_of(event: Event) -> Path | None:
     return log
 
 
-def _newest(event: Event, compacted: bool) -> Newest:
+def _newest(event: Event, compacted: bool) -> LatestEvent:
     if event.hook_event_name not in _AFTER_TOOL or not event.tool_name:
-        return Newest(compacted=compacted)
+        return LatestEvent(compacted=compacted)
     response, failure = event.tool_response, event.error
     if isinstance(response, dict):
         failure = failure or response.get("error")
         response = response.get("llmContent", response.get("stdout", response))
     result = response or failure or ""
-    return Newest(
+    return LatestEvent(
         tool=event.tool_name,
         call_id=event.tool_use_id,
         result=result if isinstance(result, str) else json.dumps(result, ensure_ascii=False),

@@ -9,8 +9,8 @@ from rotscope.coding_agents.snapshot import Note
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.must_keep import (
     FALSE_SUCCESSES,
-    lost,
     refuted_beliefs,
+    rules_lost_in_compaction,
     standing_rules,
 )
 from rotscope_analyzers.report import Finding, RunReport
@@ -49,7 +49,9 @@ def to_keep(run: Run, report: RunReport) -> str:
 
 
 def lost_rules(run: Run, report: RunReport, just_compacted: bool) -> Note | None:
-    rules = lost(standing_rules(run, report), run, just_compacted)[-_MOST_RULES:]
+    rules = rules_lost_in_compaction(standing_rules(run, report), run, just_compacted)[
+        -_MOST_RULES:
+    ]
     if not rules:
         return None
     is_pending = just_compacted or any(block.part.category == "summary" for block in run.tail)

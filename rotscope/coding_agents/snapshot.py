@@ -32,7 +32,7 @@ class Snapshot(Struct):
     lost_rules: Note | None = None
 
 
-class Newest(Struct):
+class LatestEvent(Struct):
     """The latest tool result or compaction, which a hook was told of and the log may lack."""
 
     tool: str | None = None
@@ -46,11 +46,13 @@ class SnapshotRequest(Struct):
     log: bytes  # paths need not be UTF-8
     config: bytes | None
     stamp: bytes  # the digest of the code and the settings
-    newest: Newest
+    newest: LatestEvent
 
 
-def snapshot_of(log: Path, config: Path | None = None, newest: Newest | None = None) -> Snapshot:
-    log, newest = log.absolute(), newest or Newest()
+def snapshot_of(
+    log: Path, config: Path | None = None, newest: LatestEvent | None = None
+) -> Snapshot:
+    log, newest = log.absolute(), newest or LatestEvent()
     if (digest := cache.file_digest(log)) is None:
         raise RotscopeError(f"{log} is not a file that can be read")
     stamp = cache.code_and_settings_digest(config)
@@ -58,13 +60,13 @@ def snapshot_of(log: Path, config: Path | None = None, newest: Newest | None = N
     if (encoded := entry.load(version)) is None:
         settings_file = os.fsencode(config) if config else None
         request = SnapshotRequest(os.fsencode(log), settings_file, stamp, newest)
-        encoded = in_another_process(msgspec.json.encode(request))
+        encoded = snapshot_in_subprocess(msgspec.json.encode(request))
         if cache.file_digest(log) == digest:
             entry.save(version, encoded)
     return msgspec.json.decode(encoded, type=Snapshot)
 
 
-def in_another_process(request: bytes) -> bytes:
+def snapshot_in_subprocess(request: bytes) -> bytes:
     """The encoded snapshot, made by a child process with a fixed hash seed.
 
     An analysis holds hashes of text, so only such a process can resume it.

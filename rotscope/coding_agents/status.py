@@ -16,7 +16,7 @@ from msgspec import Struct
 from rotscope.coding_agents.snapshot import snapshot_of
 from rotscope.coding_agents.status_line import status_line
 from rotscope.output.terminal import printable
-from rotscope_analyzers.outlook import within
+from rotscope_analyzers.outlook import with_window_limit
 from rotscope_collector.errors import RotscopeError
 
 _WAIT_SECONDS = 0.5  # for a pipe that nobody writes to
@@ -57,7 +57,7 @@ def _line_for_session(session: _StatusLineInput, config: Path | None) -> str:
         return "carry on: nothing has been sent yet"
     limit = session.context_window and session.context_window.context_window_size
     if limit and limit > 0:
-        outlook = within(outlook, limit, snapshot.agent)
+        outlook = with_window_limit(outlook, limit, snapshot.agent)
     is_warm = session.prompt_cache.warm if session.prompt_cache else None
     is_cold = _has_passed(outlook.cache_expires_at) if is_warm is None else not is_warm
     return status_line(outlook, is_cold)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rotscope_analyzers.outlook import ACTION_NAMES, Outlook
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
 
 
 def status_line(outlook: Outlook, is_cold: bool) -> str:
@@ -14,8 +14,8 @@ def status_line(outlook: Outlook, is_cold: bool) -> str:
         f"{outlook.dead_share:.0%} dead",
     ]
     if left is not None:
-        parts.append(f"~{figures.counted(left, 'turn')} to compaction")
+        parts.append(f"~{number_formats.counted(left, 'turn')} to compaction")
     if outlook.cold_usd is not None:
-        cost = figures.dollars(outlook.cold_usd)
+        cost = number_formats.dollars(outlook.cold_usd)
         parts.append(f"cache cold, next turn {cost}" if is_cold else f"next turn {cost} if cold")
     return " · ".join([*parts, f"{ACTION_NAMES[outlook.action]}: {outlook.reason}"])

@@ -19,7 +19,7 @@ if __name__ == "__main__":
 from rotscope import cache, settings
 from rotscope.batch.job import Job, make_job
 from rotscope.coding_agents import notes
-from rotscope.coding_agents.snapshot import Newest, Snapshot, SnapshotRequest
+from rotscope.coding_agents.snapshot import LatestEvent, Snapshot, SnapshotRequest
 from rotscope_analyzers.analysis import Analysis
 from rotscope_analyzers.model import Block, Part, Run
 from rotscope_collector.errors import InputError, RotscopeError
@@ -95,7 +95,7 @@ def _resume(run: Run, job: Job, entry: cache.CacheEntry, stamp: bytes) -> Analys
     return analysis
 
 
-def _with_result(run: Run, newest: Newest) -> Run:
+def _with_result(run: Run, newest: LatestEvent) -> Run:
     """The run with the result that a hook was given, if the log has only the call so far."""
     tool, call_id = newest.tool, newest.call_id
     if tool is None:
@@ -118,7 +118,7 @@ def _with_result(run: Run, newest: Newest) -> Run:
     return replace(run, tail=(*run.tail, block))
 
 
-def _has_moved_on(run: Run, newest: Newest) -> bool:
+def _has_moved_on(run: Run, newest: LatestEvent) -> bool:
     """True if Codex, whose log lacks the newest call, got an answer that it has not had of late."""
     if run.agent != "codex" or newest.tool is None:
         return False

@@ -16,15 +16,15 @@ from rotscope.guard.stops import record_stop
 from rotscope.guard.triggers import Triggers
 from rotscope_analyzers.analysis import Analysis, Status
 from rotscope_analyzers.customization import Customization
-from rotscope_analyzers.diagnosis.verdict import KINDS
+from rotscope_analyzers.diagnosis.verdict import KINDS_BY_VERDICT
 from rotscope_analyzers.model import GuardStop
 from rotscope_analyzers.remedies.brief import brief
 from rotscope_analyzers.report import Finding, RunReport, Totals, Verdict
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
 from rotscope_collector.check_loading import CheckSources, find_checks, load_checks
 from rotscope_collector.errors import InputError, RotscopeError
 from rotscope_collector.messages import parse_message
-from rotscope_collector.messages.parser import is_output, unwrapped
+from rotscope_collector.messages.parser import is_output, unwrap_message
 from rotscope_collector.readers.chat_run import ChatRun
 
 _ESTIMATED_WARNING = (
@@ -165,7 +165,7 @@ class Guard:
     def _inspect_new(self, new: list[dict[str, Any]], usage: dict[str, Any] | None) -> None:
         """Put `usage` on the newest reply, and note any system prompt or tool call."""
         for message in reversed(new if usage or not self._has_system else []):
-            parts = parse_message(unwrapped(message))
+            parts = parse_message(unwrap_message(message))
             self._has_system |= any(part.category == "system" for part in parts)
             self._has_calls |= any(part.category == "tool_calls" for part in parts)
             if usage and any(map(is_output, parts)):
@@ -212,18 +212,23 @@ class Guard:
                     " that model, price it under [models] in the settings"
                 )
             if check.cost_usd > self._max_usd:
-                spent, budget = figures.dollars(check.cost_usd), figures.dollars(self._max_usd)
+                spent, budget = (
+                    number_formats.dollars(check.cost_usd),
+                    number_formats.dollars(self._max_usd),
+                )
                 raise BudgetExceeded(f"spent {spent} of a budget of {budget}", check)
 
     def _enforce_triggers(self, check: Check, findings: list[Finding]) -> None:
         if cause := self._triggers.first_match(findings):
-            verdict = next((name for name, kinds in KINDS.items() if cause.kind in kinds), None)
+            verdict = next(
+                (name for name, kinds in KINDS_BY_VERDICT.items() if cause.kind in kinds), None
+            )
             name = verdict if verdict in self._triggers.raise_on else cause.kind
             error = RotDetected(f"{name} since turn {cause.origin_turn}: {cause.summary}", check)
             error.finding = cause
             record_stop(GuardStop(cause.kind, cause.summary, cause.fingerprint), self._chat.run())
             raise error
-        if check.verdict in self._triggers.raise_on and check.verdict not in KINDS:
+        if check.verdict in self._triggers.raise_on and check.verdict not in KINDS_BY_VERDICT:
             raise RotDetected(f"{check.verdict}: {self.report().headline}", check)
 
 

@@ -21,4 +21,6 @@ def record_stop(stop: GuardStop, run: Run) -> None:
     calls = (block.part.call_id for turn in reversed(run.turns) for block in turn.output)
     attributes = guard_stops.attributes(stop, next(filter(None, calls), ""), bool(connected))
     for provider in connected or [trace.get_tracer_provider()]:
-        provider.get_tracer("rotscope").start_span(guard_stops.SPAN, attributes=attributes).end()
+        provider.get_tracer("rotscope").start_span(
+            guard_stops.SPAN_NAME, attributes=attributes
+        ).end()

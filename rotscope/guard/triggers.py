@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from rotscope.gate import FINGERPRINT, finding_names, names_of
-from rotscope_analyzers.diagnosis.verdict import KINDS
+from rotscope_analyzers.diagnosis.verdict import KINDS_BY_VERDICT
 from rotscope_analyzers.report import SEVERITIES, VERDICTS, Finding
 from rotscope_analyzers.user_checks import CallCheck
 
@@ -24,7 +24,10 @@ class Triggers:
         for name in (name for name in self._ignored - known if not FINGERPRINT.fullmatch(name)):
             raise ValueError(f"ignore takes kinds, detectors and fingerprints, not {name!r}")
         self._kinds = {
-            k for verdict, kinds in KINDS.items() if verdict in self.raise_on for k in kinds
+            k
+            for verdict, kinds in KINDS_BY_VERDICT.items()
+            if verdict in self.raise_on
+            for k in kinds
         }
         least = min((SEVERITIES.index(s) for s in SEVERITIES if s in self.raise_on), default=None)
         self._severities = () if least is None else SEVERITIES[least:]

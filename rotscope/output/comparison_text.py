@@ -8,7 +8,7 @@ from rotscope.comparison import Comparison, Measure, Result, Topic
 from rotscope.output.screen import Screen
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.statistics import MIN_RUNS
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
 
 MOST_TASKS_NAMED = 8
 
@@ -36,7 +36,9 @@ def show_comparison(screen: Screen, comparison: Comparison) -> None:
 
 def _notes(comparison: Comparison) -> Iterator[str]:
     if comparison.paired_tasks:
-        lone = f"; left out {figures.counted(comparison.unpaired_runs, 'run')} with no partner"
+        lone = (
+            f"; left out {number_formats.counted(comparison.unpaired_runs, 'run')} with no partner"
+        )
         rest = lone if comparison.unpaired_runs else ""
         yield f"Paired by task: {comparison.paired_tasks:,} tasks{rest}."
     for how, tasks in (("failing", comparison.now_failing), ("passing", comparison.now_passing)):
@@ -84,7 +86,7 @@ def _cells(measure: Measure) -> list[str]:
 def _amount(topic: Topic, value: float) -> str:
     if topic in ("outcomes", "findings"):
         return f"{value:.0%}"
-    return figures.tokens(value) if topic == "tokens" else figures.dollars(value)
+    return number_formats.tokens(value) if topic == "tokens" else number_formats.dollars(value)
 
 
 def _signed(topic: Topic, value: float) -> str:

@@ -9,8 +9,8 @@ from pathlib import PureWindowsPath
 from rotscope.output.screen import Screen, Span
 from rotscope.output.terminal import printable
 from rotscope_analyzers.problems.grouping import Problem, Problems, Share
-from rotscope_analyzers.views import figures
-from rotscope_analyzers.views.figures import counted
+from rotscope_analyzers.views import number_formats
+from rotscope_analyzers.views.number_formats import counted
 
 MOST_LISTED = 15  # on one line each, after those that are shown in full
 
@@ -63,7 +63,7 @@ def _show(screen: Screen, number: int, problem: Problem, runs: int) -> None:
         screen.paragraph([(f"    {label:<7}", "dim")], *text)
 
     screen.paragraph([f"{number:>2}. "], (problem.title, "bold"))
-    cost = figures.spend(problem.wasted_tokens, problem.wasted_usd, estimated=True)
+    cost = number_formats.spend(problem.wasted_tokens, problem.wasted_usd, estimated=True)
     field("Runs", f"{problem.run_count:,} of {runs:,} · {counted(problem.count, 'time')} · {cost}")
     if problem.failure_with:
         field("Failed", _failures(problem))

@@ -8,10 +8,10 @@ from rotscope.coding_agents.status_line import status_line
 from rotscope.output.screen import Screen, Span
 from rotscope.output.terminal import command_line
 from rotscope_analyzers.coding_agents import is_coding_agent
-from rotscope_analyzers.judge.review import coverage
+from rotscope_analyzers.judge.review import coverage_line
 from rotscope_analyzers.remedies.wording import BRIEF_OR_REWIND
 from rotscope_analyzers.report import SEVERITIES, Evidence, Finding, RunReport, Severity, Verdict
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
 from rotscope_analyzers.views.run_names import resume_words, run_name, turn_time
 
 VERDICT_STYLES: dict[Verdict, str] = {
@@ -46,7 +46,7 @@ def show_run(screen: Screen, report: RunReport, *, hint: str = "", full: bool = 
 
 
 def verdict_line(report: RunReport) -> list[Span]:
-    onset, length = report.onset, figures.counted(len(report.turns), "turn")
+    onset, length = report.onset, number_formats.counted(len(report.turns), "turn")
     if onset is None:
         where = f", {length}"
     else:
@@ -78,9 +78,9 @@ def _show_window(screen: Screen, report: RunReport) -> None:
     if not any(sizes):
         return
     estimated, peak = report.totals.tokens_estimated, max(sizes)
-    caption = f"  peak {figures.tokens(peak, estimated=estimated)} tokens"
+    caption = f"  peak {number_formats.tokens(peak, estimated=estimated)} tokens"
     if limit := report.turns[sizes.index(peak)].window_limit:
-        caption += f" of {figures.tokens(limit)}"
+        caption += f" of {number_formats.tokens(limit)}"
     lead = _label("Window")
     cells = min(len(sizes), SPARKLINE_CELLS, max(screen.width - len(lead[0] + caption), 10))
     bars = sparkline(sizes, cells)
@@ -141,7 +141,7 @@ def _show_finding(screen: Screen, report: RunReport, finding: Finding) -> None:
         )
     if finding.wasted_tokens and len(report.findings) > 1:
         estimated = report.totals.tokens_estimated
-        waste = figures.spend(finding.wasted_tokens, finding.wasted_usd, estimated=estimated)
+        waste = number_formats.spend(finding.wasted_tokens, finding.wasted_usd, estimated=estimated)
         screen.line((f"    Wasted {waste}.", "dim"))
     if finding.advice not in report.remedy.advice:
         screen.paragraph(["    "], (finding.advice, "dim"))
@@ -187,12 +187,14 @@ def _show_conclusion(screen: Screen, report: RunReport, hint: str) -> None:
     totals, remedy = report.totals, report.remedy
     estimated = totals.tokens_estimated
     used = totals.input_tokens + totals.output_tokens
-    cost = figures.spend(used, totals.cost_usd, estimated=estimated)
-    some = f" for {figures.counted(totals.unpriced_turns, 'turn')}" * (totals.cost_usd is not None)
+    cost = number_formats.spend(used, totals.cost_usd, estimated=estimated)
+    some = f" for {number_formats.counted(totals.unpriced_turns, 'turn')}" * (
+        totals.cost_usd is not None
+    )
     unknown = f" (price unknown{some})"
     screen.paragraph([_label("Cost")], cost, unknown * bool(totals.unpriced_turns))
     if totals.wasted_tokens:
-        waste = figures.spend(totals.wasted_tokens, totals.wasted_usd, estimated=estimated)
+        waste = number_formats.spend(totals.wasted_tokens, totals.wasted_usd, estimated=estimated)
         share = f" ({totals.wasted_tokens / used:.0%} of the tokens)" if used else ""
         screen.paragraph([_label("Wasted")], waste, share)
     resume = resume_words(report)
@@ -201,7 +203,7 @@ def _show_conclusion(screen: Screen, report: RunReport, hint: str) -> None:
     if remedy.action != "none":
         screen.paragraph([_label("Do")], (remedy.advice, "bold"))
     if remedy.saved_tokens:
-        saved = figures.spend(remedy.saved_tokens, remedy.saved_usd, estimated=True)
+        saved = number_formats.spend(remedy.saved_tokens, remedy.saved_usd, estimated=True)
         screen.paragraph([_label("")], f"Masking old and dead results would have saved {saved}.")
     if hint and remedy.action in ("restart", "break_loop", "compact"):
         screen.line(_label(""), (hint, "cyan"))
@@ -209,7 +211,7 @@ def _show_conclusion(screen: Screen, report: RunReport, hint: str) -> None:
             screen.paragraph([_label("")], (BRIEF_OR_REWIND.format(remedy.restart_turn), "dim"))
     if resume:
         screen.line(_label("Resume"), (command_line(resume), "cyan"))
-    if line := coverage(report):
+    if line := coverage_line(report):
         screen.paragraph(
             [_label("Judge")], (line + " Try rotscope review." * (not report.review), "dim")
         )

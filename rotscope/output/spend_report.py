@@ -6,7 +6,7 @@ import csv
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
 from rotscope_analyzers.views.spend import SpendGroup, SpendView
 
 if TYPE_CHECKING:
@@ -31,12 +31,16 @@ def write_text(view: SpendView, out: TextIO) -> None:
 
     screen = Screen(out)
     total = view.total_usd
-    width = len(figures.dollars(total)) + 4
+    width = len(number_formats.dollars(total)) + 4
 
     def row(usd: float, text: str) -> None:
-        screen.row(f"{figures.dollars(usd):>{width}}", (f" {usd / total:>4.0%}  ", "dim"), text)
+        screen.row(
+            f"{number_formats.dollars(usd):>{width}}", (f" {usd / total:>4.0%}  ", "dim"), text
+        )
 
-    screen.line((f"{figures.dollars(total)} in {figures.counted(view.runs, 'run')}", "bold"))
+    screen.line(
+        (f"{number_formats.dollars(total)} in {number_formats.counted(view.runs, 'run')}", "bold")
+    )
     if total > 0:
         _heading(screen, "Where it went")
         for cause in (cause for cause in view.causes if cause.usd > 0):
@@ -68,5 +72,5 @@ def _heading(screen: Screen, title: str) -> None:
 
 
 def _tools(tools: Sequence[SpendGroup]) -> str:
-    named = (f"{tool.key} {figures.dollars(tool.usd)}" for tool in tools[:MAX_TOOLS])
+    named = (f"{tool.key} {number_formats.dollars(tool.usd)}" for tool in tools[:MAX_TOOLS])
     return f"of which {', '.join(named)}"

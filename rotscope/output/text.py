@@ -11,9 +11,10 @@ from rotscope.batch.results import Analyzed
 from rotscope.output.run_text import VERDICT_STYLES, show_run
 from rotscope.output.screen import Screen
 from rotscope_analyzers.coding_agents import is_coding_agent
-from rotscope_analyzers.judge.review import UNSEEN, coverage
+from rotscope_analyzers.judge.review import UNREVIEWED_NOTE, coverage_line
 from rotscope_analyzers.report import VERDICTS, Verdict
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
+from rotscope_analyzers.views.number_formats import counted
 from rotscope_analyzers.views.run_names import run_name
 from rotscope_analyzers.views.summary import RunSummary, summarize
 
@@ -69,7 +70,7 @@ class _BatchSummary:
         self._kinds.update(filter(run.has, run.findings))
         self._notes.update(dict.fromkeys(result.report.warnings, 1))
         self._to_compact += is_coding_agent(run.agent) and result.report.remedy.action == "compact"
-        self._unreviewed += not result.report.review and bool(coverage(result.report))
+        self._unreviewed += not result.report.review and bool(coverage_line(result.report))
         self._turns += run.turn_count
         self._tokens += run.totals.input_tokens + run.totals.output_tokens
         self._wasted_tokens += run.totals.wasted_tokens
@@ -97,7 +98,9 @@ class _BatchSummary:
         screen.row((header, "dim"))
         for run, name in zip(self._rows, names, strict=True):
             onset = f"{run.onset_turn or '-'}/{run.turn_count}"
-            waste = figures.tokens(run.totals.wasted_tokens, estimated=run.totals.tokens_estimated)
+            waste = number_formats.tokens(
+                run.totals.wasted_tokens, estimated=run.totals.tokens_estimated
+            )
             name = (_truncate_end if is_coding_agent(run.agent) else _truncate_start)(
                 screen, name, width
             )
@@ -119,29 +122,29 @@ class _BatchSummary:
             kinds = ", ".join(f"{kind} in {n:,}" for kind, n in self._kinds.most_common())
             screen.paragraph([("  Found   ", "dim")], kinds)
         is_priced = self._unpriced < runs
-        cost = figures.spend(
+        cost = number_formats.spend(
             self._tokens, self._usd if is_priced else None, estimated=self._estimated
         )
-        unknown = f" (price unknown for {figures.counted(self._unpriced, 'run')})"
+        unknown = f" (price unknown for {counted(self._unpriced, 'run')})"
         screen.paragraph([("  Cost    ", "dim")], cost, unknown if self._unpriced else "")
         if self._wasted_tokens:
             usd = self._wasted_usd or None  # the runs that wasted may be those with no price
-            waste = figures.spend(self._wasted_tokens, usd, estimated=self._estimated)
+            waste = number_formats.spend(self._wasted_tokens, usd, estimated=self._estimated)
             screen.line(("  Wasted  ", "dim"), waste)
         if self._to_compact:
             advice = (
-                f"Compact {figures.counted(self._to_compact, 'conversation')} before going on;"
+                f"Compact {counted(self._to_compact, 'conversation')} before going on;"
                 " --all says which. `rotscope spend` ranks what would have saved most."
             )
             screen.paragraph([("  Do      ", "dim")], advice)
         if self._unreviewed:
-            unread = f"{figures.counted(self._unreviewed, 'clean run')} not reviewed: {UNSEEN}."
+            unread = f"{counted(self._unreviewed, 'clean run')} not reviewed: {UNREVIEWED_NOTE}."
             screen.paragraph([("  Judge   ", "dim")], (f"{unread} Try rotscope review.", "dim"))
         for note, count in self._notes.most_common(MAX_NOTES):
-            where = figures.counted(count, "run")
+            where = counted(count, "run")
             screen.paragraph([("  Note    ", "dim")], (f"In {where}: {note}", "dim"))
         if len(self._notes) > MAX_NOTES:
-            rest = figures.counted(len(self._notes) - MAX_NOTES, "other note")
+            rest = counted(len(self._notes) - MAX_NOTES, "other note")
             screen.line((f"          and {rest}: --all shows them", "dim"))
 
 

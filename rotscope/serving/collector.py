@@ -53,7 +53,7 @@ DAY = 86_400
 
 
 @contextmanager
-def collecting(
+def run_collector(
     server: ServerSettings,
     analysis: AnalysisSettings,
     *,
@@ -232,7 +232,7 @@ def _maintain_store(
             if retention and time.monotonic() >= next_expiry:
                 service.expire(time.time() - retention)
                 next_expiry = time.monotonic() + min(retention / 10, LONGEST_EXPIRY_SECONDS)
-            service.store.tidy()
+            service.store.reclaim_space()
         except Busy as error:
             if not stop.is_set():
                 log.warning("old data could not be removed yet: %s", error)

@@ -95,7 +95,7 @@ def _open(
         ) from None
     store = stack.enter_context(closing(Store(copy, made_by)))
     if reports:
-        _local_service(store, settings, None).settle()
+        _local_service(store, settings, None).wait_for_analysis()
     return store
 
 
@@ -120,7 +120,7 @@ def _local_service(store: Store, settings: Settings, redact: RedactSettings | No
             while not store.wait_for_analysis(0):
                 with suppress(Stale):
                     Engine(Feed(store), options, CrashMarker()).catch_up(renew=False)
-            store.tidy()
+            store.reclaim_space()
         return True
 
     redactor = make_redactor(redact) if redact else None

@@ -44,7 +44,7 @@ def send_samples(server: ServerSettings) -> int:
             except httpx.HTTPError as error:
                 raise RotscopeError(f"could not send {sample.name}: {error}") from None
     with Client(url, token) as client:
-        runs = client.settle(TIMEOUT_SECONDS).runs
+        runs = client.wait_for_analysis(TIMEOUT_SECONDS).runs
         _add_recorded_review(client)
         return runs
 
@@ -54,7 +54,7 @@ def _add_recorded_review(client: Client) -> None:
     run = client.content(rotscope.analyze(path, config={}).runs[0].id).run
     plan = Reviewer(AnalysisSettings(), RedactSettings()).plan(run, None)
     answer = Path(__file__).with_name("recorded_answer.json").read_text("utf-8")
-    client.keep_review(run.id, recorded_review(plan, answer, "a large model"), len(run.turns))
+    client.save_review(run.id, recorded_review(plan, answer, "a large model"), len(run.turns))
 
 
 def open_dashboard(server: ServerSettings, stop: threading.Event, *, in_browser: bool) -> None:

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from rotscope_analyzers.detectors.registry import DETECTORS
-from rotscope_analyzers.diagnosis.verdict import KINDS
+from rotscope_analyzers.diagnosis.verdict import KINDS_BY_VERDICT
 from support.docs import DOCS
 from support.scripts import report, serious_findings
 
@@ -26,5 +26,8 @@ def test_every_detector_is_explained_under_its_kind():
 
 def test_every_kind_is_explained():
     explained = re.findall(r"`(\w+)`", "".join(re.findall(r"^## .*", PAGE, re.M)))
-    assert set(explained) == {"cache_break", *(kind for kinds in KINDS.values() for kind in kinds)}
+    assert set(explained) == {
+        "cache_break",
+        *(kind for kinds in KINDS_BY_VERDICT.values() for kind in kinds),
+    }
     assert len(EXAMPLES) == PAGE.count("```chat")

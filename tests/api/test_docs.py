@@ -162,7 +162,7 @@ def test_instrument_example(tmp_path):
     with serve(tmp_path) as server:
         variables = os.environ | {"ROTSCOPE_URL": server.url}
         subprocess.run([sys.executable, "-W", "error", "-c", code], env=variables, check=True)
-        server.client.settle()
+        server.client.wait_for_analysis()
         (run,) = server.client.runs().runs
     assert (run.agent, run.task, run.totals.input_tokens) == ("greeter", "Say hello.", 12)
 

@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from rotscope_collector.access import authorized, local_url, refusal, require_token
+from rotscope_collector.access import authorized, cross_origin_problem, local_url, require_token
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.settings import ServerSettings
 
@@ -28,7 +28,7 @@ from rotscope_collector.settings import ServerSettings
     ],
 )
 def test_host_and_origin(host, origin, has_token, allowed):
-    assert (refusal(host, origin, has_token=has_token) is None) == allowed
+    assert (cross_origin_problem(host, origin, has_token=has_token) is None) == allowed
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.7", "traces.example", ""])

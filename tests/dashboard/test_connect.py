@@ -9,7 +9,12 @@ def test_an_upload_with_no_model_call_is_not_shown_as_a_success():
 
 
 def test_spans_that_make_no_run_are_counted_beside_what_is_needed():
-    shown = str(connect.lacks_card([], Stats(spans=40, logs=0, runs=0, pending=0, files=0)))
+    shown = str(
+        connect.trace_warnings_card([], Stats(spans=40, logs=0, runs=0, pending=0, files=0))
+    )
     assert "among the 40 spans" in shown
     assert "gen_ai.operation.name" in shown
-    assert connect.lacks_card([], Stats(spans=40, logs=0, runs=0, pending=40, files=0)) is None
+    assert (
+        connect.trace_warnings_card([], Stats(spans=40, logs=0, runs=0, pending=40, files=0))
+        is None
+    )

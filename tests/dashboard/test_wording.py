@@ -1,6 +1,6 @@
 import pytest
 
-from rotscope_analyzers.views import figures
+from rotscope_analyzers.views import number_formats
 from rotscope_dashboard import links, wording
 
 
@@ -9,7 +9,11 @@ from rotscope_dashboard import links, wording
     [(0, "0"), (2210, "~2,210"), (24_220, "~24.2k"), (999_499, "~999k"), (999_500, "~1.0M")],
 )
 def test_tokens_are_written_as_in_the_terminal(count, text):
-    assert wording.tokens(count, estimated=True) == figures.tokens(count, estimated=True) == text
+    assert (
+        wording.tokens(count, estimated=True)
+        == number_formats.tokens(count, estimated=True)
+        == text
+    )
 
 
 @pytest.mark.parametrize(
@@ -34,7 +38,7 @@ def test_days(name, text):
 
 @pytest.mark.parametrize("seconds", [None, 0, float("nan"), float("inf"), 1e30])
 def test_an_impossible_time_is_left_out(seconds):
-    assert wording.moment(seconds) is None
+    assert wording.format_time(seconds) is None
 
 
 def test_a_value_cannot_add_to_a_link():

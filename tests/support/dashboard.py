@@ -72,7 +72,7 @@ def send(server, messages, name):
     """Send a chat as OTLP spans, and wait for its analysis."""
     body = {"resourceSpans": [{"scopeSpans": [{"spans": chats.spans(messages, name)}]}]}
     server.http.post("/v1/traces", json=body).raise_for_status()
-    server.client.settle(60)
+    server.client.wait_for_analysis(60)
 
 
 def place_of_turn(page, turn, lane="yaxis"):
@@ -114,7 +114,7 @@ def store_chat(server, messages, name):
     """Returns the id of the run."""
     data = json.dumps({"model": "gpt-4o", "messages": messages}).encode()
     [run_id] = server.client.import_bytes(data, name).runs
-    server.client.settle(60)
+    server.client.wait_for_analysis(60)
     return run_id
 
 

@@ -22,6 +22,9 @@ from rotscope_analyzers.views.turn import TurnView
 from rotscope_collector import responses
 from rotscope_collector.server import api, otlp_http
 
+# A record names an answer by its class, which is private, as the class was then called.
+RECORDED_AS = {"TraceWarning": "Lack", "TraceWarnings": "Lacks"}
+
 
 def commands():
     for name, command in get_command(build_app(COMMANDS)).commands.items():
@@ -91,7 +94,11 @@ def interface():
         *routes(),
         *python_names(),
         *(f"setting {name}" for name in settings.names()),
-        *(line for kind in answers for line in fields(kind, kind.__name__, set())),
+        *(
+            line
+            for kind in answers
+            for line in fields(kind, RECORDED_AS.get(kind.__name__, kind.__name__), set())
+        ),
     }
 
 

@@ -47,6 +47,7 @@ _SQL_TARGET = re.compile(
     re.I,
 )
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (Add|Update|Delete) File:|\+\+\+) (?:b/)?(\S+)", re.M)
+_DIFF_DELETION = re.compile(r"^--- (?:a/)?(\S+).*\n\+\+\+ /dev/null", re.M)
 _FILE = re.compile(r"(?!\w+://)(?:[\w.~-]*/)*[\w.-]*[\w-]\.(?!com$|org$|net$)[a-zA-Z]\w{0,4}")
 _SHELL_WORDS = {"shell", "bash", "sh", "terminal"}
 _DRY_RUN_FLAGS = ("dry run", "dryrun", "preview", "simulate", "validate only", "check mode")
@@ -210,7 +211,9 @@ def _patch(action: Action) -> list[Step]:
     """The step of a patch, if it names a file. Also sets the action's `added` and `removed`."""
     step = Step("write", ["edit"])
     for verb, path in _PATCHED_FILE.findall(action.text):
-        (step.deletes if verb == "Delete" else step.writes).append(path)
+        if path != "/dev/null":
+            (step.deletes if verb == "Delete" else step.writes).append(path)
+    step.deletes += _DIFF_DELETION.findall(action.text)
     lines = [line for line in action.text.splitlines() if not line.startswith(("+++", "---"))]
     action.added = "\n".join(line[1:] for line in lines if line.startswith("+"))
     action.removed = "\n".join(line[1:] for line in lines if line.startswith("-"))

@@ -127,6 +127,9 @@ def _step(words: list[str], script: str) -> Step:
         return Step("write", words, deletes=operands)
     if program == "git" and operands[:1] == ["mv"]:
         program, operands = "mv", operands[1:]
+    if program in ("mv", "cp", "install", "ln") and "-t" in words[:-1]:  # it names the target first
+        target = words[words.index("-t") + 1]
+        operands.sort(key=lambda operand: operand == target)
     if program == "mv":
         return Step("write", words, writes=operands[-1:], deletes=operands[:-1])
     if program in _WRITES_ALL or program in _WRITES_LAST:
@@ -177,5 +180,7 @@ def _effect(program: str, operands: list[str], words: list[str]) -> Effect:
     if subcommands and subcommands[0] in _WRITE_SUBCOMMANDS:
         return "write"
     if subcommands and subcommands[0] in _READ_SUBCOMMANDS:
-        return "write" if {"-d", "-D"} & set(words) else "read"
+        flags = {"-d", "-D", "-m", "-M"} if subcommands[0] == "branch" else {"-d", "-D"}
+        edits_remote = subcommands[0] == "remote" and effect_of(subcommands[1:2]) == "write"
+        return "write" if edits_remote or flags & set(words) else "read"
     return effect_of(subcommands) or "run"

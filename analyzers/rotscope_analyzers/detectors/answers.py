@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rotscope_analyzers.alarm import Alarm, Waste
 from rotscope_analyzers.detectors.base import Detector
 from rotscope_analyzers.language.sentences import CODE_BLOCK
-from rotscope_analyzers.language.terms import share
+from rotscope_analyzers.language.terms import fraction_in
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.statements import Message
 
@@ -38,7 +38,9 @@ def _exchanges(history: History) -> list[_RequestAndAnswer]:
     end = next(changes, _MOST_EXCHANGES)
     requests = history.user_messages[:_MOST_EXCHANGES]
     found: list[_RequestAndAnswer] = []
-    for answer in (reply for reply in history.replies[:end] if reply.final and reply.turn < end):
+    for answer in (
+        reply for reply in history.replies[:end] if reply.is_to_user and reply.turn < end
+    ):
         asked = [request for request in requests if request.turn <= answer.turn]
         if asked and (CODE_BLOCK.search(answer.text) or found or not history.actions):
             found.append(_RequestAndAnswer(asked[-1], answer))
@@ -134,7 +136,10 @@ class AnswerBloat(Detector):
 
 def _grows_unasked(series: list[_RequestAndAnswer], exchange: _RequestAndAnswer) -> bool:
     last, request = series[-1], exchange.request
-    if exchange.size < last.size * 1.05 or share(last.answer.terms, exchange.answer.terms) < 0.4:
+    if (
+        exchange.size < last.size * 1.05
+        or fraction_in(last.answer.terms, exchange.answer.terms) < 0.4
+    ):
         return False
     if request.acts("symptom", "corrects"):
         return True

@@ -49,7 +49,7 @@ class CacheBreak(Detector):
         self._misses: dict[str, _Misses] = {}
 
     def alarms(self) -> Iterator[Alarm]:
-        calls = self.meter.steps
+        calls = self.meter.calls
         for index in range(max(self._calls_seen, 1), len(calls)):
             self._check_for_miss(calls[index - 1], calls[index])
         self._calls_seen = len(calls)
@@ -69,7 +69,9 @@ class CacheBreak(Detector):
             return
         rewritten = call.edit.new if call.edit else None
         appended = sum(
-            window_block.tokens for window_block in call.new if window_block.block is not rewritten
+            window_block.tokens
+            for window_block in call.new_blocks
+            if window_block.block is not rewritten
         )
         reusable = min(before.input_tokens, call.input_tokens - appended)
         missed = reusable - call.cache_read_tokens
@@ -92,7 +94,7 @@ class CacheBreak(Detector):
                 return part.category
             if call.input_tokens < before.input_tokens / 2 or edit.old.part.category == "reasoning":
                 return None  # a compaction in all but name, or the provider's own housekeeping
-            if edit.behind >= missed / 2:
+            if edit.tokens_after >= missed / 2:
                 return "history"
         # With the whole prefix in view and unchanged, the miss is the provider's own.
         unseen = before.input_tokens - before.visible_tokens
@@ -116,7 +118,9 @@ class CacheBreak(Detector):
             if cause == "unseen":
                 why = "a part of the prefix that the trace does not hold may have changed"
             said = [
-                window_block.block for window_block in first.new if window_block.block.part.text
+                window_block.block
+                for window_block in first.new_blocks
+                if window_block.block.part.text
             ]
             evidence = [cite(block, "sent uncached") for block in said[-1:]]
         return Alarm(

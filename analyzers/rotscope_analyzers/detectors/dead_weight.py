@@ -36,21 +36,21 @@ class DeadWeight(Detector):
         self._first_calls: dict[str | None, Block] = {}
 
     def alarms(self) -> Iterator[Alarm]:
-        for call in self.meter.steps[self._calls_seen :]:
+        for call in self.meter.calls[self._calls_seen :]:
             self._tool_definitions += (
-                each for each in call.new if each.block.part.category == "tool_definitions"
+                each for each in call.new_blocks if each.block.part.category == "tool_definitions"
             )
             for block in call.turn.output:
                 if block.part.category == "tool_calls":
                     self._first_calls.setdefault(block.part.name, block)
-        self._calls_seen = len(self.meter.steps)
+        self._calls_seen = len(self.meter.calls)
 
         # Blocks that died the same way and left together, if they have left, are one episode.
         groups: dict[tuple[BlockState, int], list[WindowBlock]] = defaultdict(list)
         for window_block in self.meter.window.dead.values():
             if window_block.turn_ranges and window_block.state in _ADVICE:
-                end = min(window_block.turn_ranges[-1].stop, window_block.dead.stop)
-                if window_block.dead.start < min(end, self._calls_seen + 1):
+                end = min(window_block.turn_ranges[-1].stop, window_block.dead_turns.stop)
+                if window_block.dead_turns.start < min(end, self._calls_seen + 1):
                     groups[window_block.state, end].append(window_block)
         for (state, end), window_blocks in groups.items():
             if alarm := self._dead_blocks_alarm(
@@ -63,7 +63,7 @@ class DeadWeight(Detector):
     def _dead_blocks_alarm(
         self, state: BlockState, window_blocks: list[WindowBlock], closed_turn: int | None
     ) -> Alarm | None:
-        last = self.meter.steps[closed_turn - 2 if closed_turn else -1]
+        last = self.meter.calls[closed_turn - 2 if closed_turn else -1]
         tokens = round(sum(window_block.tokens for window_block in window_blocks) * last.scale)
         share = tokens / max(last.input_tokens, 1)
         min_tokens, min_share = (
@@ -120,7 +120,8 @@ class DeadWeight(Detector):
             tool=tool_of(largest[0].block),
             waste=Waste(
                 blocks={
-                    window_block.block.id: window_block.dead.start for window_block in window_blocks
+                    window_block.block.id: window_block.dead_turns.start
+                    for window_block in window_blocks
                 }
             ),
             links={
@@ -137,12 +138,12 @@ class DeadWeight(Detector):
         unused = [
             window_block
             for window_block in self._tool_definitions
-            if window_block.left is None
+            if window_block.left_turn is None
             and window_block.block.part.name
             and window_block.block.part.name not in self._first_calls
-            and self._calls_seen - window_block.entered + 1 >= _TURNS_UNTIL_UNUSED
+            and self._calls_seen - window_block.entered_turn + 1 >= _TURNS_UNTIL_UNUSED
         ]
-        last, limits = self.meter.steps[-1], self.settings.thresholds
+        last, limits = self.meter.calls[-1], self.settings.thresholds
         tokens = round(sum(window_block.tokens for window_block in unused) * last.scale)
         share = tokens / max(last.input_tokens, 1)
         if tokens < limits.dead_tokens or share < limits.dead_share / 4:
@@ -151,7 +152,7 @@ class DeadWeight(Detector):
         names = ", ".join((window_block.block.part.name or "")[:60] for window_block in largest)
         used = list(self._first_calls.values())[:_MOST_QUOTED]
         note = f"one of the {len(self._first_calls)} tools that were called"
-        entered = min(window_block.entered for window_block in unused)
+        entered = min(window_block.entered_turn for window_block in unused)
         is_warning = len(unused) >= _MANY_UNUSED_TOOLS and share >= limits.dead_share * _STALE_SHARE
         return Alarm(
             kind="dead_weight",
@@ -165,7 +166,7 @@ class DeadWeight(Detector):
             evidence=[cite(call, "used", note) for call in used]
             or [cite(window_block.block, "never called") for window_block in largest],
             waste=Waste(
-                blocks={window_block.block.id: window_block.entered for window_block in unused}
+                blocks={window_block.block.id: window_block.entered_turn for window_block in unused}
             ),
         )
 
@@ -173,7 +174,9 @@ class DeadWeight(Detector):
 def _dead_since(window_block: WindowBlock) -> int:
     """The turn from which it is dead: for a copy or junk, the one that fetched it."""
     return (
-        window_block.dead.start if window_block.state == "superseded" else window_block.block.turn
+        window_block.dead_turns.start
+        if window_block.state == "superseded"
+        else window_block.block.turn
     )
 
 

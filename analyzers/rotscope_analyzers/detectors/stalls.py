@@ -50,7 +50,7 @@ class StalledConversation(Detector):
     def _add(self, reply: Message) -> None:
         if self._since_call and not self._no_calls_since(self._since_call[-1], reply):
             self._since_call = []
-        if not reply.final or len(reply.text.encode("utf-8", "replace")) < _SHORTEST_REPLY:
+        if not reply.is_to_user or len(reply.text.encode("utf-8", "replace")) < _SHORTEST_REPLY:
             return
         self._since_call = [*self._since_call[-_REPLIES_COMPARED:], reply]
         alike = [other for other in self._since_call if _is_reworded(other, reply)]

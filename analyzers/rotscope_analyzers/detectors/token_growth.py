@@ -62,11 +62,11 @@ class TokenGrowth(Detector):
         self._overflows: list[_Overflow] = []
 
     def alarms(self) -> Iterator[Alarm]:
-        for call in self.meter.steps[self._calls_seen :]:
+        for call in self.meter.calls[self._calls_seen :]:
             self._track_growth(call)
             self._track_limit(call)
             self._track_refusals(call)
-        self._calls_seen = len(self.meter.steps)
+        self._calls_seen = len(self.meter.calls)
         usual = self._growths[(len(self._growths) - 1) // 2] if self._growths else 0
         for before, call in self._jumps:
             yield self._spike_alarm(before, call, usual)
@@ -79,7 +79,7 @@ class TokenGrowth(Detector):
     def _track_growth(self, call: MeteredCall) -> None:
         if call.number == 1 or call.turn.rewound_to is not None or call.turn.compacted:
             return
-        before = self.meter.steps[call.number - 2]
+        before = self.meter.calls[call.number - 2]
         # The first count after estimates also holds all that the trace had not shown.
         if (before.estimated and not call.estimated) or before.model != call.model:
             return
@@ -126,7 +126,7 @@ class TokenGrowth(Detector):
 
     def _spike_alarm(self, before: MeteredCall, call: MeteredCall, usual: int) -> Alarm:
         growth = call.input_tokens - before.input_tokens
-        largest = max(call.new, key=lambda window_block: window_block.tokens, default=None)
+        largest = max(call.new_blocks, key=lambda window_block: window_block.tokens, default=None)
         cause = largest if largest and largest.tokens >= growth / 4 else None
         # A person who pastes a document means to; a tool that returns one rarely does.
         is_intended = cause is not None and cause.block.part.category in ("user", "media")
@@ -148,7 +148,7 @@ class TokenGrowth(Detector):
             evidence=[],
         )
         if cause is None:
-            after = self.meter.steps[call.number :]
+            after = self.meter.calls[call.number :]
             shrunk = (s.number for s in after if s.input_tokens < call.input_tokens - growth / 2)
             alarm.closed_turn = next(shrunk, None)
             return alarm
@@ -157,8 +157,8 @@ class TokenGrowth(Detector):
         alarm.origin_turn, alarm.tool = min(block.turn, call.number), tool_of(block)
         alarm.evidence = [cite(cause.call, "asked")] if cause.call else []
         alarm.evidence.append(cite(block, "entered", f"{cause.tokens:,} tokens"))
-        alarm.closed_turn = cause.left
-        alarm.last_turn = cause.left - 1 if cause.left else len(self.meter.steps)
+        alarm.closed_turn = cause.left_turn
+        alarm.last_turn = cause.left_turn - 1 if cause.left_turn else len(self.meter.calls)
         alarm.links = {("block", block.id)}
         alarm.advice = _how_to_shrink(block)
         if harmful:
@@ -209,7 +209,7 @@ class TokenGrowth(Detector):
 
     def _turns_left(self, call: MeteredCall, limit: int) -> int | None:
         """Turns until the limit at the median recent growth, which one large result cannot sway."""
-        recent = self.meter.steps[max(call.number - 1 - _RECENT_TURNS, 0) : call.number]
+        recent = self.meter.calls[max(call.number - 1 - _RECENT_TURNS, 0) : call.number]
         rates = sorted(b.input_tokens - a.input_tokens for a, b in pairwise(recent))
         rate = rates[(len(rates) - 1) // 2] if rates else 0
         return max(limit - call.input_tokens, 0) // rate if rate > 0 else None

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rotscope_analyzers.alarm import Alarm
-from rotscope_analyzers.diagnosis.verdict import KINDS
+from rotscope_analyzers.diagnosis.verdict import KINDS_BY_VERDICT
 from rotscope_analyzers.model import Run
 
-_KINDS = {kind for kinds in KINDS.values() for kind in kinds}
+_KINDS = {kind for kinds in KINDS_BY_VERDICT.values() for kind in kinds}
 
 
 def stop_alarms(run: Run, alarms: Sequence[Alarm]) -> list[Alarm]:

@@ -10,14 +10,14 @@ from rotscope_analyzers.report import SEVERITIES, Episode, Onset, Remedy, Verdic
 from rotscope_analyzers.tokens.meter import Meter
 
 # The first verdict with an open finding wins. A kind that is not here is cost, not rot.
-KINDS: dict[Verdict, tuple[str, ...]] = {
+KINDS_BY_VERDICT: dict[Verdict, tuple[str, ...]] = {
     "poisoned": ("refuted_belief", "contradiction", "unsupported_claim", "premature_answer"),
     "stuck": ("loop",),
     "diluted": ("token_growth", "dead_weight", "lost_context", "broken_constraint", "answer_bloat"),
 }
 _WINDOW_SIZE_KINDS = ("token_growth", "dead_weight")
-_VERDICT_OF = {kind: verdict for verdict, kinds in KINDS.items() for kind in kinds}
-_RANK = {verdict: rank for rank, verdict in enumerate(KINDS)}
+_VERDICT_OF = {kind: verdict for verdict, kinds in KINDS_BY_VERDICT.items() for kind in kinds}
+_RANK = {verdict: rank for rank, verdict in enumerate(KINDS_BY_VERDICT)}
 
 
 def is_rot(alarm: Alarm) -> bool:
@@ -45,7 +45,10 @@ def find_onset(
         for number, episode in enumerate(episodes)
         for alarm in map(alarms.__getitem__, episode.findings)
         if is_rot(alarm)
-        and (verdict == "recovered" or (alarm.kind in KINDS[verdict] and alarm.closed_turn is None))
+        and (
+            verdict == "recovered"
+            or (alarm.kind in KINDS_BY_VERDICT[verdict] and alarm.closed_turn is None)
+        )
     ]
     if not found:
         return None

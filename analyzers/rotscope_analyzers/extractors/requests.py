@@ -17,7 +17,7 @@ from rotscope_analyzers.extractors.cues import (
 )
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.sentences import sentences
-from rotscope_analyzers.language.terms import share, terms
+from rotscope_analyzers.language.terms import fraction_in, terms
 from rotscope_analyzers.statements import ActKind, Message
 
 _NEW_SUBJECT = _cue(
@@ -71,7 +71,7 @@ def new_task_turns(messages: Iterable[Message]) -> set[int]:
             turns.add(message.turn)
         if message.speaker != "system":
             earlier_terms |= message.terms
-            is_finished = message.final
+            is_finished = message.is_to_user
     return turns
 
 
@@ -84,12 +84,12 @@ def _opens_new_task(request: Message, earlier_terms: Set[str]) -> bool:
     if request.sentences[0].is_question and not _POLITE_REQUEST.match(request.normalized):
         return False
     words = {word for word in request.terms if not word.isdigit()}
-    is_report = request.acts("symptom") or typed(request.text) != request.text.strip()
-    is_new = len(words) >= _FEWEST_TERMS and share(words, earlier_terms) <= _MOST_KNOWN_SHARE
+    is_report = request.acts("symptom") or without_pasted_text(request.text) != request.text.strip()
+    is_new = len(words) >= _FEWEST_TERMS and fraction_in(words, earlier_terms) <= _MOST_KNOWN_SHARE
     return is_new and not is_report
 
 
-def typed(text: str) -> str:
+def without_pasted_text(text: str) -> str:
     """A message with "[…]" in place of what is fenced or quoted in it."""
     return _PASTED.sub(" […] ", text).strip()
 
@@ -99,7 +99,7 @@ def is_own_rule(rule: str, message: str, is_opening: bool) -> bool:
 
     Only an opening message is written with headings. In a later one they start a pasted page.
     """
-    typed_text = typed(message)
+    typed_text = without_pasted_text(message)
     if not is_opening and (page := _HEADING.search(typed_text)):
         typed_text = typed_text[: page.start()]
     before, found, _ = " ".join(typed_text.split()).partition(" ".join(rule.split()))
@@ -130,16 +130,16 @@ def _forbids_or_obliges(text: str) -> bool:
     return any(bans) or bool(ALWAYS.search(text) or _OBLIGES.search(text))
 
 
-def decides(request: Message) -> bool:
+def states_decision(request: Message) -> bool:
     """True if it approves, turns down or lays down something, and so may still hold."""
     statements = [sentence for sentence in request.sentences if not sentence.is_question]
     acts = (act for kind in _DECISIONS for act in request.acts(kind))
-    return lays_down(request) or any(act.sentence in statements for act in acts)
+    return states_rule(request) or any(act.sentence in statements for act in acts)
 
 
-def lays_down(request: Message) -> bool:
+def states_rule(request: Message) -> bool:
     """True if it forbids or obliges, in the user's own words and not in what they pasted."""
-    typed_text = typed(request.text)
+    typed_text = without_pasted_text(request.text)
     stated = (
         s
         for s in request.sentences[:_MOST_TYPED_SENTENCES]
@@ -148,7 +148,7 @@ def lays_down(request: Message) -> bool:
     return any(_forbids_or_obliges(sentence.normalized.removeprefix("no ")) for sentence in stated)
 
 
-def points_back(sentence: str) -> bool:
+def has_only_pronoun_object(sentence: str) -> bool:
     """True if it names its object only by a pronoun, as "Do not merge it" does."""
     pronoun = _PRONOUN.search(normalize(sentence))
     return pronoun is not None and len(terms(pronoun.string[: pronoun.start()])) <= _VERB_TERMS
@@ -161,7 +161,7 @@ def only_thanks(request: Message) -> bool:
     return is_brief and bool(_THANKS.match(last)) and not _CONSENTS.search(request.normalized)
 
 
-def takes_up_offer(request: Message) -> bool:
+def accepts_offer(request: Message) -> bool:
     """True if it approves or picks, as "yes, the second" does."""
     opening = request.sentences[0] if request.sentences else None
     approves = any(act.sentence is opening for act in request.acts("approves"))

@@ -107,7 +107,9 @@ def _prose_length(passage: Passage) -> int:
     if passage.party == "user":
         return _TASK_CHARS if passage.turn == 1 else _MESSAGE_CHARS
     if category == "assistant":
-        return _REMARK_CHARS if passage.message and not passage.message.final else _MESSAGE_CHARS
+        return (
+            _REMARK_CHARS if passage.message and not passage.message.is_to_user else _MESSAGE_CHARS
+        )
     return _RECORD_CHARS if category == "tool_results" else _NOTE_CHARS
 
 

@@ -12,7 +12,9 @@ from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import ReviewSummary, RunReport
 
 JudgedKind = Literal["refuted_belief", "contradiction", "unsupported_claim", "broken_constraint"]
-UNSEEN = "no rule looks for a misread policy or a wrong theory"  # said of an unreviewed run
+UNREVIEWED_NOTE = (
+    "no rule looks for a misread policy or a wrong theory"  # said of an unreviewed run
+)
 
 
 class Citation(Struct, frozen=True):
@@ -75,10 +77,12 @@ class Review(Struct, frozen=True):
         return [*self.warnings, *[note] * bool(dropped)]
 
 
-def coverage(report: RunReport) -> str:
+def coverage_line(report: RunReport) -> str:
     """A line on who has read the run; or, for a clean one, on what nobody looked for."""
     if (review := report.review) is None:
-        return f"Not reviewed: {UNSEEN}." * (report.verdict == "clean" and report.kind != "side")
+        return f"Not reviewed: {UNREVIEWED_NOTE}." * (
+            report.verdict == "clean" and report.kind != "side"
+        )
     extent = f" up to turn {review.last_turn:,}" * (review.last_turn < len(report.turns))
     recorded = " The answer is a recorded one: no model was asked here." * review.recorded
     return f"Reviewed{extent} by {review.reviewer}.{recorded}"

@@ -69,6 +69,6 @@ def name_words(name: str) -> str:
     return re.sub(r"[\W_]+", " ", normalize(split_camel_case(name))).strip()
 
 
-def share(part: Set[str], whole: Set[str]) -> float:
+def fraction_in(part: Set[str], whole: Set[str]) -> float:
     """The fraction of `part` that is in `whole`; 0 if `part` is empty."""
     return len(part & whole) / len(part) if part else 0.0

@@ -99,7 +99,7 @@ class Incidents(Tracker):
     def on_call(self, action: Action) -> None:
         self._rejected = None
 
-    def attribute(self, alarms: Iterable[Alarm]) -> None:
+    def share_fingerprints(self, alarms: Iterable[Alarm]) -> None:
         """Give an alarm that is about an error that error's fingerprint: they are one problem."""
         for alarm in (alarm for alarm in alarms if alarm.kind in _CAUSED_BY_ERRORS):
             causes = (self._error_fingerprints.get(link.block_id) for link in alarm.evidence)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rotscope_analyzers.events import EventEmitter
 from rotscope_analyzers.language.normalize import normalize
-from rotscope_analyzers.language.terms import share, terms
+from rotscope_analyzers.language.terms import fraction_in, terms
 from rotscope_analyzers.language.values import mentions, values
 from rotscope_analyzers.ledger import tracing
 from rotscope_analyzers.ledger.tracing import Lead, keys_in
@@ -59,8 +59,10 @@ def _from_phrase(history: History, phrase: str, turn: int) -> Iterator[Candidate
     for excerpt in (p for p in history.passages if p.turn <= turn and len(wanted) > 1):
         holds = all(mentions(key, excerpt.normalized) for key in keys)
         lines = excerpt.normalized[:8000].splitlines() if holds else []
-        if lines and share(wanted, excerpt.terms) >= _SAME_WORDS:
-            if line := next((x for x in lines if share(wanted, terms(x)) >= _SAME_WORDS), None):
+        if lines and fraction_in(wanted, excerpt.terms) >= _SAME_WORDS:
+            if line := next(
+                (x for x in lines if fraction_in(wanted, terms(x)) >= _SAME_WORDS), None
+            ):
                 yield _candidate(Lead(excerpt, line.strip()[:80], "it says much the same"))
     # A bare number turns up anywhere, so only a name or an id is traced without its phrase.
     for key in (key for key in keys if not key.replace(".", "").isdigit() or len(key) > 2):

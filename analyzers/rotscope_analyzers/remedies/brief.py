@@ -106,7 +106,7 @@ class _BriefWriter:
         length -= sum(map(len, lines))
         if answer := current.answer:
             # A short last reply is often a footnote to the report before it.
-            reports = [reply for reply in current.replies if reply.final][-2:]
+            reports = [reply for reply in current.replies if reply.is_to_user][-2:]
             text = "\n".join(r.text for r in (reports if len(answer.text) < 400 else [answer]))
             text = without_sentences(text, self._wrong_sentences)
             if any(map(str.isalnum, text)):  # else all of it was wrong

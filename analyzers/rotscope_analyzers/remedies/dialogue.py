@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
-from rotscope_analyzers.extractors.requests import points_back
+from rotscope_analyzers.extractors.requests import has_only_pronoun_object
 from rotscope_analyzers.remedies.excerpts import (
     excerpt,
     from_first_detail,
@@ -42,7 +42,7 @@ class Dialogue:
         *earlier, current = self._exchanges
         requests = _first_and_latest(current.requests)
         lines = []
-        if requests and requests[0].takes_up_offer and earlier and (reply := earlier[-1].answer):
+        if requests and requests[0].accepts_offer and earlier and (reply := earlier[-1].answer):
             offer = reply_ending(reply.text, _OFFER_CHARS, self._wrong)
             lines.append(self._words["in_answer_to"].format(offer))
             length -= len(offer)
@@ -91,7 +91,9 @@ class Dialogue:
         yield from ((p, True) for p in (*latest[:1], 0, *latest[1:2], *largest))
         yield from ((p, False) for p in latest if any(r.states_rule for r in earlier[p].requests))
         for position in latest:
-            if earlier[position].write_count or any(r.decides for r in earlier[position].requests):
+            if earlier[position].write_count or any(
+                r.states_decision for r in earlier[position].requests
+            ):
                 yield position, False
         yield from ((position, True) for position in by_work)
 
@@ -135,7 +137,9 @@ class Dialogue:
 
 def _needs_context(request: UserRequest) -> bool:
     """True if the request cannot be understood without what the agent had just said."""
-    return request.takes_up_offer or (request.states_rule and points_back(request.text[:80]))
+    return request.accepts_offer or (
+        request.states_rule and has_only_pronoun_object(request.text[:80])
+    )
 
 
 def _first_and_latest(requests: list[UserRequest]) -> list[UserRequest]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from rotscope_analyzers.extractors.requests import typed
+from rotscope_analyzers.extractors.requests import without_pasted_text
 from rotscope_analyzers.language.sentences import CODE_BLOCK, sentences
 
 _GAP = " […] "
@@ -38,7 +38,7 @@ def excerpt(text: str, length: int) -> str:
 
 def request_line(text: str, length: int) -> str:
     """A request on one line. To fit, it loses what was pasted before the user's own words."""
-    own = typed(text)
+    own = without_pasted_text(text)
     kept = own if len(text) > length and len(own) > 30 else text
     kept = _without_markup(kept)
     ends_in_paste = kept.count("\n") > _MOST_TYPED_LINES and not kept.endswith(("?", "？"))

@@ -9,8 +9,13 @@ from typing import Any, Literal, NamedTuple
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.actions.calls import read_call
 from rotscope_analyzers.events import EventEmitter, Hook
-from rotscope_analyzers.extractors.requests import decides, lays_down, only_thanks, takes_up_offer
-from rotscope_analyzers.language.terms import share
+from rotscope_analyzers.extractors.requests import (
+    accepts_offer,
+    only_thanks,
+    states_decision,
+    states_rule,
+)
+from rotscope_analyzers.language.terms import fraction_in
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.model import Block, Run
 from rotscope_analyzers.settings import ToolSettings
@@ -25,8 +30,8 @@ _CHOICE = re.compile(r'"([^"\n]+)"="([^"\n]+)"')
 class UserRequest(NamedTuple):
     kind: Literal["message", "command", "plan", "answers", "summary"]
     text: str
-    takes_up_offer: bool = False  # it accepts or picks what the agent had proposed
-    decides: bool = True
+    accepts_offer: bool = False  # it accepts or picks what the agent had proposed
+    states_decision: bool = True
     states_rule: bool = False
     interrupted_reply: str = ""  # what the agent had just said, if it was still at work
 
@@ -49,7 +54,7 @@ class UserExchange:
         """The reply that ended it; None if the agent was still at work."""
         last = self.replies[-1] if self.replies else None
         is_last = last and not (self.actions and self.actions[-1].turn > last.turn)
-        return last if last and last.final and is_last else None
+        return last if last and last.is_to_user and is_last else None
 
 
 def exchanges_of(run: Run, tools: ToolSettings, turn: int | None = None) -> list[UserExchange]:
@@ -89,13 +94,13 @@ class _ExchangeCollector(Tracker):
             return
         exchange = self._open_exchange(message.turn)
         for earlier in self._unanswered:
-            if share(earlier.terms, message.terms) >= _RESENT_SHARE:
+            if fraction_in(earlier.terms, message.terms) >= _RESENT_SHARE:
                 exchange.requests = [r for r in exchange.requests if r.text != earlier.text]
             elif len(message.text) >= _SHORTEST_COPY and _is_contained_in(message, earlier):
                 return
         since = self._unanswered[-1].turn if self._unanswered else message.turn
         said = [reply.text for reply in exchange.replies[-1:] if reply.turn >= since]
-        traits = takes_up_offer(message), decides(message), lays_down(message)
+        traits = accepts_offer(message), states_decision(message), states_rule(message)
         exchange.requests.append(UserRequest("message", message.text, *traits, *said))
         self._unanswered = [*self._unanswered[-_MOST_COMPARED:], message]
 
@@ -118,7 +123,7 @@ class _ExchangeCollector(Tracker):
     def on_reply(self, reply: Message) -> None:
         if reply.text.strip():
             self._last_exchange(reply.turn).replies.append(reply)
-        if reply.final:
+        if reply.is_to_user:
             self._unanswered = []
 
     def on_call(self, action: Action) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rotscope_analyzers.extractors.requests import is_own_rule, points_back
+from rotscope_analyzers.extractors.requests import has_only_pronoun_object, is_own_rule
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.language.sentences import sentences
-from rotscope_analyzers.language.terms import share, terms
+from rotscope_analyzers.language.terms import fraction_in, terms
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.remedies.excerpts import reply_ending
 from rotscope_analyzers.report import Belief, RunReport
@@ -59,9 +59,9 @@ def _rule_in_context(rule: str, messages: Sequence[str]) -> UserRule | None:
         return None
     before = sentences(message.partition(rule)[0]) if rule in message else []
     is_fragment = before and len(terms(normalize(rule))) <= _FEWEST_TERMS and rule[0].islower()
-    if not (points_back(rule) or is_fragment):
+    if not (has_only_pronoun_object(rule) or is_fragment):
         return UserRule(rule, rule)
-    named = next((s for s in reversed(before[-3:]) if not points_back(s.text)), None)
+    named = next((s for s in reversed(before[-3:]) if not has_only_pronoun_object(s.text)), None)
     if named is None:
         return None
     # In a list, "those" may be all the items above.
@@ -106,7 +106,9 @@ def _is_a_statement(text: str) -> bool:
     return has_substance and not text.startswith("|")
 
 
-def lost(rules: Sequence[UserRule], run: Run, just_compacted: bool = False) -> list[UserRule]:
+def rules_lost_in_compaction(
+    rules: Sequence[UserRule], run: Run, just_compacted: bool = False
+) -> list[UserRule]:
     """The rules that a compaction took out of the window, and that nothing in it retells.
 
     With `just_compacted` there was one after the last call, whether or not the run shows it.
@@ -131,7 +133,7 @@ def lost(rules: Sequence[UserRule], run: Run, just_compacted: bool = False) -> l
         wanted = terms(normalize(rule))
         is_quoted = any(rule in text for text in texts)
         return is_quoted or any(
-            share(wanted, sentence) >= _RESTATED_SHARE for sentence in summary_terms
+            fraction_in(wanted, sentence) >= _RESTATED_SHARE for sentence in summary_terms
         )
 
     return [rule for rule in rules if not is_kept(rule.text)]

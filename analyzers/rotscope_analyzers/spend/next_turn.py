@@ -11,7 +11,7 @@ from rotscope_analyzers.coding_agents import DEFAULT_WINDOWS, is_coding_agent
 from rotscope_analyzers.extractors.requests import new_task_turns
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.model import Run
-from rotscope_analyzers.outlook import LARGE_WINDOW, Outlook, within
+from rotscope_analyzers.outlook import LARGE_WINDOW, Outlook, with_window_limit
 from rotscope_analyzers.report import Remedy, Verdict
 from rotscope_analyzers.spend.slices import SpendSlice
 from rotscope_analyzers.spend.split import Spending
@@ -47,10 +47,10 @@ def _outlook(
         tokens += call.input_tokens + call.output_tokens
         dead = last.dead_tokens
     outlook = Outlook(
-        tokens=tokens, dead_share=round(dead / max(tokens, 1), 4), growth=_mean_growth(meter.steps)
+        tokens=tokens, dead_share=round(dead / max(tokens, 1), 4), growth=_mean_growth(meter.calls)
     )
     if rates := call.rates:
-        writes_cache = any(earlier.cache_write_tokens for earlier in meter.steps)
+        writes_cache = any(earlier.cache_write_tokens for earlier in meter.calls)
         refill = rates.cache_write_1h if last.cache_lifetime == LONG_LIFETIME else rates.cache_write
         outlook.cold_usd = tokens * (refill if writes_cache else rates.input)
         outlook.warm_usd = tokens * (rates.cache_read if last.is_cached else rates.input)
@@ -58,13 +58,13 @@ def _outlook(
             outlook.cache_expires_at = call.turn.info.started_at + last.cache_lifetime
     reason = _REASONS_TO_RESTART.get(verdict)
     for turn in new_tasks:
-        inherited = meter.input_tokens(min(turn, len(meter.steps)))
-        if len(meter.steps) - turn < _NEW_TASK_TURNS and min(inherited, tokens) >= LARGE_WINDOW:
+        inherited = meter.input_tokens(min(turn, len(meter.calls)))
+        if len(meter.calls) - turn < _NEW_TASK_TURNS and min(inherited, tokens) >= LARGE_WINDOW:
             reason = reason or f"a new task began on {inherited // 1000:,}k tokens of the old one"
     if reason:
         outlook = replace(outlook, action="restart", reason=reason)
     limit = meter.window_limit(call.number) or DEFAULT_WINDOWS.get(run.agent)
-    return within(outlook, limit, run.agent)
+    return with_window_limit(outlook, limit, run.agent)
 
 
 def with_outlook(remedy: Remedy, outlook: Outlook | None, run: Run) -> Remedy:

@@ -52,20 +52,20 @@ class Spending:
             self._slices: dict[tuple[int | None, str | None], SpendSlice] = {}
         state_changes: dict[int, list[WindowBlock]] = defaultdict(list)
         for window_block in meter.window.dead.values():
-            state_changes[window_block.dead.start].append(window_block)
-            state_changes[window_block.dead.stop].append(window_block)
+            state_changes[window_block.dead_turns.start].append(window_block)
+            state_changes[window_block.dead_turns.stop].append(window_block)
         # A person can act only between the agent's turns; a harness can before any call.
         user_turns = {request.turn for request in self._history.user_messages}
-        for call in meter.steps[self._calls_read :]:
+        for call in meter.calls[self._calls_read :]:
             number = call.number
             added = (meter.window.window_blocks[block.id] for _, block in call.turn.added)
             if summary := self._summarizer.summarize(
-                call, (*added, *call.left, *state_changes[number])
+                call, (*added, *call.removed_blocks, *state_changes[number])
             ):
                 can_act = number in user_turns or not is_coding_agent(run.agent)
                 reset = ResetPoint(meter.window_limit(number), number in new_tasks)
                 self._add(summary, reset if can_act else None)
-        self._calls_read = len(meter.steps)
+        self._calls_read = len(meter.calls)
         self._assumptions = self._current_assumptions(run, servers)
         return [_copy(spend_slice) for spend_slice in self._slices.values()]
 
@@ -73,9 +73,13 @@ class Spending:
         """What the slices so far depend on, and later turns can still change."""
         calls_read, meter = self._calls_read, self._meter
         dead_ranges = {
-            (block_id, window_block.dead.start, min(window_block.dead.stop, calls_read + 1))
+            (
+                block_id,
+                window_block.dead_turns.start,
+                min(window_block.dead_turns.stop, calls_read + 1),
+            )
             for block_id, window_block in meter.window.dead.items()
-            if window_block.dead.start <= calls_read
+            if window_block.dead_turns.start <= calls_read
         }
         return run.agent, servers, dead_ranges, calls_read and meter.window_limit(calls_read)
 

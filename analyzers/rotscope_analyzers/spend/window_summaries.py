@@ -65,7 +65,7 @@ class WindowSummarizer:
         by_source["prompt", ""] += prompt
         by_source["history", ""] += unseen - prompt
         new: dict[TokenSource, float] = defaultdict(float)
-        for window_block in call.new:
+        for window_block in call.new_blocks:
             new[self._sources[window_block]] += window_block.tokens * call.scale
 
         last, pause = self.last, 0.0
@@ -113,7 +113,7 @@ def _source_of(window_block: WindowBlock, number: int) -> TokenSource:
     part = window_block.block.part
     call = window_block.call.part if window_block.call else part
     tool = call.name or "" if call.category in ("tool_calls", "tool_results") else ""
-    if number in window_block.dead:
+    if number in window_block.dead_turns:
         return "dead", tool
     return (
         ("prompt", "") if part.category in PREAMBLE and not window_block.call else ("history", tool)

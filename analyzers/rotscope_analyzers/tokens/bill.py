@@ -59,7 +59,7 @@ class Bill:
                 for turns_in in window_block.turn_ranges_within(since, stop):
                     change[turns_in.start] += window_block.tokens
                     change[turns_in.stop] -= window_block.tokens
-                    if turns_in.start == window_block.entered:
+                    if turns_in.start == window_block.entered_turn:
                         fresh[turns_in.start] += window_block.tokens
         blamed_turns = {n for n in (*waste.turns, *waste.uncached) if 1 <= n < stop}
         edges = sorted({*change, *blamed_turns, *(number + 1 for number in blamed_turns)})
@@ -109,9 +109,14 @@ class Bill:
                 self._batches[old_turn].remove(window_block)
                 self._batch_savings.pop(old_turn, None)
             if window_block.turn_ranges and _is_maskable(window_block):
-                died = window_block.dead.start if window_block.dead.stop == NEVER else NEVER
+                died = (
+                    window_block.dead_turns.start
+                    if window_block.dead_turns.stop == NEVER
+                    else NEVER
+                )
                 first = max(
-                    window_block.entered + 1, min(died, window_block.entered + _UNMASKED_TURNS)
+                    window_block.entered_turn + 1,
+                    min(died, window_block.entered_turn + _UNMASKED_TURNS),
                 )
                 number = self._batch_turn_of[window_block] = first + -first % _MASK_EVERY
                 self._batches[number].add(window_block)
@@ -136,7 +141,7 @@ class Bill:
     def _cost_of_breaking_cache(self, masked: list[WindowBlock], number: int) -> float:
         """The extra dollars for sending all that follows the earliest masked block afresh, once."""
         call = self._calls[number - 1]
-        earliest = min(window_block.entered for window_block in masked)
+        earliest = min(window_block.entered_turn for window_block in masked)
         resent = min(
             self._new_tokens[number - 1] - self._new_tokens[earliest - 1], call.input_tokens
         )

@@ -47,7 +47,7 @@ def estimate(text: str) -> float:
 _estimate_preamble = lru_cache(maxsize=256)(estimate)  # the runs of one agent share theirs
 
 
-def believable(count: int | None) -> int | None:
+def valid_count(count: int | None) -> int | None:
     """A count from a trace, or None if no call can have had it."""
     return count if count is not None and 0 <= count <= _LARGEST_COUNT else None
 
@@ -77,9 +77,9 @@ class TokenEstimator:
                 for index in media:
                     sizes[index] = share
             return sizes
-        stated = sum(believable(part.tokens) or 0 for part in parts)
+        stated = sum(valid_count(part.tokens) or 0 for part in parts)
         uncorrected = sum(
-            self._uncorrected_size(part) for part in parts if believable(part.tokens) is None
+            self._uncorrected_size(part) for part in parts if valid_count(part.tokens) is None
         )
         if not uncorrected:
             return sizes
@@ -99,7 +99,7 @@ class TokenEstimator:
         return (self._ratios[middle] + self._ratios[~middle]) / 2
 
     def _size(self, part: Part, ratio: float) -> int:
-        if (stated := believable(part.tokens)) is not None:
+        if (stated := valid_count(part.tokens)) is not None:
             return stated
         if part.category == "media":
             return _MEDIA_TOKENS

@@ -8,12 +8,12 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from rotscope_analyzers.alarm import Waste
-from rotscope_analyzers.model import Block, Run, Turn, advance
+from rotscope_analyzers.model import Block, Run, Turn, apply_turn
 from rotscope_analyzers.report import BlockState, DeadBlock, TimelineEvent, Totals, TurnReport
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.tokens.bill import Bill
 from rotscope_analyzers.tokens.charges import Charge, Charges
-from rotscope_analyzers.tokens.estimate import believable
+from rotscope_analyzers.tokens.estimate import valid_count
 from rotscope_analyzers.tokens.metered_call import MeteredCall
 from rotscope_analyzers.tokens.prices import ModelPricing
 from rotscope_analyzers.tokens.timeline import Timeline
@@ -29,11 +29,11 @@ class Meter:
     """Counts and prices calls. The provider's count is the total; estimates only share it out."""
 
     def __init__(self, settings: AnalysisSettings) -> None:
-        self.steps: list[MeteredCall] = []  # one for each turn
+        self.calls: list[MeteredCall] = []  # one for each turn
         self.window = Window()
         self._charges = Charges(settings.models)
         self._bill = Bill(self.window)
-        self._timeline = Timeline(self.steps, self.window.window_blocks)
+        self._timeline = Timeline(self.calls, self.window.window_blocks)
         self._reports: list[TurnReport] = []  # what no later turn can change
         self._totals = Totals()
         self._cost = 0.0
@@ -45,10 +45,10 @@ class Meter:
 
     def add(self, turn: Turn) -> None:
         """Fold in the next turn, abandoned or not."""
-        before = self.steps[-1] if self.steps else None
+        before = self.calls[-1] if self.calls else None
         info, usage = turn.info, turn.info.usage
         model = info.model or (before.model if before else None)
-        counted = believable(usage.input_tokens) or None
+        counted = valid_count(usage.input_tokens) or None
         growth = None
         if counted and before and not before.estimated and before.model == model:
             growth = counted - before.input_tokens
@@ -63,8 +63,8 @@ class Meter:
             self._unseen_tokens = max(self._unseen_tokens, 0)
         total = counted or max(visible + self._unseen_tokens, 0)
         output, output_estimated = self._output_tokens(turn)
-        cache_read = min(believable(usage.cache_read_tokens) or 0, total)
-        cache_write = min(believable(usage.cache_write_tokens) or 0, total - cache_read)
+        cache_read = min(valid_count(usage.cache_read_tokens) or 0, total)
+        cache_write = min(valid_count(usage.cache_write_tokens) or 0, total - cache_read)
         usage = replace(
             usage,
             input_tokens=total,
@@ -93,17 +93,17 @@ class Meter:
             passes_cost=charge.passes_cost,
             visible=dict(self.window.tokens),
             visible_tokens=visible,
-            new=new,
+            new_blocks=new,
             new_tokens=sum([window_block.tokens for window_block in new]),
-            left=left,
+            removed_blocks=left,
             edit=edit,
         )
-        self.steps.append(call)
+        self.calls.append(call)
         self._pricing_by_turn.append(pricing)
         self._bill.add(call)
         self._add_to_totals(call)
 
-    def mark(self, block_id: int, state: BlockState, since_turn: int) -> None:
+    def mark_dead(self, block_id: int, state: BlockState, since_turn: int) -> None:
         """Record that a block has been dead weight since a turn."""
         if window_block := self.window.window_blocks.get(block_id):
             self.window.mark(window_block, state, since_turn)
@@ -124,12 +124,12 @@ class Meter:
         return found
 
     def input_tokens(self, number: int) -> int:
-        return self.steps[number - 1].input_tokens
+        return self.calls[number - 1].input_tokens
 
     def window_limit(self, number: int) -> int | None:
         """The limit from the settings, else the trace, else the price list unless outgrown."""
-        call, pricing = self.steps[number - 1], self._pricing_by_turn[number - 1]
-        if stated := pricing.declared_window or believable(call.turn.info.window_limit):
+        call, pricing = self.calls[number - 1], self._pricing_by_turn[number - 1]
+        if stated := pricing.declared_window or valid_count(call.turn.info.window_limit):
             return stated
         listed = pricing.listed_window
         return listed if listed and self._peaks.get(call.model, 0) <= listed else None
@@ -145,19 +145,19 @@ class Meter:
     def depth(self, block_id: int, number: int) -> int | None:
         """How many tokens follow a block in a turn's window, or None if it is not there."""
         window_block = self.window.window_blocks.get(block_id)
-        if window_block is None or number > len(self.steps) or not window_block.is_in(number):
+        if window_block is None or number > len(self.calls) or not window_block.is_in(number):
             return None
         if (block_id, number) not in self._depths:
             blocks = self._window_at(number)
             position = next(i for i, block in enumerate(blocks) if block.id == block_id)
             following = sum(self.window.window_blocks[b.id].tokens for b in blocks[position + 1 :])
-            self._depths[block_id, number] = round(following * self.steps[number - 1].scale)
+            self._depths[block_id, number] = round(following * self.calls[number - 1].scale)
         return self._depths[block_id, number]
 
     def turns(self, run: Run) -> list[TurnReport]:
         """A report for each turn. `run` tells which of them a later rewind abandoned."""
-        self._reports += map(_turn_report, self.steps[len(self._reports) :])
-        rows = zip(self._reports, self.steps, run.turns, self._dead_tokens(), strict=False)
+        self._reports += map(_turn_report, self.calls[len(self._reports) :])
+        rows = zip(self._reports, self.calls, run.turns, self._dead_tokens(), strict=False)
         return [
             replace(
                 report,
@@ -174,9 +174,9 @@ class Meter:
     def dead_blocks(self) -> list[DeadBlock]:
         """The dead blocks, except a duplicate that outlived its original: no other copy is left."""
         return [
-            DeadBlock(block_id, window_block.state, window_block.dead.start)
+            DeadBlock(block_id, window_block.state, window_block.dead_turns.start)
             for block_id, window_block in sorted(self.window.dead.items())
-            if window_block.dead.stop >= (window_block.left or NEVER)
+            if window_block.dead_turns.stop >= (window_block.left_turn or NEVER)
         ]
 
     def block_tokens(self, tail: Iterable[Block] = ()) -> list[int]:
@@ -191,7 +191,7 @@ class Meter:
     def _output_tokens(self, turn: Turn) -> tuple[int, bool]:
         """The size of the reply, and whether it had to be estimated."""
         guess = sum(self.window.window_block(block).tokens for block in turn.output)
-        counted = believable(turn.info.usage.output_tokens)
+        counted = valid_count(turn.info.usage.output_tokens)
         if counted is None:
             return guess, bool(guess) or not turn.info.error
         if guess >= _SMALLEST_CHECKED_REPLY and counted * _PLACEHOLDER_RATIO < guess:
@@ -210,21 +210,21 @@ class Meter:
 
     def _dead_tokens(self) -> Iterable[int]:
         """For each turn, the size of the dead blocks in its window."""
-        change = [0] * (len(self.steps) + 1)
+        change = [0] * (len(self.calls) + 1)
         for window_block in self.window.dead.values():
             for turns_in in window_block.turn_ranges_within(
-                window_block.dead.start, min(window_block.dead.stop, len(change))
+                window_block.dead_turns.start, min(window_block.dead_turns.stop, len(change))
             ):
                 change[turns_in.start - 1] += window_block.tokens
                 change[turns_in.stop - 1] -= window_block.tokens
         return accumulate(change)
 
     def _window_at(self, number: int) -> list[Block]:
-        if number == len(self.steps):
+        if number == len(self.calls):
             return self.window.blocks
         blocks: list[Block] = []
-        for call in self.steps[:number]:
-            advance(blocks, call.turn)
+        for call in self.calls[:number]:
+            apply_turn(blocks, call.turn)
         return blocks
 
 

@@ -26,9 +26,9 @@ class MeteredCall(Struct, kw_only=True, dict=True):
     passes_cost: float  # dollars, for the work on the provider's side
     visible: dict[Category, int]  # the blocks' sizes, before any scaling down
     visible_tokens: int
-    new: list[WindowBlock]  # in the window for the first time
+    new_blocks: list[WindowBlock]  # in the window for the first time
     new_tokens: int
-    left: list[WindowBlock]  # in the previous window, and not in this one
+    removed_blocks: list[WindowBlock]  # in the previous window, and not in this one
     edit: Edit | None  # None if the turn only appends to the window
 
     @property

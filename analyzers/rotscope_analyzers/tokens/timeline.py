@@ -54,7 +54,7 @@ class Timeline:
 
     def _add(self, call: MeteredCall, before: MeteredCall | None) -> None:
         events = self._events
-        for block in (each.block for each in call.new):
+        for block in (each.block for each in call.new_blocks):
             if block.part.category == "user" and block.part.text and not block.part.injected:
                 self._last_request = block
         if before:
@@ -70,7 +70,7 @@ class Timeline:
 
 def _load_events(call: MeteredCall, request: Block | None) -> Iterator[TimelineEvent]:
     for category, (kind, verb, noun) in _LOADS.items():
-        loaded = [each for each in call.new if each.block.part.category == category]
+        loaded = [each for each in call.new_blocks if each.block.part.category == category]
         if category == "skills":  # one with no name is the list of those on offer
             loaded = [each for each in loaded if each.block.part.name or each.call]
         if loaded:
@@ -86,7 +86,9 @@ def _tool_call_naming(call: MeteredCall, name: str | None) -> Block | None:
 
     Frameworks often answer a call to load something with a message of their own.
     """
-    tool_calls = (each.block for each in call.new if each.block.part.category == "tool_calls")
+    tool_calls = (
+        each.block for each in call.new_blocks if each.block.part.category == "tool_calls"
+    )
     return next((block for block in tool_calls if name and name in block.part.text), None)
 
 
@@ -100,7 +102,8 @@ def _removal_events(
     if call.turn.compacted:
         summary = f"Compacted from {before.input_tokens:,} to {call.input_tokens:,} tokens"
         cause = next(
-            (each.block for each in call.new if each.block.part.category == "summary"), request
+            (each.block for each in call.new_blocks if each.block.part.category == "summary"),
+            request,
         )
         yield _event("compaction", call, summary, drop, cause)
     if target is not None or call.turn.compacted:
@@ -110,16 +113,16 @@ def _removal_events(
         listed = ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common())
         tokens = sum(each.tokens for each in evicted)
         yield _event("eviction", call, f"Dropped from the window: {listed}", tokens, request)
-    elif drop >= _UNEXPLAINED_DROP and call.is_comparable_with(before) and not call.left:
+    elif drop >= _UNEXPLAINED_DROP and call.is_comparable_with(before) and not call.removed_blocks:
         summary = f"The window shrank by {drop:,} tokens; the trace does not say what left"
         yield _event("eviction", call, summary, drop, request)
 
 
 def _evicted(call: MeteredCall) -> list[WindowBlock]:
     """What left, apart from old reasoning and from a preamble that was only rewritten."""
-    arrived = {each.block.part.category for each in call.new}
+    arrived = {each.block.part.category for each in call.new_blocks}
     routine = {"reasoning"} | arrived & {"system", "tool_definitions", "memory", "skills"}
-    return [each for each in call.left if each.block.part.category not in routine]
+    return [each for each in call.removed_blocks if each.block.part.category not in routine]
 
 
 def _memory_write_target(block: Block) -> str | None:

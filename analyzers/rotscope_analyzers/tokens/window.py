@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rotscope_analyzers.model import Block, Category, Turn, advance
+from rotscope_analyzers.model import Block, Category, Turn, apply_turn
 from rotscope_analyzers.report import BlockState
 from rotscope_analyzers.tokens.estimate import TokenEstimator
 from rotscope_analyzers.tokens.junk import junk_kind
@@ -33,19 +33,19 @@ class WindowBlock:
     tokens: int
     turn_ranges: list[range] = field(default_factory=list)  # the turns whose window held it
     state: BlockState = "live"
-    dead: range = range(0)  # the turns on which `state` holds
+    dead_turns: range = range(0)  # the turns on which `state` holds
     call: Block | None = None  # the tool call that asked for it
     read_again: bool = False  # the same call was made later
     junk: str | None = None  # what sort of junk it is, if any
     original: WindowBlock | None = None  # of a duplicate
 
     @property
-    def entered(self) -> int:
+    def entered_turn(self) -> int:
         """The first turn whose window held it."""
         return self.turn_ranges[0].start
 
     @property
-    def left(self) -> int | None:
+    def left_turn(self) -> int | None:
         """The first turn without it, unless it is still there."""
         return (
             None
@@ -68,7 +68,7 @@ class Edit:
 
     old: Block
     new: Block | None  # what stands there now
-    behind: int  # tokens from there to the end of the old window
+    tokens_after: int  # tokens from there to the end of the old window
 
 
 class Window:
@@ -87,14 +87,16 @@ class Window:
 
     def apply(self, turn: Turn, growth: int | None) -> tuple[list[WindowBlock], list[WindowBlock]]:
         """Go to the next turn, whose count grew by `growth`. Returns the new and removed blocks."""
-        advance(self.blocks, turn)
+        apply_turn(self.blocks, turn)
         added = {block.id: block for _, block in turn.added}
         left = [self.window_blocks[b.id] for b in turn.removed if b.id not in added]
         for window_block in left:
             self._record_exit(window_block, turn.number)
         arriving = [self.window_block(block) for block in added.values()]
         new = [window_block for window_block in arriving if not window_block.turn_ranges]
-        returning = [window_block for window_block in arriving if window_block.left is not None]
+        returning = [
+            window_block for window_block in arriving if window_block.left_turn is not None
+        ]
         only_grew = not left and not returning
         sizes = self.estimator.fit(
             [new_block.block.part for new_block in new], growth if only_grew else None
@@ -134,8 +136,8 @@ class Window:
         if window_block.state != "live":
             if state not in ("refuted", window_block.state):
                 return
-            since = min(since, window_block.dead.start)
-        window_block.state, window_block.dead = state, range(since, NEVER)
+            since = min(since, window_block.dead_turns.start)
+        window_block.state, window_block.dead_turns = state, range(since, NEVER)
         self.dead[window_block.block.id] = window_block
         self.change_log.append(window_block)
 
@@ -172,7 +174,9 @@ class Window:
         copies = self._copies_by_text[_without_stamps(window_block.block.part.text)]
         copies.remove(window_block)
         if copies and (next_copy := copies[0]).state == "duplicate":
-            next_copy.dead = range(next_copy.dead.start, min(next_copy.dead.stop, number))
+            next_copy.dead_turns = range(
+                next_copy.dead_turns.start, min(next_copy.dead_turns.stop, number)
+            )
             self.change_log.append(next_copy)
 
 

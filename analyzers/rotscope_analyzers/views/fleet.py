@@ -96,7 +96,7 @@ FIGURE_TERMS: dict[str, Callable[[RunSummary, str], bool]] = {
 }
 
 
-def counted(summaries: Iterable[RunSummary], terms: Iterable[str]) -> list[RunSummary]:
+def runs_matching(summaries: Iterable[RunSummary], terms: Iterable[str]) -> list[RunSummary]:
     """The runs that meet all these `FIGURE_TERMS`. Raises KeyError for an unknown term."""
     tests = [(FIGURE_TERMS[name], value) for name, _, value in (t.partition(":") for t in terms)]
     return [run for run in summaries if all(test(run, value) for test, value in tests)]
@@ -104,8 +104,8 @@ def counted(summaries: Iterable[RunSummary], terms: Iterable[str]) -> list[RunSu
 
 def fleet(summaries: Iterable[RunSummary], left_out: int = 0) -> FleetView:
     all_runs = sorted(summaries, key=lambda run: (run.started_at or 0, run.id))
-    runs = counted(all_runs, ["runs"])
-    judged = counted(runs, ["judged"])
+    runs = runs_matching(all_runs, ["runs"])
+    judged = runs_matching(runs, ["judged"])
     days = _groups(judged, _day)[-MAX_DAYS:]
     models = sorted(_groups(judged, _named_model), key=lambda g: -g.runs)[:MAX_GROUPS]
     version_lists = _versions_by_agent(judged)

@@ -12,7 +12,7 @@ from rotscope_analyzers.report import SEVERITIES, Episode, Finding, RunReport
 from rotscope_collector.alerts.evaluations import evaluations
 from rotscope_collector.settings import AlertSettings, ExportSettings
 from rotscope_collector.store.results import Alert
-from rotscope_collector.telemetry.records import span_in
+from rotscope_collector.telemetry.records import span_ids_in_locator
 from rotscope_collector.worker.decoding import hash64
 
 MOST_CHARS = 300  # of each text from a trace
@@ -52,7 +52,7 @@ def group_payload(newest: bytes, run_ids: list[str]) -> bytes:
     return msgspec.json.encode(alert | {"runs": len(run_ids), "run_ids": run_ids[:MOST_RUNS_NAMED]})
 
 
-def inert(text: str) -> str:
+def escape_for_chat(text: str) -> str:
     """Text from a trace, shortened and escaped so that it cannot mention, link or add a line."""
     shown = "".join(c if c.isprintable() else " " for c in text[:MOST_CHARS])
     shown = _HOST_DOT.sub("․", _SCHEME.sub("：", shown.translate(_LOOK_ALIKES)))
@@ -82,8 +82,10 @@ def _dedup_keys(report: RunReport, finding: Finding) -> list[int]:
 def _payload(report: RunReport, episode: Episode, worst: Finding, dashboard: str | None) -> bytes:
     query = urlencode({"id": report.id, "turn": episode.origin_turn})
     url = f"{dashboard.rstrip('/')}/turn?{query}" if dashboard else None
-    task, summary, advice = map(inert, (report.task, worst.summary, worst.advice))
-    spans = (span_in(turn.locator) for turn in report.turns[worst.turn - 1 : worst.turn])
+    task, summary, advice = map(escape_for_chat, (report.task, worst.summary, worst.advice))
+    spans = (
+        span_ids_in_locator(turn.locator) for turn in report.turns[worst.turn - 1 : worst.turn]
+    )
     trace_id, span_id = next(spans, None) or (None, None)
     lines = (
         f"rotscope: {worst.kind.replace('_', ' ')} ({worst.severity}) at turn {worst.turn},"

@@ -9,7 +9,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_INFO, SEVERITY_
 
 from rotscope_analyzers.report import Finding, RunReport
 from rotscope_collector.dialects.annotations import EVALUATION_EVENT, OWN_EVALUATIONS
-from rotscope_collector.telemetry.records import span_in
+from rotscope_collector.telemetry.records import span_ids_in_locator
 
 
 def evaluations(report: RunReport, findings: Iterable[Finding]) -> ExportLogsServiceRequest:
@@ -26,7 +26,9 @@ def evaluations(report: RunReport, findings: Iterable[Finding]) -> ExportLogsSer
         record.body.string_value = finding.summary
         for turn in report.turns[finding.turn - 1 : finding.turn] or report.turns[-1:]:
             record.time_unix_nano = int((turn.started_at or 0) * 1e9)
-            record.trace_id, record.span_id = map(bytes.fromhex, span_in(turn.locator) or ("", ""))
+            record.trace_id, record.span_id = map(
+                bytes.fromhex, span_ids_in_locator(turn.locator) or ("", "")
+            )
         for key, text in _attributes(report, finding).items():
             if text:
                 record.attributes.add(key=key).value.string_value = text

@@ -1,7 +1,7 @@
 """Spans and log records in, runs out. `pipeline` takes these steps, in this order:
 
 1. `parsed_records` reads each record, and `traces` finds the model calls of each trace.
-2. `duplicates` merges the spans that describe one call; `tool_steps` gives a call its tool spans.
+2. `duplicates` merges the spans that describe one call; `tool_spans` gives a call its tool spans.
 3. `clocks` orders the calls, `linking` finds each one's predecessor, and `threads` cuts the chains.
 4. `recovery` fills in what the telemetry lost, and `runs` writes each thread as a run.
 5. `annotating` adds attributes and outcomes.
@@ -11,7 +11,7 @@ steps for a conversation that grows. The other modules are helpers of these.
 """
 
 from rotscope_collector.assembly.parsed_records import (
-    LOOSE_LOGS,
+    UNGROUPED_LOGS_PREFIX,
     ParsedRecord,
     RecordParser,
     group_key,
@@ -19,7 +19,7 @@ from rotscope_collector.assembly.parsed_records import (
 from rotscope_collector.assembly.pipeline import assemble, assemble_with_groups, links
 
 __all__ = [
-    "LOOSE_LOGS",
+    "UNGROUPED_LOGS_PREFIX",
     "ParsedRecord",
     "RecordParser",
     "assemble",

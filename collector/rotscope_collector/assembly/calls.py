@@ -60,7 +60,7 @@ class LinkedCall:
         return self.facts.error is not None and not self.facts.output
 
     @property
-    def is_blind(self) -> bool:
+    def lacks_input_text(self) -> bool:
         """True if the text of its input was not recorded."""
         return not has_text(self.messages)
 

@@ -60,7 +60,9 @@ def merge_duplicates(calls: list[LinkedCall]) -> list[LinkedCall]:
 def undo_running_totals(calls: list[LinkedCall]) -> None:
     """Give each call its own usage, where the counts of a tool loop only make sense as sums."""
     loops: dict[str, list[list[LinkedCall]]] = defaultdict(list)
-    for call in sorted((c for c in calls if c.facts.may_be_total), key=LinkedCall.sort_key):
+    for call in sorted(
+        (c for c in calls if c.facts.usage_may_be_cumulative), key=LinkedCall.sort_key
+    ):
         siblings, usage = loops[call.parsed.parent_id], call.facts.usage
         if siblings and _is_next_total(siblings[-1], usage):
             siblings[-1].append(call)
@@ -90,7 +92,7 @@ def duplicate_keys(call: LinkedCall, by_content: bool = True) -> Iterator[Key]:
     counts = usage.input_tokens, usage.output_tokens
     if usage.input_tokens or call.failed:
         yield from (("trace", group, call.parsed.parent_id, *counts) for group in call.groups)
-    if call.is_blind and usage.input_tokens:
+    if call.lacks_input_text and usage.input_tokens:
         bucket = call.end // _BUCKET_NS
         yield from (("usage", *counts, moment) for moment in (bucket, bucket + 1))
     if call.failed and call.messages:

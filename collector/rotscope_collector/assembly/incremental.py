@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Run
-from rotscope_collector.assembly import linking, reply_keys, tool_steps
+from rotscope_collector.assembly import linking, reply_keys, tool_spans
 from rotscope_collector.assembly.annotating import Annotator
 from rotscope_collector.assembly.calls import LinkedCall
 from rotscope_collector.assembly.parsed_records import ParsedRecord
@@ -31,7 +31,7 @@ from rotscope_collector.dialects.facts import AgentScope, Retrieval
 
 OPEN_CALLS = 4  # the newest, which late records and the next call may still change
 CONTEXT_CALLS = linking.RECENT_CALLS + 1  # settled calls that new ones are assembled with
-LEAST_CALLS = 16  # with fewer, starting over costs less than keeping the state
+MIN_CALLS = 16  # with fewer, starting over costs less than keeping the state
 
 CallId = tuple[str, str, int]
 
@@ -99,7 +99,7 @@ class _State:
         older = self._older_context() if self.places else []
         threads, calls = find_threads(self._recent + older, self._is_shared)
         self.chats = self.chats or chats_of(threads)
-        is_long = bool(self.places) or len(calls) >= LEAST_CALLS
+        is_long = bool(self.places) or len(calls) >= MIN_CALLS
         settling = set(calls[:-OPEN_CALLS] if is_long else ())
         runs = self._write(threads, settling)
         if settling:
@@ -130,7 +130,7 @@ class _State:
                 found.append(ancestor := self._spans[wanted])
                 wanted = ancestor.group, ancestor.parent_id
         for group in {parsed.group for parsed in self._recent}:
-            retrievals = self._retrievals.get(group, [])[-tool_steps.RECENT_RETRIEVALS :]
+            retrievals = self._retrievals.get(group, [])[-tool_spans.RECENT_RETRIEVALS :]
             found += (each for each in retrievals if (group, each.span_id) not in included)
             found += self._conversation_spans.get(group, {}).values()
         return found
@@ -224,7 +224,11 @@ def _id_of(call: LinkedCall) -> CallId:
 
 def _may_have_history(call: LinkedCall) -> bool:
     """True unless the call plainly opens a conversation."""
-    if call.is_blind or call.facts.window.lost != "nothing" or call.facts.previous_response_id:
+    if (
+        call.lacks_input_text
+        or call.facts.window.lost != "nothing"
+        or call.facts.previous_response_id
+    ):
         return True
     has_results = any(part.category == "tool_results" for part in call.messages)
     return has_results or any(reply_keys.replies(call.messages))

@@ -32,7 +32,7 @@ class _Linker:
     def add(self, call: LinkedCall) -> None:
         previous = self._by_response_id(call) or self._by_reply(call)
         summary_keys = list(summaries.keys(call))
-        if not (previous and call.extends(previous)) and not call.is_blind:
+        if not (previous and call.extends(previous)) and not call.lacks_input_text:
             previous = self._by_summary(call, previous, summary_keys) or previous
         call.previous = previous = previous or self._by_best_guess(call)
         if call.failed:
@@ -150,7 +150,7 @@ class _Linker:
         ]
         if whole := [other for other in ends if _holds_reply_to(call, other)]:
             return whole[0]
-        partial = call.is_blind or call.facts.window.lost != "nothing"
+        partial = call.lacks_input_text or call.facts.window.lost != "nothing"
         fitting = [
             other
             for other in ends
@@ -204,7 +204,7 @@ def _may_continue(other: LinkedCall, call: LinkedCall) -> bool:
     before, now = other.facts.usage.input_tokens, call.facts.usage.input_tokens
     if before and now and now < before * SAME_WINDOW_RATIO and not call.facts.compacted:
         return False
-    if call.facts.window.lost == "end" and not call.is_blind and not other.is_blind:
+    if call.facts.window.lost == "end" and not call.lacks_input_text and not other.lacks_input_text:
         return other.is_same_agent(call) and call.messages[0] == other.messages[0]
     models = other.facts.model, call.facts.model
     return other.is_same_agent(call) and (call.failed or None in models or models[0] == models[1])

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.matching import find_call, match_from_end
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly import embedded, tool_steps
+from rotscope_collector.assembly import embedded, tool_spans
 from rotscope_collector.assembly.recovery import Exchange, reply_position
 from rotscope_collector.dialects.facts import Parts
 from rotscope_collector.dialects.parsing import decode
@@ -59,7 +59,7 @@ class HistoryNormalizer:
     def output(self, exchange: Exchange, number: int) -> Parts:
         """The reply of turn `number`, normalised. It is kept, to match the next window with."""
         results = (
-            tool_steps.results_by_position(exchange.output, exchange.call.tool_spans)
+            tool_spans.results_by_position(exchange.output, exchange.call.tool_spans)
             if exchange.call.tool_spans
             else {}
         )

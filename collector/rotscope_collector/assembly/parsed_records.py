@@ -36,7 +36,7 @@ CONVERSATION_KEYS = (
     *_APPLICATION_KEYS,
 )
 AGENT_KEYS = ("gen_ai.agent.name", "agent.name", "agent_name", "ai.telemetry.functionId")
-LOOSE_LOGS = "logs:"  # starts the group key of logs that name no trace or session
+UNGROUPED_LOGS_PREFIX = "logs:"  # starts the group key of logs that name no trace or session
 
 
 class ParsedRecord(Struct, frozen=True, kw_only=True):
@@ -112,7 +112,7 @@ def group_key(record: Record) -> str:
         not record.trace_id or registry.event_name(record).startswith(registry.CLI_PREFIXES)
     ):
         return f"session:{session}"
-    return record.trace_id or LOOSE_LOGS + as_text(both.get("gen_ai.response.id"))
+    return record.trace_id or UNGROUPED_LOGS_PREFIX + as_text(both.get("gen_ai.response.id"))
 
 
 def _conversation_id(attributes: Attributes) -> str | None:

@@ -10,7 +10,7 @@ import msgspec
 
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.relations import parents_first
-from rotscope_collector.assembly import reply_keys, summaries, tool_steps
+from rotscope_collector.assembly import reply_keys, summaries, tool_spans
 from rotscope_collector.assembly.annotating import Annotator
 from rotscope_collector.assembly.calls import Key, LinkedCall
 from rotscope_collector.assembly.clocks import in_causal_order
@@ -69,7 +69,7 @@ def find_threads(
         groups[parsed.group].append(parsed)
     traces = {group: read_trace(members) for group, members in groups.items()}
     calls = merge_duplicates([call for trace in traces.values() for call in trace.calls])
-    tool_steps.attach(calls, traces)  # by the recorded times: a tool runs on its caller's host
+    tool_spans.attach(calls, traces)  # by the recorded times: a tool runs on its caller's host
     with in_causal_order(calls) as ordered:
         link(ordered)
         return threads_of(ordered, is_shared), ordered

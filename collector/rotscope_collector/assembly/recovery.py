@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
-from rotscope_collector.assembly import reply_keys, summaries, tool_steps
+from rotscope_collector.assembly import reply_keys, summaries, tool_spans
 from rotscope_collector.assembly.calls import REPLY_CATEGORIES, LinkedCall
 from rotscope_collector.dialects.facts import Parts, has_text
 
@@ -51,7 +51,7 @@ class Exchange:
 
     def results(self) -> Parts:
         """The results of its tool calls as their spans tell them, hidden where none does."""
-        recorded = tool_steps.results_by_position(self.output, self.call.tool_spans)
+        recorded = tool_spans.results_by_position(self.output, self.call.tool_spans)
         return tuple(
             replace(recorded.get(position, _HIDDEN_RESULT), name=part.name, call_id=part.call_id)
             for position, part in enumerate(self.output)

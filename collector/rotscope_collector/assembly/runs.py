@@ -129,8 +129,8 @@ def _copy_with_containers(value: T) -> T:
 def _warning_key(call: LinkedCall) -> object:
     """All that `_warnings` reads of a call: calls with equal keys give the same warnings."""
     facts = call.facts
-    lacks = call.is_blind, has_text(facts.output), facts.usage.input_tokens is None
-    return facts.warnings, facts.content_switch, call.failed, bool(call.conversation_id), lacks
+    lacks = call.lacks_input_text, has_text(facts.output), facts.usage.input_tokens is None
+    return facts.warnings, facts.how_to_record_text, call.failed, bool(call.conversation_id), lacks
 
 
 def _warnings(calls: list[LinkedCall]) -> Iterator[str]:
@@ -141,9 +141,9 @@ def _warnings(calls: list[LinkedCall]) -> Iterator[str]:
     for call in answered:
         if call.facts.usage.input_tokens is None and not call.is_damaged:
             yield advice.NO_USAGE
-        if (call.is_blind or silent) and not call.is_damaged:
-            yield f"{advice.NO_CONTENT} {call.facts.content_switch}".strip()
-    if answered and calls[0].is_blind and not any(call.conversation_id for call in calls):
+        if (call.lacks_input_text or silent) and not call.is_damaged:
+            yield f"{advice.NO_CONTENT} {call.facts.how_to_record_text}".strip()
+    if answered and calls[0].lacks_input_text and not any(call.conversation_id for call in calls):
         yield advice.NO_CONVERSATION
     if starts_midway(calls[0]):
         yield advice.MISSING_HISTORY

@@ -10,7 +10,7 @@ from rotscope_collector.assembly.calls import REPLY_CATEGORIES, Key, LinkedCall
 
 IsShared = Callable[[Key], bool]  # knows of ids that chats outside this assembly carry
 
-MOST_CHATS = 32  # an id that more chats than this open under says nothing about any of them
+MAX_CHATS_PER_ID = 32  # an id that more chats than this open under says nothing about any of them
 WARNINGS: dict[object, str] = {
     "conversation": "Unrelated chats share this conversation id, so runs were told apart by their"
     " histories. Give each conversation an id of its own.",
@@ -24,10 +24,10 @@ _MIN_QUOTE_BYTES = 24
 
 def overused(chats: list[LinkedCall]) -> set[Key]:
     """The ids under which too many chats open. `chats` has the first call of each."""
-    if len(chats) <= MOST_CHATS:
+    if len(chats) <= MAX_CHATS_PER_ID:
         return set()
-    counts = Counter(key for call in chats if not call.is_blind for key in ids_of(call))
-    return {key for key, count in counts.items() if count > MOST_CHATS}
+    counts = Counter(key for call in chats if not call.lacks_input_text for key in ids_of(call))
+    return {key for key, count in counts.items() if count > MAX_CHATS_PER_ID}
 
 
 def ids_of(call: LinkedCall) -> list[Key]:
@@ -46,7 +46,7 @@ def trusted_scopes(call: LinkedCall, overused: set[Key]) -> list[Key]:
 def starts_afresh(first: LinkedCall, earlier: list[LinkedCall]) -> bool:
     """True if a call's window shows that it knows nothing of an earlier thread."""
     opening, last = earlier[0], earlier[-1]
-    if first.is_blind or last.is_blind or first.facts.window.lost != "nothing":
+    if first.lacks_input_text or last.lacks_input_text or first.facts.window.lost != "nothing":
         return False
     # What the earlier thread opened with too is boilerplate, such as examples or a greeting.
     own = [part for part in first.messages if part not in opening.messages]

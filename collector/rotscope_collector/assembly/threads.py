@@ -127,7 +127,7 @@ def _stays_in_thread(
 
 def _is_side_call(call: LinkedCall, previous: LinkedCall) -> bool:
     """True for a last call that only borrowed the history, to write a title, say."""
-    if call.summariser or call.calls_tools or call.facts.tools or call.is_blind:
+    if call.summariser or call.calls_tools or call.facts.tools or call.lacks_input_text:
         return False
     if call.messages[-1].category == "tool_results" or call.facts.window.lost != "nothing":
         return False
@@ -177,7 +177,7 @@ def _waiting_call(other: Thread, thread: Thread) -> LinkedCall | None:
         return None
     if first.is_same_agent(before):  # then only an id tells it from a conversation of its own
         named = first.conversation_id is not None and not first.conversation_differs(before)
-        return before if first.is_blind or (named and _delegates(before, thread)) else None
+        return before if first.lacks_input_text or (named and _delegates(before, thread)) else None
     return before
 
 
@@ -193,7 +193,7 @@ def _has_returned(other: Thread, neighbours: list[Thread], now: LinkedCall) -> b
 def _delegates(before: LinkedCall, thread: Thread) -> bool:
     """True if more than a conversation id and the clock say that a call waited for this thread."""
     first = thread.calls[0]
-    if before.is_blind or (before.calls_tools and set(before.groups) & set(first.groups)):
+    if before.lacks_input_text or (before.calls_tools and set(before.groups) & set(first.groups)):
         return True
     task = first.messages[-1].text.strip().partition("\n")[0][:40]
     asked = (part for part in before.facts.output if part.category == "tool_calls")
@@ -232,7 +232,7 @@ def _resumed_thread(thread: Thread, earlier: list[Thread]) -> Thread | None:
         return None
     if last.failed or first.failed:
         return other
-    if first.is_blind:  # a lone call is more likely a title than a compaction
+    if first.lacks_input_text:  # a lone call is more likely a title than a compaction
         return other if len(thread.calls) > 1 or first.calls_tools else None
     instructed = bool(first.facts.window.system) or bool(first.facts.tools) == bool(
         last.facts.tools
@@ -262,7 +262,7 @@ def _is_helper_of(thread: Thread, other: Thread) -> bool:
     call, last = thread.calls[0], other.calls[-1]
     if not thread.is_one_answer or call.failed:
         return False
-    if call.is_blind:
+    if call.lacks_input_text:
         return len(other.calls) > 1
     if call.is_same_agent(last) and call.facts.window.system:
         return False

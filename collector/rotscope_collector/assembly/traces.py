@@ -140,8 +140,12 @@ def _with_hosted_calls(
     has_call = {span_id for span_id, records in logs.items() if records}
     for position in reversed(range(len(spans))):
         span = spans[position]
-        if isinstance(span.fact, AgentScope) and span.fact.hosted and span.span_id not in has_call:
-            span = spans[position] = replace(span, fact=span.fact.hosted)
+        if (
+            isinstance(span.fact, AgentScope)
+            and span.fact.own_call
+            and span.span_id not in has_call
+        ):
+            span = spans[position] = replace(span, fact=span.fact.own_call)
         if span.span_id in has_call or isinstance(span.fact, ModelCall):
             has_call.add(span.parent_id)
     return spans
@@ -200,7 +204,7 @@ def _from_messages(logs: list[ParsedRecord]) -> ModelCall:
             part for message in messages if not message.is_output for part in message.parts
         ),
         output=messages[-1].parts if messages[-1].is_output else (),
-        content_switch=advice.SCOPE_SWITCHES["openai_v2"],
+        how_to_record_text=advice.SCOPE_SWITCHES["openai_v2"],
     )
 
 

@@ -60,7 +60,7 @@ def attributes_of(record: Record) -> Pairs:
 
 def evaluations_of(record: Record) -> tuple[Evaluation, ...]:
     if stopped := guard_stops.read(record):
-        return (Evaluation(guard_stops.SPAN, 0, call_id=stopped[1] or None, stop=stopped[0]),)
+        return (Evaluation(guard_stops.SPAN_NAME, 0, call_id=stopped[1] or None, stop=stopped[0]),)
     if isinstance(record, Span):
         events = [(e.time_ns, e.attributes) for e in record.events if e.name == EVALUATION_EVENT]
     else:

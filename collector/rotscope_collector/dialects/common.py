@@ -47,7 +47,7 @@ _PROVIDER_KEYS = ("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.
 _FRAMEWORKS = ("strands-agents", "gcp.vertex.agent", "langchain")  # these pose as the provider
 
 
-def model_call(record: Record, content_switch: str, **content: Any) -> ModelCall:
+def model_call(record: Record, how_to_record_text: str, **content: Any) -> ModelCall:
     """A call with the record's usage, model and error; `content` sets further fields."""
     attributes = record.attributes
     provider = as_name(first(attributes, *_PROVIDER_KEYS))
@@ -60,7 +60,7 @@ def model_call(record: Record, content_switch: str, **content: Any) -> ModelCall
         response_id=response_id,
         previous_response_id=as_name(attributes.get("gen_ai.request.previous_response.id")),
         stateful=is_stateful(response_id),
-        content_switch=content_switch,
+        how_to_record_text=how_to_record_text,
         other_model_name=as_name(first(attributes, "gen_ai.request.model", "ai.model.id")),
         server=_server(attributes),
         compacted=bool(as_flag(attributes.get("gen_ai.conversation.compacted"))),

@@ -69,13 +69,13 @@ class ModelCall(Struct, frozen=True):
     previous_response_id: str | None = None
     stateful: bool = False  # the provider may hold the history, and be sent only what is new
     unreliable_ids: bool = False  # the ids in its output are not those that the history shows
-    content_switch: str = ""  # how to make this source record message text
+    how_to_record_text: str = ""  # how to make this source record message text
     warnings: tuple[str, ...] = ()
     other_model_name: str | None = None  # usually the name that the request gave
     server: str | None = None  # "host:port"
     window_limit: int | None = None
     compacted: bool = False  # the source says that its history is a compacted one
-    may_be_total: bool = False  # its usage may be the running total of its tool loop
+    usage_may_be_cumulative: bool = False  # its usage may be the running total of its tool loop
 
 
 class ToolRun(Struct, frozen=True):
@@ -91,7 +91,7 @@ class AgentScope(Struct, frozen=True):
     """A span around an agent's calls, which may be alone in listing their tools."""
 
     tools: Parts = ()
-    hosted: ModelCall | None = None  # the span as a call, used if no call lies inside it
+    own_call: ModelCall | None = None  # the span as a call, used if no call lies inside it
 
 
 class LoggedMessage(Struct, frozen=True):
@@ -144,13 +144,13 @@ def best_of(calls: list[ModelCall]) -> ModelCall:
         previous_response_id=next(filter(None, (c.previous_response_id for c in calls)), None),
         stateful=any(call.stateful for call in calls),
         unreliable_ids=best_output.unreliable_ids,
-        content_switch=next((c.content_switch for c in calls if c.content_switch), ""),
+        how_to_record_text=next((c.how_to_record_text for c in calls if c.how_to_record_text), ""),
         warnings=tuple(dict.fromkeys(warning for call in calls for warning in call.warnings)),
         other_model_name=next(filter(None, (c.other_model_name for c in calls)), None),
         server=next(filter(None, (c.server for c in calls)), None),
         window_limit=next(filter(None, (c.window_limit for c in calls)), None),
         compacted=any(call.compacted for call in calls),
-        may_be_total=any(call.may_be_total for call in calls),
+        usage_may_be_cumulative=any(call.usage_may_be_cumulative for call in calls),
     )
 
 

@@ -6,7 +6,7 @@ from rotscope_analyzers.model import GuardStop
 from rotscope_collector.messages.values import as_text
 from rotscope_collector.telemetry.records import Record, Span
 
-SPAN = "rotscope.guard.stop"
+SPAN_NAME = "rotscope.guard.stop"
 _MAX_VALUE_CHARS = 400
 
 
@@ -25,7 +25,7 @@ def attributes(stop: GuardStop, call_id: str, with_text: bool) -> dict[str, str]
 
 def read(record: Record) -> tuple[GuardStop, str] | None:
     """The stop, and the id of the last tool call before it."""
-    if not isinstance(record, Span) or record.name != SPAN:
+    if not isinstance(record, Span) or record.name != SPAN_NAME:
         return None
     kind, summary, fingerprint, call_id = (
         as_text(record.attributes.get(f"rotscope.{name}"))[:_MAX_VALUE_CHARS]

@@ -14,7 +14,7 @@ import msgspec
 from rotscope_analyzers.judge.answers import schema
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.settings import JudgeSettings
-from rotscope_analyzers.tokens.estimate import believable
+from rotscope_analyzers.tokens.estimate import valid_count
 from rotscope_collector.judge.model import LARGEST_ANSWER, JudgeError, Refused, Reply, TimedOut
 
 # Not a setting: a settings file in someone else's repository could name any of your secrets.
@@ -198,11 +198,11 @@ def _parse_reply(api: str, body: bytes) -> Reply:
         if api == "anthropic":
             message = msgspec.json.decode(body, type=_AnthropicMessage)
             usage, text = message.usage or _ApiUsage(), "".join(c.text for c in message.content)
-            total = believable(usage.input_tokens + usage.output_tokens)
+            total = valid_count(usage.input_tokens + usage.output_tokens)
             return Reply(text, None, total, message.stop_reason == "max_tokens")
         completion = msgspec.json.decode(body, type=_Completion)
         usage, choice = completion.usage or _ApiUsage(), completion.choices[0]
     except (msgspec.MsgspecError, UnicodeError, RecursionError, IndexError):
         raise JudgeError("its answer is not a model's reply; check judge.url") from None
-    counts = believable(usage.prompt_tokens), believable(usage.total_tokens)
+    counts = valid_count(usage.prompt_tokens), valid_count(usage.total_tokens)
     return Reply(choice.message.content or "", *counts, choice.finish_reason == "length")

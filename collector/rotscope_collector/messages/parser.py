@@ -69,7 +69,7 @@ def is_output(part: Part) -> bool:
     return part.category in ("assistant", "reasoning", "tool_calls")
 
 
-def unwrapped(message: Any) -> Any:
+def unwrap_message(message: Any) -> Any:
     """The message itself, out of an SDK's object, a whole response or LangChain's envelope."""
     if callable(dump := getattr(message, "model_dump", None)):
         message = dump()

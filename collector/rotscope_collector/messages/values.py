@@ -68,9 +68,9 @@ def as_flag(value: Any) -> bool | None:
     return bool(value) if isinstance(value, int) else None
 
 
-def as_count(value: Any) -> int | None:
+def as_count(value: Any, most: int = MAX_COUNT) -> int | None:
     number = _number(value)
-    return int(number) if number is not None and 0 <= number <= MAX_COUNT else None
+    return int(number) if number is not None and 0 <= number <= most else None
 
 
 def as_dollars(value: Any) -> float | None:

@@ -16,7 +16,7 @@ from rotscope_collector.messages import (
     role_of,
 )
 from rotscope_collector.messages.attributes import as_outcome, chat_attributes
-from rotscope_collector.messages.parser import is_output, unwrapped
+from rotscope_collector.messages.parser import is_output, unwrap_message
 from rotscope_collector.messages.text_actions import (
     extract_text_calls,
     is_observation,
@@ -50,7 +50,7 @@ class _ChatMessage:
 
     @classmethod
     def parse(cls, given: Any, number: int) -> _ChatMessage:
-        message = unwrapped(given)
+        message = unwrap_message(given)
         parts, role = parse_message(message), role_of(as_dict(message))
         is_reply = role == "assistant" if role else any(map(is_output, parts))
         return cls(as_dict(message), parts, number, is_reply, role is None)
@@ -141,7 +141,7 @@ class ChatRun:
     def rewrite(self, messages: Iterable[Any]) -> None:
         """Set the history to these messages, after a trim, mask or compaction. Adds no turn."""
         entries = (event for event in self._events if isinstance(event, _ChatMessage))
-        given = [tuple(parse_message(unwrapped(message))) for message in messages]
+        given = [tuple(parse_message(unwrap_message(message))) for message in messages]
         recorded = match_from_end(
             ((tuple(entry.parts), entry.recorded) for entry in entries), given
         )

@@ -20,7 +20,7 @@ MAX_BYTES = 2**30
 TOO_LARGE = "is over the limit of 1 GiB for one file, once unzipped; split it"
 
 _MAX_LAYERS = 3  # a download is sometimes zipped twice
-_KEPT_BEFORE_MEASURING = 2**26  # bytes; a larger stream is unzipped twice, first to measure it
+_MAX_BUFFERED_BYTES = 2**26  # bytes; a larger stream is unzipped twice, first to measure it
 _MAX_RATIO = 500  # beyond that size; traces reach about 50, and bombs 1,000
 _CONTROL_BYTE = re.compile(rb"[\x00-\x06\x0e-\x1a]")
 _ARCHIVES = {
@@ -86,11 +86,11 @@ def unzip(data: bytes, warnings: list[str], limit: int) -> bytes:
     kept, size = [], 0
     for chunk in _chunks(data, warnings, limit):
         size += len(chunk)
-        if size <= _KEPT_BEFORE_MEASURING:
+        if size <= _MAX_BUFFERED_BYTES:
             kept.append(chunk)
         elif size > _MAX_RATIO * len(data):
             raise InputError(f"unzips to over {_MAX_RATIO} times its size, which is the limit")
-    return b"".join(kept if size <= _KEPT_BEFORE_MEASURING else _chunks(data, [], limit))
+    return b"".join(kept if size <= _MAX_BUFFERED_BYTES else _chunks(data, [], limit))
 
 
 def _chunks(data: bytes, warnings: list[str], limit: int) -> Iterator[bytes]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from rotscope_analyzers.model import Outcome
-from rotscope_analyzers.selection import Labelled
+from rotscope_analyzers.selection import FilterableRun
 from rotscope_collector.errors import InputError
 from rotscope_collector.messages.attributes import as_attributes, as_outcome
 from rotscope_collector.messages.values import Json, as_name, as_text, first
@@ -54,7 +54,7 @@ class OutcomeTable:
             for row in _read(path):
                 self._index(row, path.parent)
 
-    def find(self, run: Labelled) -> Row | None:
+    def find(self, run: FilterableRun) -> Row | None:
         """The run's row. One for a file or a conversation covers main runs, not sub-agents."""
         rows = self._by_id.get(run.id, [])
         if run.parent_id is None:

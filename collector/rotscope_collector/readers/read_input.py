@@ -25,7 +25,7 @@ _NOT_TRACES = (".md", ".rst", ".html", ".ipynb", ".py", ".js", ".ts", ".go", ".r
 
 def read(source: Source) -> Reading:
     """Read a source, or raise an `InputError`, such as `NotATrace`, that leaves out its name."""
-    if not source.named and source.name.lower().endswith(_NOT_TRACES):
+    if not source.is_explicit and source.name.lower().endswith(_NOT_TRACES):
         raise NotATrace("is a document or source code")
     return read_bytes(source.load(), source.name)
 

@@ -22,7 +22,7 @@ class Source:
     """One input. It can be sent to another process, and read there."""
 
     name: str  # the path as given, or "-"
-    named: bool = True  # given outright, not found in a folder
+    is_explicit: bool = True  # given outright, not found in a folder
     data: bytes | None = field(default=None, repr=False)  # of a pipe, which can be read only once
     problem: str | None = None  # why it cannot be read, if that is already known
     size: int = 0  # bytes as stored
@@ -59,7 +59,7 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Source]:
             yield from _walk(name, seen)
         elif _mark_if_new(name, status, seen):
             is_pipe = name == STDIN or (status and stat.S_ISFIFO(status.st_mode))
-            yield _preloaded(Source(name)) if is_pipe else _file(name, status, named=True)
+            yield _preloaded(Source(name)) if is_pipe else _file(name, status, is_explicit=True)
 
 
 def _walk(folder: str, seen: set[object]) -> Iterator[Source]:
@@ -73,7 +73,9 @@ def _walk(folder: str, seen: set[object]) -> Iterator[Source]:
             with os.scandir(folder) as listing:
                 entries = sorted((entry.path, entry.name) for entry in listing)
         except OSError as error:
-            yield Source(folder, named=False, problem=f"cannot be listed: {_error_text(error)}")
+            yield Source(
+                folder, is_explicit=False, problem=f"cannot be listed: {_error_text(error)}"
+            )
             continue
         inner = []
         for path, name in entries:
@@ -82,15 +84,15 @@ def _walk(folder: str, seen: set[object]) -> Iterator[Source]:
             if stat.S_ISDIR(mode) and name not in _SKIPPED_FOLDERS:
                 inner.append(path)
             elif stat.S_ISREG(mode) and _mark_if_new(path, status, seen):
-                yield _file(path, status, named=False)
+                yield _file(path, status, is_explicit=False)
         folders += reversed(inner)
 
 
-def _file(name: str, status: os.stat_result | None, named: bool) -> Source:
+def _file(name: str, status: os.stat_result | None, is_explicit: bool) -> Source:
     if status is None:
-        return Source(name, named, problem=None if name else "is an empty path")
+        return Source(name, is_explicit, problem=None if name else "is an empty path")
     base = "" if Path(name).is_absolute() else str(Path.cwd())
-    return Source(name, named, size=status.st_size, base=base)
+    return Source(name, is_explicit, size=status.st_size, base=base)
 
 
 def _preloaded(source: Source) -> Source:

@@ -19,7 +19,14 @@ from rotscope_analyzers.views.turn import PAGE
 from rotscope_collector.dismissal_files import DismissalList
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers.decoding import MAX_BYTES
-from rotscope_collector.responses import Blame, Brief, Lacks, OutcomeEntry, Revision, RunPage
+from rotscope_collector.responses import (
+    Blame,
+    Brief,
+    OutcomeEntry,
+    Revision,
+    RunPage,
+    TraceWarnings,
+)
 from rotscope_collector.server.bodies import read_body
 from rotscope_collector.server.http_responses import DATA_HEADERS, as_json
 from rotscope_collector.server.service import Service
@@ -94,7 +101,7 @@ def routes(service: Service) -> list[Route]:
             p.filters("by", "limit"), p.text("by"), p.number("limit", MOST_PROBLEMS)
         ),
         "/dismissals": lambda _: DismissalList(service.dismissals()),
-        "/warnings": lambda _: Lacks(queries.warnings()),
+        "/warnings": lambda _: TraceWarnings(queries.warnings()),
         "/runs": partial(_list_runs, service),
         "/spend": lambda p: stored_spend(service.store, p.filters("by"), p.text("by")),
         "/runs/{id}": lambda p: queries.report_json(p.id),

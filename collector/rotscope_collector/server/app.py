@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rotscope_collector.access import authorized, log_refused_token, refusal
+from rotscope_collector.access import authorized, cross_origin_problem, log_refused_token
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.server import api, metrics, otlp_http
 from rotscope_collector.server.http_responses import as_json, refuse, status_of
@@ -41,15 +41,17 @@ def make_app(
     )
 
     async def with_access_check(scope: Scope, receive: Receive, send: Send) -> None:
-        await (_turned_away(scope, token) or app)(scope, receive, send)
+        await (_access_error(scope, token) or app)(scope, receive, send)
 
     return with_access_check
 
 
-def _turned_away(scope: Scope, token: str | None) -> Response | None:
+def _access_error(scope: Scope, token: str | None) -> Response | None:
     """The 401 or 403 response for a request that is not allowed; None for one that is."""
     headers = Headers(scope=scope)
-    if reason := refusal(headers.get("host"), headers.get("origin"), has_token=bool(token)):
+    if reason := cross_origin_problem(
+        headers.get("host"), headers.get("origin"), has_token=bool(token)
+    ):
         return refuse(403, reason, headers)
     if scope["path"] != HEALTH_PATH and not authorized(headers.get("authorization"), token):
         log_refused_token("HTTP")

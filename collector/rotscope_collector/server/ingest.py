@@ -43,7 +43,7 @@ class Ingest:
         self._is_failing = False
 
     @contextmanager
-    def admitted(self) -> Iterator[Callable[[int], None]]:
+    def reserving(self) -> Iterator[Callable[[int], None]]:
         """Yields a function that counts bytes against the queue, and raises Busy if it is full.
 
         A request that has the queue to itself always fits, or it could never be sent.

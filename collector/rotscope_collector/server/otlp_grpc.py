@@ -36,7 +36,7 @@ def make_server(ingest: Ingest, token: str | None) -> grpc.Server:
         if signal is None:
             return b""
         try:
-            with ingest.admitted() as reserve:
+            with ingest.reserving() as reserve:
                 reserve(len(body))
                 parse = partial(request_from_protobuf, body, signal)
                 return ingest.accept(len(body), parse).SerializeToString()

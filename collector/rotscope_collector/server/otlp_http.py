@@ -33,7 +33,7 @@ _SIGNALS: dict[str, Signal | None] = {"traces": "traces", "logs": "logs", "metri
 
 def routes(ingest: Ingest, threads: Executor) -> list[Route]:
     async def receive(signal: Signal | None, request: Request) -> Response:
-        with ingest.admitted() as reserve:
+        with ingest.reserving() as reserve:
             body = await read_body(request, MAX_BODY_BYTES, reserve)
             if media_type(request.headers) not in (PROTOBUF, JSON):
                 raise Unsupported(f"the content type must be {PROTOBUF} or {JSON}")

@@ -40,7 +40,7 @@ def review_routes(service: Service, reviewing: Reviewing) -> list[Route]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"the body is not a review: {error}") from None
         turns = min(params.number("turns", 0), MOST_TURNS)
-        await to_thread.run_sync(service.keep_review, params.id, review, turns)
+        await to_thread.run_sync(service.save_review, params.id, review, turns)
         return await answer(reviewing.state, None, request)
 
     return [

@@ -101,7 +101,7 @@ class Reviewing:
             plan, turns = self._plan(run_id)
             review = self._reviewer.ask(plan)
             if plan.requests or plan.done.parts:
-                self._service.keep_review(run_id, review, turns)
+                self._service.save_review(run_id, review, turns)
             return not review.interrupted
         except NotFound:  # deleted meanwhile
             return True

@@ -71,7 +71,7 @@ class Service(Triage):
         counts = archive.span_count, archive.log_count, runs, pending, archive.file_count
         return Stats(*counts, self.problem(), self.store.database.is_damaged)
 
-    def settle(self) -> Stats:
+    def wait_for_analysis(self) -> Stats:
         """Wait for the analysis to catch up, and return the stats."""
         self._catch_up()
         return self.stats()
@@ -122,7 +122,7 @@ class Service(Triage):
         run, _ = self.queries.open(run_id)
         return RunContent(run, self.store.reviews([run.id]).get(run.id))
 
-    def keep_review(self, run_id: str, review: Review, turns: int) -> None:
+    def save_review(self, run_id: str, review: Review, turns: int) -> None:
         """Store the review of a run that had so many turns, and wait for its new report."""
         with self.store.locked():
             id = self.queries.partition(run_id)[0]

@@ -19,9 +19,9 @@ from rotscope_collector.store.records import Page, PieceReader, StoredRecord, pa
 
 T = TypeVar("T")
 
-PAGE = 512  # records
+PAGE_RECORDS = 512  # records
 # Pieces are read a stretch of ids at a time, which lets DuckDB skip the rest of the table.
-STRETCH = 8192
+PIECE_ID_RANGE = 8192
 _COLUMNS = "seq, kind, name, size, pieces"
 _LOST_TOGETHER = 64  # damage takes neighbouring rows: so few between two lost ones are lost too
 
@@ -77,7 +77,7 @@ class Archive:
         def fetch(seqs: Sequence[int]) -> list[StoredRecord]:
             return self._select_records(f"seq BETWEEN ? AND ? AND ({condition})", seqs[0], seqs[-1])
 
-        seqs = range(first, min(first + PAGE, last + 1))
+        seqs = range(first, min(first + PAGE_RECORDS, last + 1))
         return Page(_fetch_readable(fetch, seqs), seqs[-1])
 
     def all(self) -> Iterator[StoredRecord]:
@@ -125,7 +125,7 @@ class Archive:
             if self._unreadable_pieces
             else ids
         )
-        for _, group in groupby(wanted, key=lambda id: id // STRETCH):
+        for _, group in groupby(wanted, key=lambda id: id // PIECE_ID_RANGE):
             found.update(_fetch_readable(fetch, list(group)))
         if self._database.is_damaged:
             self._unreadable_pieces.update(id for id in wanted if id not in found)
@@ -158,7 +158,7 @@ class Archive:
             stored = cursor.execute("SELECT id FROM pieces").fetchnumpy()["id"]
             used = np.zeros(stored.max(initial=0) + 1, bool)
             cursor.execute(f"SELECT pieces FROM records WHERE NOT ({removed})")
-            while rows := cursor.fetchmany(PAGE):
+            while rows := cursor.fetchmany(PAGE_RECORDS):
                 used[np.frombuffer(b"".join(row[0] for row in rows), "<i8")] = True
         unused: list[int] = stored[~used[stored]].tolist()
         return unused

@@ -12,10 +12,10 @@ import msgspec
 
 from rotscope_analyzers.model import Run
 from rotscope_analyzers.report import RunReport
-from rotscope_analyzers.views.fleet import FIGURE_TERMS, FleetView, counted, fleet
+from rotscope_analyzers.views.fleet import FIGURE_TERMS, FleetView, fleet, runs_matching
 from rotscope_analyzers.views.summary import RunSummary
 from rotscope_collector.errors import InputError
-from rotscope_collector.responses import Facets, Lack, NotFound, RunPage, Sort
+from rotscope_collector.responses import Facets, NotFound, RunPage, Sort, TraceWarning
 from rotscope_collector.store import imports, outcomes
 from rotscope_collector.store.overviews import NO_FILTERS, Filters, Overviews
 from rotscope_collector.store.results import REPORT_PART, report_json, unpack_run
@@ -114,7 +114,7 @@ class Queries:
     def facets(self) -> Facets:
         return Facets(*map(self._runs_by_value, ("verdict", "unnest(kinds)", "model", "agent")))
 
-    def warnings(self) -> list[Lack]:
+    def warnings(self) -> list[TraceWarning]:
         # Warnings that differ only in their turns and counts are grouped.
         rows = self._database.query(
             "SELECT arg_max(message, revision), count(DISTINCT id) AS runs, arg_max(id, revision)"
@@ -123,7 +123,7 @@ class Queries:
             " GROUP BY regexp_replace(message, '[0-9][-0-9, ]*', '', 'g')"
             f" ORDER BY runs DESC, 1 LIMIT {MOST_WARNINGS}"
         )
-        return [Lack(*row) for row in rows]
+        return [TraceWarning(*row) for row in rows]
 
     def fleet(self, scope: Filters = NO_FILTERS) -> FleetView:
         with self._fleet_lock:
@@ -173,7 +173,7 @@ class Queries:
     def _ids_in_figure(self, scope: Filters, figure: Sequence[str]) -> list[str]:
         if any(term.partition(":")[0] not in FIGURE_TERMS for term in figure):
             raise InputError(f"figure must begin with one of {', '.join(FIGURE_TERMS)}")
-        return [run.id for run in counted(self._newest_runs(scope)[0], figure)]
+        return [run.id for run in runs_matching(self._newest_runs(scope)[0], figure)]
 
     def _newest_runs(self, scope: Filters) -> tuple[list[RunSummary], int]:
         """The runs that the fleet's view is made of, and how many older ones it leaves out."""

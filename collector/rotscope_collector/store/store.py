@@ -214,7 +214,7 @@ class Store:
             # With no room for a new file, this at least makes room in the old one.
             return self.remove(partitions, in_place=True)
 
-    def tidy(self) -> None:
+    def reclaim_space(self) -> None:
         """Finish a removal in place, and reclaim space when old reports are half the file."""
         with self._derived_lock:
             half = self.database.path.stat().st_size // 2

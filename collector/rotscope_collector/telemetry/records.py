@@ -52,7 +52,7 @@ Record = Span | LogRecord
 _SPAN_LOCATOR = re.compile(r"span ([0-9a-f]{32})/([0-9a-f]{16})")
 
 
-def span_in(locator: str) -> tuple[str, str] | None:
+def span_ids_in_locator(locator: str) -> tuple[str, str] | None:
     """The trace id and the span id that a turn's locator names, if it names any."""
     return (found[1], found[2]) if (found := _SPAN_LOCATOR.fullmatch(locator)) else None
 

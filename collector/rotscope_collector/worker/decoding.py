@@ -13,7 +13,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
-from rotscope_collector.assembly import LOOSE_LOGS, ParsedRecord, RecordParser, group_key
+from rotscope_collector.assembly import UNGROUPED_LOGS_PREFIX, ParsedRecord, RecordParser, group_key
 from rotscope_collector.messages.values import as_text
 from rotscope_collector.readers import read_bytes
 from rotscope_collector.store.entries import restore_request
@@ -104,7 +104,7 @@ class Decoder:
         record = next(otlp.records(restore_request(stored.kind, pieces)))
         decoded.parsed = self._record_parser.parse(record, stored.name or "")
         # An application's plain logs stay apart: as one partition they would never stop growing.
-        if (group := group_key(record)) != LOOSE_LOGS or decoded.parsed:
+        if (group := group_key(record)) != UNGROUPED_LOGS_PREFIX or decoded.parsed:
             decoded.group = group
         return decoded
 

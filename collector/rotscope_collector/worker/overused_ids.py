@@ -28,19 +28,19 @@ class OverusedIds:
 
     def find(self, chats: list[LinkedCall], parsed_records: Iterable[ParsedRecord]) -> set[int]:
         """Record and return the links that these chats newly show to be overused."""
-        if len(chats) <= shared_ids.MOST_CHATS:
+        if len(chats) <= shared_ids.MAX_CHATS_PER_ID:
             return set()
         parents = {
             (parsed.group, parsed.span_id): parsed.parent_id
             for parsed in parsed_records
             if parsed.is_span
         }
-        visible = (call for call in chats if not call.is_blind)
+        visible = (call for call in chats if not call.lacks_input_text)
         ancestor_counts = Counter(
             key for call in visible for key in _ancestors(call.parsed, parents)
         )
         keys = shared_ids.overused(chats) | {
-            k for k, n in ancestor_counts.items() if n > shared_ids.MOST_CHATS
+            k for k, n in ancestor_counts.items() if n > shared_ids.MAX_CHATS_PER_ID
         }
         found = set(map(link_hash, keys)) - self.links
         self.links |= found

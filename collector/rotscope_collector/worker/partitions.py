@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # the worker's process has no use for DuckDB
 
 # Idle partitions are unloaded above the first weight, and active ones too above the second.
 SOFT_WEIGHT_LIMIT = 24 << 20
-GREATEST_WEIGHT = 128 << 20
+HARD_WEIGHT_LIMIT = 128 << 20
 IDLE_SECONDS = 10
 EMPTY_PARTITION_WEIGHT = 16 << 10
 RECENT_PARTITIONS = 4  # of spans, never unloaded: decoding a very long conversation again is slow
@@ -146,7 +146,7 @@ class Partitions:
             partition for partition in self._loaded.values() if partition not in recent
         ]:
             cheap = partition.used_at < idle_since or partition.known_runs.holds_no_analysis
-            if weight > (SOFT_WEIGHT_LIMIT if cheap else GREATEST_WEIGHT):
+            if weight > (SOFT_WEIGHT_LIMIT if cheap else HARD_WEIGHT_LIMIT):
                 weight -= partition.weight
                 self._unload(partition)
         if self._unloaded_weight > SOFT_WEIGHT_LIMIT // 2:

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from msgspec.structs import replace
 
 from rotscope_analyzers.builder import RunBuilder, run_id
-from rotscope_analyzers.model import Block, Run, Turn, advance
+from rotscope_analyzers.model import Block, Run, Turn, apply_turn
 
 _RANDOM_ID_LENGTH = 20
 
@@ -80,7 +80,7 @@ def _with_turns(run: Run, numbers: list[int]) -> Run:
     builder, kept = RunBuilder(), set(numbers)
     window: list[Block] = []
     for turn in run.turns:
-        advance(window, turn)
+        apply_turn(window, turn)
         if turn.number not in kept:
             continue
         if builder.turns and turn.rewound_to is not None:

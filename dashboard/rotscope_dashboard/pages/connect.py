@@ -43,7 +43,7 @@ def show_content() -> None:
     session.show("welcome", connect.welcome(stats))
     live, files = st.columns([3, 2])
     with live:
-        lacks = connect.lacks_card(client.warnings(), stats)
+        lacks = connect.trace_warnings_card(client.warnings(), stats)
         session.show("recipes", connect.recipe_card(all_recipes, chosen, has_token), lacks)
     with files:
         with st.container(key="upload"):
@@ -96,7 +96,7 @@ def _show_uploader() -> None:
             uploads.outcomes, uploads.page = [_store(file) for file in files], path
             uploads.generation += 1
             with suppress(RotscopeError):  # the page will say that the collector is down
-                session.client().settle(SETTLE_SECONDS)
+                session.client().wait_for_analysis(SETTLE_SECONDS)
 
     session.show("upload-title", connect.upload_heading())
     st.file_uploader(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from htpy import Element, Node, a, code, div, h1, header, li, p, pre, span, ul
 
 from rotscope_collector.dialects.advice import NEEDS_CALLS
-from rotscope_collector.responses import Imported, Lack, RunPage, Stats
+from rotscope_collector.responses import Imported, RunPage, Stats, TraceWarning
 from rotscope_dashboard import links, wording
 from rotscope_dashboard.panels import parts
 from rotscope_dashboard.recipes import Recipe
@@ -124,7 +124,7 @@ def _upload_result(upload: Upload, runs_of: Callable[[str], RunPage]) -> Node:
     ]
 
 
-def lacks_card(lacks: Sequence[Lack], stats: Stats) -> Element | None:
+def trace_warnings_card(lacks: Sequence[TraceWarning], stats: Stats) -> Element | None:
     """What the received traces are missing, such as message content."""
     if not stats.runs:
         if stats.pending or not stats.spans + stats.logs:

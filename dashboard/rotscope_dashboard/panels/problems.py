@@ -39,7 +39,7 @@ def heading(found: Problems, is_filtered: bool) -> Element:
 def card(number: int, problem: Problem, runs: int, filters: dict[str, Any]) -> Element:
     own_runs = links.page("", problem=",".join(problem.fingerprints), **filters)
     dates = dict.fromkeys(
-        filter(None, map(wording.moment, (problem.first_seen, problem.last_seen)))
+        filter(None, map(wording.format_time, (problem.first_seen, problem.last_seen)))
     )
     return section(".card.problem", id=f"problem-{problem.fingerprint}")[
         header[

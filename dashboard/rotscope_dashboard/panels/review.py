@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from htpy import Element, Node, code, p, pre
 
-from rotscope_analyzers.judge.review import coverage
+from rotscope_analyzers.judge.review import coverage_line
 from rotscope_analyzers.report import RunReport
 from rotscope_collector.responses import ReviewCost
 from rotscope_dashboard import wording
@@ -14,8 +14,8 @@ _SETTINGS = (
 )
 
 
-def coverage_line(report: RunReport) -> Element | None:
-    line = coverage(report)
+def coverage_note(report: RunReport) -> Element | None:
+    line = coverage_line(report)
     return p(".quiet")[line] if line else None
 
 

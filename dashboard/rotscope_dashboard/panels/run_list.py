@@ -104,7 +104,7 @@ def _row(run: RunSummary, links: RunLinks) -> Element:
                 run.model,
                 run.attributes.get("project"),
                 " ".join(filter(None, (run.agent, run.agent_version))),
-                wording.moment(run.started_at),
+                wording.format_time(run.started_at),
                 wording.clip(wording.file_name(run.source), 48),
             ),
         ],

@@ -130,7 +130,7 @@ def _savings(view: SpendView) -> Node:
     return [
         div(".waster")[
             div(".row")[
-                span(".name")[_with_code(saving.advice)],
+                span(".name")[parts.with_code(saving.advice)],
                 span(".quiet")[f"saves {wording.dollars(saving.usd, estimated=True)}"],
             ],
             div(".quiet")[f"Assumed: {saving.assumption}"],
@@ -172,10 +172,6 @@ def _bar(name: Node, usd: float, total: float, colour: str = "accent", detail: s
         parts.meter(share, colour),
         detail and div(".line.quiet")[detail],
     ]
-
-
-def _with_code(text: str) -> list[Node]:
-    return [code[piece] if n % 2 else piece for n, piece in enumerate(text.split("`"))]
 
 
 def _address(query: Query, **changes: object) -> str:

@@ -58,7 +58,7 @@ def run_facts(report: RunReport, parent_link: str | None) -> Element:
         report.model,
         report.attributes.get("project"),
         " ".join(filter(None, (report.agent, report.agent_version))),
-        wording.moment(report.started_at),
+        wording.format_time(report.started_at),
         report.source and span(title=report.source)[wording.file_name(report.source)],
     )
 
@@ -92,7 +92,7 @@ def answer(report: RunReport, run_links: RunLinks, children: RunPage) -> Element
             ],
             p[report.headline],
             report.verdict == "unknown" and [p(".quiet")[line] for line in report.warnings[:1]],
-            review.coverage_line(report),
+            review.coverage_note(report),
             _other_origins(report, run_links),
             _child_note(child, run_links) if child else None,
         ],
@@ -223,10 +223,7 @@ def _savings(remedy: Remedy) -> Node:
     if remedy.action != "compact" or not remedy.saved_tokens or remedy.saved_tokens < 0:
         return None
     usd = remedy.saved_usd
-    if usd is not None and abs(usd) < 0.001:
+    if usd is not None and usd < 0.001:
         return None
-    if usd is not None and usd < 0:
-        loss = wording.dollars(-usd, estimated=True)
-        return f" Masking old results would have cost {loss} more, by breaking the cache."
     saved = wording.spend(remedy.saved_tokens, usd, estimated=True)
     return [" Masking old results would have saved ", strong[saved], "."]

@@ -36,7 +36,7 @@ def turn_facts(turn: TurnReport) -> Element:
         and wording.dollars(turn.cost_usd, turn.tokens_estimated or turn.output_estimated),
         turn.purity is not None and f"{wording.percent(turn.purity)} purity",
         turn.model,
-        wording.moment(turn.started_at),
+        wording.format_time(turn.started_at),
         _locator(turn.locator),
     )
 

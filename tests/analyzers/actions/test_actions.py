@@ -34,6 +34,10 @@ def result(called, text, settings=None, reader=None):
         ('echo "$(rm -rf data)"', "write", ["data"]),
         ("sudo -u bob rm x", "write", ["x"]),
         ("git -C repo rm x", "write", ["x"]),
+        ("cp -t out a.py b.py", "write", ["out"]),
+        ("git remote add up ../up", "write", []),
+        ("git remote -v", "read", []),
+        ("git branch -m old new", "write", []),
         ("git mv a.py b.py", "write", ["b.py", "a.py"]),
         ("echo 'rm -rf data'", "read", []),
         ("pytest -q", "run", []),
@@ -184,3 +188,8 @@ def test_a_count_is_no_file(command, paths):
 )
 def test_a_program_that_only_complains_failed_though_no_exit_code_says_so(command, text, failed):
     assert result(action("shell", cmd=command), text).failed is failed
+
+
+def test_a_diff_that_deletes_a_file():
+    (step,) = action("apply", patch="--- a/old.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-x = 1\n").steps
+    assert (step.writes, step.deletes) == ([], ["old.py"])

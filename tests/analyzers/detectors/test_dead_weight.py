@@ -78,7 +78,7 @@ def test_stale_reads_are_a_warning_only_when_newer_reads_have_replaced_most_of_t
         script.fetch(4_000, page=number % files + 1)
     meter = script.call().meter()
     for turn in range(1, stale + 1):
-        meter.mark(script.result(turn), "superseded", turn + 2)
+        meter.mark_dead(script.result(turn), "superseded", turn + 2)
     alarms = list(DeadWeight(Ledger(SETTINGS), meter, SETTINGS).alarms())
     assert [alarm.severity for alarm in alarms] == severities
     assert all(len(alarm.waste.blocks) == stale for alarm in alarms)

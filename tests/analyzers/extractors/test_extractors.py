@@ -12,7 +12,7 @@ from rotscope_analyzers.statements import SENTENCE_KINDS, Message
 
 
 def read(speaker, text):
-    return extract(Message(Block(0, 1, Part("assistant", text)), speaker, final=True))
+    return extract(Message(Block(0, 1, Part("assistant", text)), speaker, is_to_user=True))
 
 
 @pytest.mark.parametrize(

@@ -63,5 +63,5 @@ def test_savings_are_the_same_whether_or_not_they_were_asked_for_on_the_way():
         seen.append(meter.savings()[0])
     assert seen[19] == 6 * 8_000
     assert seen[-1] == script.meter().savings()[0] == 10 * 8_000
-    meter.mark(script.result(1), "refuted", 3)  # so it is masked on turn 5, and not on 15
+    meter.mark_dead(script.result(1), "refuted", 3)  # so it is masked on turn 5, and not on 15
     assert meter.savings()[0] == 20 * 5_000 + 10 * 3_000

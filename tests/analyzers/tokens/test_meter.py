@@ -141,9 +141,9 @@ def test_a_copy_is_live_again_once_its_original_has_left():
 def test_a_mark_counts_from_its_own_turn_and_refuted_outranks_the_rest():
     script = Metered().fetch(100).call().call().call()
     meter, block = script.meter(), script.result(1)
-    meter.mark(block, "superseded", 3)
-    meter.mark(block, "refuted", 4)
-    meter.mark(block, "superseded", 2)
+    meter.mark_dead(block, "superseded", 3)
+    meter.mark_dead(block, "refuted", 4)
+    meter.mark_dead(block, "superseded", 2)
     assert meter.dead_blocks() == [DeadBlock(block, "refuted", 3)]
     assert [turn.purity for turn in meter.turns(script.run())] == [1, 1, 0.5, 0.5]
 
@@ -151,7 +151,7 @@ def test_a_mark_counts_from_its_own_turn_and_refuted_outranks_the_rest():
 def test_a_late_mark_does_not_rewrite_a_duplicate_that_has_left():
     script = Metered().fetch(200, "the price list").fetch(200, "the price list").call()
     meter = script.compact().call().meter()
-    meter.mark(script.result(2), "superseded", 3)
+    meter.mark_dead(script.result(2), "superseded", 3)
     assert [block.state for block in meter.dead_blocks()] == ["duplicate"]
 
 

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from rotscope_analyzers.views.fleet import ANY_ROT, counted, fleet
+from rotscope_analyzers.views.fleet import ANY_ROT, fleet, runs_matching
 from rotscope_analyzers.views.summary import summarize
 from support.reports import finding, report
 
@@ -76,12 +76,12 @@ def test_every_figure_counts_the_runs_that_its_terms_select():
         *runs(0, 2, 1, model="b", verdict="unknown"),
     ]
     view = fleet(held)
-    assert len(counted(held, ["runs"])) == sum(view.verdicts.values()) == 26
-    assert len(counted(held, ["tool:deploy"])) == view.tools[0].runs
+    assert len(runs_matching(held, ["runs"])) == sum(view.verdicts.values()) == 26
+    assert len(runs_matching(held, ["tool:deploy"])) == view.tools[0].runs
     for dimension, groups in view.groups.items():
         for group in groups:
             terms = ["judged", f"{dimension}:{group.name}"]
-            found = counted(held, [*terms, "finding:loop"]), counted(held, terms)
+            found = runs_matching(held, [*terms, "finding:loop"]), runs_matching(held, terms)
             assert tuple(map(len, found)) == group.count("loop")
 
 

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import pytest
 
+from rotscope import analyze
 from rotscope.batch import job, pipeline, workers
 from rotscope.batch.job import Job
 from rotscope.batch.pipeline import analyze_sources
+from rotscope_analyzers.judge.requests import OPENING
 from rotscope_analyzers.relations import components
 from rotscope_analyzers.report import SourceError
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_collector.errors import RotscopeError
 from rotscope_collector.readers import discover
-from support import chats
+from support import chats, traffic
 
 
 def outcomes(*paths, **options):
@@ -148,3 +150,11 @@ def test_a_file_of_spans_with_no_model_call_says_what_it_held():
     )
     (skipped,) = outcomes("web.json")
     assert skipped.message.startswith("Found 1 span (GET /cart), but no model call")
+
+
+def test_a_call_of_the_judge_in_a_runs_trace_does_not_cost_its_report():
+    spans, review = traffic.conversation("Read the notes", 3), traffic.conversation(OPENING, 1)
+    for span in review:
+        span.trace_id = spans[0].trace_id
+    Path("spans.pb").write_bytes(traffic.request(spans + review).SerializeToString())
+    assert [len(run.turns) for run in analyze("spans.pb").runs] == [3]

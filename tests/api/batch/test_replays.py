@@ -85,7 +85,7 @@ def test_each_call_is_billed_once(family, order, tmp_path):
     with local(tmp_path) as service:
         for path in paths:
             service.import_bytes(path.read_bytes(), path.name)
-            service.settle()
+            service.wait_for_analysis()
         stored = {run.id: run.totals for run in service.listed()}
     assert stored == {run.id: run.totals for run in runs}
 

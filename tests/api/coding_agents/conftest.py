@@ -16,7 +16,7 @@ def analyses(monkeypatch):
         requests.append(request)
         return worker.make_snapshot(request)
 
-    monkeypatch.setattr(snapshot, "in_another_process", in_this_process)
+    monkeypatch.setattr(snapshot, "snapshot_in_subprocess", in_this_process)
     return requests
 
 

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from rotscope import cache
-from rotscope.coding_agents.snapshot import Newest, snapshot_of
+from rotscope.coding_agents.snapshot import LatestEvent, snapshot_of
 from support.conversations import Conversation, with_a_break
 
 WINDOW = '[models."claude-*"]\nwindow = 200000'
@@ -113,5 +113,5 @@ def test_another_process_takes_up_the_saved_analysis():
     resumed = snapshot_of(log := talk.run("sh deploy", "Error: no key", failed=True).save())
     assert resumed.loops and saved.read_bytes() == written
     saved.unlink()
-    afresh = snapshot_of(log, newest=Newest(result="so that it is not the cached one"))
+    afresh = snapshot_of(log, newest=LatestEvent(result="so that it is not the cached one"))
     assert msgspec.to_builtins(resumed) == msgspec.to_builtins(afresh)

@@ -108,7 +108,7 @@ def test_a_damaged_store_says_so_and_goes_on_analysing(tmp_path, damaged):
         eventually(lambda: server.http.get("/healthz").status_code == 503)
         assert server.http.get("/healthz").json()["problem"] == "the store is damaged"
         server.post(request(conversation("Build it", 6, loops=True)))
-        assert server.client.settle(60).pending == 0
+        assert server.client.wait_for_analysis(60).pending == 0
         assert server.client.runs(verdict="stuck").total == 1
         assert "rotscope export" in server.client.stats().problem
 

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from rotscope.serving.children import Worker
-from rotscope.serving.collector import collecting
+from rotscope.serving.collector import run_collector
 from rotscope.serving.connect import open_store
 from rotscope.settings import parse
 from rotscope_analyzers.settings import AnalysisSettings
@@ -66,7 +66,7 @@ def test_nothing_acknowledged_is_lost_whichever_process_is_killed(tmp_path):
     assert len(children) == 2
     eventually(lambda: all(map(has_ended, children)))
     with serve(tmp_path) as server:
-        server.client.settle()
+        server.client.wait_for_analysis()
         pages = (
             server.client.runs(offset=n, limit=500) for n in range(0, len(acknowledged) + 9, 500)
         )
@@ -96,7 +96,7 @@ def test_a_conversation_that_hangs_the_analysis_is_set_aside(tmp_path):
     settings = "[server]\nanalysis_timeout = 3\n[tools]\nfailure_patterns = ['(.+)+\\x00']"
     with serve(tmp_path, settings=settings) as server:
         server.post(request([*conversation("hangs", 2, padding=9), *conversation("is fine", 1)]))
-        assert server.client.settle(60).pending == 0
+        assert server.client.wait_for_analysis(60).pending == 0
         fine, hung = server.client.runs().runs
         assert (fine.task, fine.turn_count) == ("is fine", 1)
         assert "analysis_timeout" in server.client.run(hung.id).warnings[-1]
@@ -129,7 +129,7 @@ def test_it_does_not_start_without_a_token_where_one_is_needed(tmp_path, monkeyp
     server = ServerSettings(db=tmp_path / "s.duckdb", http_port=http_port, grpc_port=grpc_port)
     with (
         pytest.raises(RotscopeError, match="a token is required"),
-        collecting(server, AnalysisSettings(), dashboard=False),
+        run_collector(server, AnalysisSettings(), dashboard=False),
     ):
         pass
 

@@ -13,7 +13,7 @@ from support.serving import eventually, serve
 def add(server, messages):
     data = json.dumps({"messages": messages}).encode()
     [id] = server.client.import_bytes(data, "chat.json").runs
-    server.client.settle()
+    server.client.wait_for_analysis()
     return id
 
 

@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 
 from rotscope_analyzers.dismissals import Dismissal
 from rotscope_collector.alerts import posting, sender
-from rotscope_collector.alerts.compose import inert
+from rotscope_collector.alerts.compose import escape_for_chat
 from rotscope_collector.settings import AlertSettings
 from rotscope_collector.telemetry import otlp
 from support.docs import blocks
@@ -90,7 +90,7 @@ def test_one_alert_for_an_episode_however_its_run_changes(tmp_path):
         with local(tmp_path, alerts=ALERTS, fingerprint=fingerprint) as service:
             service.send([next_span])
             service.import_bytes(request(spans).SerializeToString(), "spans.pb")
-            service.settle()
+            service.wait_for_analysis()
             assert queued(service) == [alert]
 
 
@@ -108,7 +108,7 @@ def test_imports_and_rebuilds_raise_no_alert(tmp_path):
     with local(tmp_path, alerts=ALERTS, fingerprint="a later release") as service:
         spans = conversation("Build the other", 6, loops=True)
         service.import_bytes(request(spans).SerializeToString(), "spans.pb")
-        service.settle()
+        service.wait_for_analysis()
         assert [run.verdict for run in service.listed()] == ["stuck", "stuck"]
         assert queued(service) == []
 
@@ -122,13 +122,13 @@ def test_imports_and_rebuilds_raise_no_alert(tmp_path):
     ],
 )
 def test_trace_text_cannot_mention_or_link(text):
-    shown = inert(text)
+    shown = escape_for_chat(text)
     assert shown.isprintable() and not set(shown) & set("<>@#[]|&")
     assert not any(link in shown for link in ("://", "mailto:", ".example", "10.0.0.1"))
 
 
 def test_plain_text_stays_readable():
-    assert inert("Paid $412.50: 总价不对. Retry") == "Paid $412.50: 总价不对. Retry"
+    assert escape_for_chat("Paid $412.50: 总价不对. Retry") == "Paid $412.50: 总价不对. Retry"
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_findings_go_out_over_otlp_once_each_on_their_spans(tmp_path):
             server.post(request([spans[5], *looping("And this")]))
             eventually(lambda: len(got) == 2)
             server.post(got[0], "logs")  # as from a backend that forwards everything
-            server.client.settle()
+            server.client.wait_for_analysis()
             assert server.client.runs(where=["outcome=unknown"]).total == 2
     (event,), (other,) = (list(otlp.records(each)) for each in got)
     on = spans[event.attributes["rotscope.turn"] - 1]
@@ -250,7 +250,7 @@ def test_the_documented_example_with_a_slow_receiver(tmp_path):
             server.post(request(conversation("Build it <!channel>", 6, loops=True)))
             eventually(lambda: received)
             assert server.post(request(looping("And this", "a locked file"))).status_code == 200
-            assert (server.client.settle().runs, len(received)) == (2, 1)
+            assert (server.client.wait_for_analysis().runs, len(received)) == (2, 1)
             released.set()
             eventually(lambda: len(received) == 2)
     assert received[0].keys() == json.loads(payload).keys()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rotscope_collector.assembly.shared_ids import MOST_CHATS, WARNINGS
+from rotscope_collector.assembly.shared_ids import MAX_CHATS_PER_ID, WARNINGS
 from support.telemetry import Recording, answer, ask, removed, say, shape, texts
 
 SYSTEM = "You are the help desk of a city library. Look things up before you answer."
@@ -64,10 +64,10 @@ def test_a_chat_during_a_pause_of_another_is_not_its_sub_agent(recording):
 
 @pytest.mark.parametrize("kind", WARNINGS)
 def test_many_lone_calls_under_one_id_are_chats_of_their_own(recording, kind):
-    for n in range(MOST_CHATS + 1):
+    for n in range(MAX_CHATS_PER_ID + 1):
         recording.chat(SYSTEM, f"When is loan {n} due?", **{kind: "default"}).turn(f"On day {n}.")
     runs = recording.runs()
-    assert shape(runs) == [("main", 1)] * (MOST_CHATS + 1)
+    assert shape(runs) == [("main", 1)] * (MAX_CHATS_PER_ID + 1)
     assert {run.warnings for run in runs} == {(WARNINGS[kind],)}
 
 
@@ -90,7 +90,7 @@ def test_a_new_window_that_knows_of_the_old_one_goes_on_with_its_run(recording, 
 
 def test_many_sub_agents_do_not_make_a_trace_shared(recording):
     chat = recording.chat(SYSTEM, "Find every book.", trace="t")
-    for n in range(MOST_CHATS + 1):
+    for n in range(MAX_CHATS_PER_ID + 1):
         chat.turn(ask(f"d{n}", "delegate"), answer(f"d{n}", "Found it."))
         child = recording.chat("You search the catalogue.", f"Find book {n}.", trace="t")
         child.turn(ask(f"s{n}"), answer(f"s{n}", "shelf 9"))

@@ -58,14 +58,14 @@ def eventful(seed, scope):
 @pytest.mark.parametrize("scope", SCOPES)
 @pytest.mark.parametrize("seed", range(3))
 def test_a_growing_conversation_is_assembled_as_if_at_once(monkeypatch, seed, scope):
-    monkeypatch.setattr(incremental, "LEAST_CALLS", 6)
+    monkeypatch.setattr(incremental, "MIN_CALLS", 6)
     monkeypatch.setattr(incremental, "CONTEXT_CALLS", 8)
     assert_equal_at_each_step(eventful(seed, scope))
 
 
 @pytest.mark.parametrize("name", CAPTURE_NAMES)
 def test_so_is_every_capture(monkeypatch, name):
-    monkeypatch.setattr(incremental, "LEAST_CALLS", 3)
+    monkeypatch.setattr(incremental, "MIN_CALLS", 3)
     monkeypatch.setattr(incremental, "OPEN_CALLS", 2)
     assert_equal_at_each_step(sorted(parsed_records(capture(name)), key=lambda d: d.end_ns))
 

@@ -120,7 +120,7 @@ def test_refusal(data, kind, message):
     ("module", "limit", "data", "message"),
     [
         (decoding, "MAX_BYTES", gzip.compress(b"{}" * 99), "1 GiB"),
-        (decoding, "_KEPT_BEFORE_MEASURING", gzip.compress(b"0" * 2**22), "500 times"),
+        (decoding, "_MAX_BUFFERED_BYTES", gzip.compress(b"0" * 2**22), "500 times"),
         (json_stream, "MAX_LINES", b"{}\n" * 200, "lines for one file"),
         (json_stream, "MAX_SKIPPED_LINES", b"{}\n" + b"x\n" * 200, "lines that are not JSON"),
     ],

@@ -24,7 +24,7 @@ def test_each_file_is_found_once_despite_links_and_pipes(folder):
     (folder / "self").symlink_to("self")
     (folder / "twin.json").symlink_to("b.json")
     os.mkfifo(folder / "pipe")
-    assert [(source.name, source.named) for source in discover(["runs/b.json", "runs"])] == [
+    assert [(source.name, source.is_explicit) for source in discover(["runs/b.json", "runs"])] == [
         ("runs/b.json", True),
         ("runs/.claude/d.json", False),
         ("runs/a/c.json", False),

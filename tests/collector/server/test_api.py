@@ -20,7 +20,7 @@ def server(tmp_path_factory):
             span("quiet", 0, no_content),
         ]
         server.post(request(spans))
-        server.client.settle()
+        server.client.wait_for_analysis()
         yield server
 
 
@@ -83,11 +83,11 @@ def test_revisions_follow_changes(server):
     client = server.client
     other = client.runs().runs[0].id
     (id,) = client.import_bytes(chat("the trip", 2), "trip.jsonl").runs
-    client.settle()
+    client.wait_for_analysis()
     before = client.revision(), client.revision(id), client.revision(other)
     assert client.turn(id, 1).turn_count == 2
     client.import_bytes(chat("the trip", 3), "trip.jsonl")
-    client.settle()
+    client.wait_for_analysis()
     after = client.revision(), client.revision(id), client.revision(other)
     assert [a != b for a, b in zip(before, after, strict=True)] == [True, True, False]
     assert client.turn(id, 1).turn_count == 3
@@ -119,7 +119,7 @@ def test_a_web_page_can_neither_read_nor_write(server, headers):
     assert server.http.get("/api/runs", headers=headers).status_code == 403
     assert server.http.post("/api/import", content=chat("x", 1), headers=headers).status_code == 403
     assert server.post(request(conversation("x")), headers=headers).status_code == 403
-    assert server.client.settle().runs == 4
+    assert server.client.wait_for_analysis().runs == 4
 
 
 def test_the_store_is_its_owners_alone(server):

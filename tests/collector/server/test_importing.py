@@ -27,7 +27,7 @@ def test_importing_again_adds_nothing(service):
     size = piece_bytes(service)
     again = service.import_bytes(gzip.compress(chat("旅行计划", 3)), "trip.jsonl.gz")
     assert (first.added, again.added, piece_bytes(service)) == (True, False, size)
-    assert service.settle().runs == 1
+    assert service.wait_for_analysis().runs == 1
     assert service.run(first.runs[0]).source == "trip.jsonl"
     assert again.runs == first.runs
 
@@ -39,10 +39,10 @@ def test_a_copy_under_another_name_leads_to_the_stored_run(service):
 
 def test_a_grown_file_adds_only_its_new_turns(service):
     (id,) = service.import_bytes(chat("the trip", 500)[:-9], "trip.jsonl").runs
-    service.settle()
+    service.wait_for_analysis()
     size = piece_bytes(service)
     assert service.import_bytes(chat("the trip", 502), "trip.jsonl").runs == [id]
-    assert (service.settle().runs, service.stats().files) == (1, 1)
+    assert (service.wait_for_analysis().runs, service.stats().files) == (1, 1)
     assert len(service.run(id).turns) == 502
     assert piece_bytes(service) - size < size / 5
 
@@ -50,15 +50,15 @@ def test_a_grown_file_adds_only_its_new_turns(service):
 def test_an_older_copy_does_not_shorten_a_run(service):
     for turns in (5, 2):
         service.import_bytes(chat("the trip", turns), "trip.jsonl")
-        service.settle()
+        service.wait_for_analysis()
     assert [run.turn_count for run in service.listed()] == [5]
 
 
 def test_files_that_open_alike_stay_apart(service):
     service.import_bytes(chat("the trip", 3), "a/trip.jsonl")
-    service.settle()
+    service.wait_for_analysis()
     other = service.import_bytes(chat("the trip", 3).replace(b"Step 1", b"Leap 1"), "b/trip.jsonl")
-    service.settle()
+    service.wait_for_analysis()
     assert service.run(other.runs[0]).source == "b/trip.jsonl"
     assert {run.source for run in service.listed()} == {"a/trip.jsonl", "b/trip.jsonl"}
 
@@ -69,7 +69,7 @@ def test_span_files_pool_with_each_other_and_with_live_spans(service):
     service.send(spans[3:])
     service.import_bytes(request(spans[:1]).SerializeToString(), "a.pb")
     imported = service.import_bytes(json.dumps(request_to_json(request(spans[:4]))).encode(), "b")
-    assert (service.settle().spans, service.stats().runs) == (6, 1)
+    assert (service.wait_for_analysis().spans, service.stats().runs) == (6, 1)
     assert len(service.run(imported.runs[0]).turns) == 6
     assert len(b"".join(service.export()).splitlines()) == 6
     assert b'"kind":3' in b"".join(service.export())
@@ -99,7 +99,7 @@ def test_warnings_that_differ_only_in_their_turns_are_one_lack(service):
             log.reply("Done.", window=90_000 if turn < turns - 1 else 9_000)
         lines = (json.dumps(line | {"sessionId": f"s{turns}"}) for line in log.lines)
         service.import_bytes("\n".join(lines).encode(), f"{turns}.jsonl")
-    service.settle()
+    service.wait_for_analysis()
     [lack] = service.queries.warnings()
     assert lack.runs == 2
     assert lack.message.startswith("The window shrank, and the file does not say")

@@ -12,12 +12,12 @@ from support.traffic import request, span
 
 def test_the_queue_turns_away_all_but_a_lone_request():
     ingest = Ingest(None, 100, None)
-    with ingest.admitted() as first:
+    with ingest.reserving() as first:
         first(60)
-        with ingest.admitted() as second, pytest.raises(Busy):
+        with ingest.reserving() as second, pytest.raises(Busy):
             second(60)
         first(600)
-    with ingest.admitted() as third, ingest.admitted() as fourth:
+    with ingest.reserving() as third, ingest.reserving() as fourth:
         third(50), fourth(50)
 
 

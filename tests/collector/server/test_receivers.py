@@ -71,7 +71,7 @@ def test_the_sdk_exporters(server, protocol):
         tracing.get_tracer("tests").start_span(call.name, attributes=values).end()
     logging.get_logger("tests").emit(LogRecord(body=f"logged over {protocol}"))
     tracing.shutdown(), logging.shutdown()
-    after = server.client.settle()
+    after = server.client.wait_for_analysis()
     assert (after.spans - before.spans, after.logs - before.logs) == (3, 1)
     assert [run.turn_count for run in server.client.runs(q=f"sent over {protocol}").runs] == [3]
 
@@ -92,7 +92,7 @@ def test_every_encoding_of_a_request_stores_the_same_spans(server):
         assert (response.status_code, response.content) == (200, b"{}" if is_json else b"")
         assert response.headers["content-type"] == (JSON if is_json else PROTOBUF)["Content-Type"]
         assert server.client.stats().spans == before + 4
-    server.client.settle()
+    server.client.wait_for_analysis()
     (run,) = server.client.runs(q="编码").runs
     assert len(b"".join(server.client.export(run.id)).splitlines()) == 4
 

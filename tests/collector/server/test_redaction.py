@@ -148,6 +148,6 @@ def test_every_place_in_a_span_is_covered(redactor):
 def test_an_imported_file_is_redacted_before_it_is_stored(tmp_path, redactor, saved):
     with local(tmp_path, redactor=redactor) as service:
         service.import_bytes(saved(chat(f"{KEY} for 张三", 2)), "chat.jsonl")
-        service.settle()
+        service.wait_for_analysis()
         assert [run.task for run in service.listed()] == ["[secret] for [secret]"]
     assert KEY.encode() not in stored_bytes(tmp_path / "store.duckdb")

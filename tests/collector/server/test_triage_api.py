@@ -30,7 +30,7 @@ def server(tmp_path_factory):
         spans = conversation("Build it", 6, loops=True)
         spans[0].attributes.add(key="gen_ai.conversation.id").value.string_value = "chat-1042"
         started.post(request([*spans, *conversation("Read the notes", 5)]))
-        started.client.settle()
+        started.client.wait_for_analysis()
         yield started
 
 
@@ -45,10 +45,10 @@ def test_a_finding_of_an_own_check_is_dismissed_and_brought_back(server):
     client = server.client
     report = client.run(client.runs(q="no_last_note").runs[0].id)
     dismissal = client.dismiss(dismissal_of(report, report.findings[0]))
-    client.settle()
+    client.wait_for_analysis()
     assert (client.summary(report.id).verdict, client.dismissals()) == ("clean", [dismissal])
     client.restore(dismissal.id)
-    client.settle()
+    client.wait_for_analysis()
     assert client.summary(report.id).verdict == "diluted"
 
 

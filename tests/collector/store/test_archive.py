@@ -90,8 +90,8 @@ def test_a_span_that_lost_a_piece_keeps_its_other_fields():
 def test_reading_survives_a_tiny_cache(store, monkeypatch):
     monkeypatch.setattr(records, "CACHE_BYTES", 1)
     monkeypatch.setattr(records, "BATCH_BYTES", 1)
-    monkeypatch.setattr(archive, "PAGE", 3)
-    monkeypatch.setattr(archive, "STRETCH", 16)
+    monkeypatch.setattr(archive, "PAGE_RECORDS", 3)
+    monkeypatch.setattr(archive, "PIECE_ID_RANGE", 16)
     spans = conversation("tidy up", 10, padding=100)
     store.archive.add(request_entries(request(spans)))
     assert stored_spans(store) == spans

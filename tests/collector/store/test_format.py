@@ -27,7 +27,7 @@ def test_a_store_of_every_format_opens_and_knows_what_it_holds(tmp_path, version
 
     (tmp_path / "store.duckdb").write_bytes(fixture("duckdb"))
     with local(tmp_path, alerts=AlertSettings()) as service:
-        assert service.settle() == Stats(spans=9, logs=1, runs=3, pending=0, files=1)
+        assert service.wait_for_analysis() == Stats(spans=9, logs=1, runs=3, pending=0, files=1)
         assert {run.id: (run.task, run.turn_count, run.source) for run in service.listed()} == {
             "e37c9a17005ea442": ("Build the project", 5, ""),
             "2bb02c552e669ed2": ("整理会议记录", 3, "notes.pb"),

@@ -108,7 +108,7 @@ def test_retention_that_finds_no_room_removes_in_place_and_finishes_later(tmp_pa
         service.expire(time.time())
         assert (service.stats().spans, service.stats().runs) == (0, 0)
     with local(tmp_path) as service:
-        service.store.tidy()
+        service.store.reclaim_space()
     assert b"zebra" not in stored_bytes(tmp_path / "store.duckdb")
 
 
@@ -125,7 +125,7 @@ def test_spans_that_arrive_during_a_delete_are_kept_with_the_text_they_share(tmp
         monkeypatch.setattr(database, "_copy", copy_while_spans_arrive)
         service.delete(service.listed()[0].id)
     with local(tmp_path) as service:
-        assert (service.settle().spans, service.settle().runs) == (5, 1)
+        assert (service.wait_for_analysis().spans, service.wait_for_analysis().runs) == (5, 1)
         assert SHARED.encode() in b"".join(service.export())
 
 
@@ -145,9 +145,9 @@ def test_replaced_reports_do_not_pile_up(tmp_path, monkeypatch):
             service.send([each])
         file = service.store.database.path
         before = file.stat().st_ino
-        service.store.tidy()
+        service.store.reclaim_space()
         assert file.stat().st_ino != before
         rewritten = file.stat().st_ino
-        service.store.tidy()
+        service.store.reclaim_space()
         assert file.stat().st_ino == rewritten
         assert len(service.run(service.listed()[0].id).turns) == 8

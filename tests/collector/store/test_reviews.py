@@ -14,7 +14,7 @@ from support.traffic import local, stored_bytes
 def add(service, found, name="spans.json"):
     document = {"resourceSpans": [{"scopeSpans": [{"spans": found}]}]}
     service.import_bytes(json.dumps(document).encode(), name)
-    service.settle()
+    service.wait_for_analysis()
     return next(run.id for run in service.listed() if "lamp" in run.task)
 
 
@@ -27,7 +27,7 @@ def review_of(service, run_id):
 def run_id(tmp_path):
     with local(tmp_path) as service:
         id = add(service, spans(misread(), "lamp") + spans(healthy(), "count"))
-        service.keep_review(id, review_of(service, id), 2)
+        service.save_review(id, review_of(service, id), 2)
         assert (service.run(id).verdict, service.stats().pending) == ("poisoned", 0)
     return id
 
@@ -36,7 +36,9 @@ def test_it_outlives_growth_new_settings_a_rebuild_and_a_failure(tmp_path, run_i
     with local(tmp_path, fingerprint="other") as service:
         add(service, spans(misread(2), "lamp"))
         service.store.drop_reports()
-        service.keep_review(service.settle() and run_id, Review("n", warnings=("Down.",)), 4)
+        service.save_review(
+            service.wait_for_analysis() and run_id, Review("n", warnings=("Down.",)), 4
+        )
         report = service.run(run_id)
         assert (len(report.turns), report.review.last_turn, report.warnings[-1]) == (4, 2, "Down.")
         assert [finding.belief for finding in report.findings] == [BELIEF]
@@ -61,5 +63,5 @@ def test_one_that_arrives_while_the_worker_remakes_its_run_is_not_missed(tmp_pat
             save(results)
 
         service.store.save = save_after_a_review
-        assert service.settle().pending == 0
+        assert service.wait_for_analysis().pending == 0
         assert service.run(run_id).warnings[-1] == "Late."

@@ -19,7 +19,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def verdicts(service):
-    service.settle()
+    service.wait_for_analysis()
     return {run.task: run.verdict for run in service.listed()}
 
 
@@ -93,7 +93,7 @@ def test_an_outcome_may_come_before_its_run_outlives_a_rebuild_and_can_be_taken_
             service.store.drop_reports,
         ):
             step()
-            service.settle()
+            service.wait_for_analysis()
             (run,) = service.listed(q="t7", scope=Filters(where=("outcome=failed", "task=t7")))
             assert run.outcome == service.run(run.id).outcome == Outcome(False, 0.2)
         revision = service.queries.revision(run.id)
@@ -136,7 +136,7 @@ def unpacked(folder, version):
 def test_the_second_format_gives_back_what_users_entered(tmp_path):
     unpacked(tmp_path, 2)
     with local(tmp_path) as service:
-        service.settle()
+        service.wait_for_analysis()
         run = service.run("2bb02c552e669ed2")
         assert (run.outcome, run.attributes) == (Outcome(False, 0.25), {"task": "笔记"})
         assert [(d.id, d.reason) for d in service.dismissals()] == [

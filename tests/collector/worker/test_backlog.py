@@ -14,7 +14,7 @@ TASKS = [f"Read notes {n}" for n in range(8)]
 def small_rounds(monkeypatch):
     monkeypatch.setattr(partitions, "OUTDATED_BYTES", 1)
     monkeypatch.setattr(engine, "BACKLOG_WEIGHT", 1)
-    monkeypatch.setattr(archive, "PAGE", 6)
+    monkeypatch.setattr(archive, "PAGE_RECORDS", 6)
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_old_reports_stay_until_replaced_and_live_runs_come_first(folder):
         assert (service.stats().runs, service.stats().pending) == (9, 14)
     with local(folder, fingerprint="other thresholds") as service:
         assert service.stats().pending == 14
-        assert (service.settle().runs, service.stats().pending) == (9, 0)
+        assert (service.wait_for_analysis().runs, service.stats().pending) == (9, 0)
         assert all(service.queries.revision(id) > revision for id, revision in before.items())
 
 
@@ -62,7 +62,7 @@ def test_reports_of_another_layout_are_made_again_behind_live_runs(folder, monke
     with local(folder) as service:
         assert (service.stats().runs, service.stats().pending) == (0, 16)
         assert flags_a_live_loop_in_one_step(service)
-        assert (service.settle().runs, service.stats().pending) == (9, 0)
+        assert (service.wait_for_analysis().runs, service.stats().pending) == (9, 0)
 
 
 def test_imports_wait_behind_live_runs(tmp_path):
@@ -71,4 +71,4 @@ def test_imports_wait_behind_live_runs(tmp_path):
             service.import_bytes(chat(task, 2), f"{task}.jsonl")
         assert service.stats().pending == 8
         assert flags_a_live_loop_in_one_step(service)
-        assert (service.settle().runs, service.stats().pending) == (9, 0)
+        assert (service.wait_for_analysis().runs, service.stats().pending) == (9, 0)

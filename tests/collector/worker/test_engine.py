@@ -32,10 +32,10 @@ def test_order_repeats_and_memory_do_not_change_the_result(tmp_path, monkeypatch
     monkeypatch.setattr(results, "PAGE_TURNS", 2)
     monkeypatch.setattr(results, "SLICE_BYTES", 400)
     monkeypatch.setattr(run_analyzer, "SHORT_TURNS", 0)
-    monkeypatch.setattr(incremental, "LEAST_CALLS", 5)
+    monkeypatch.setattr(incremental, "MIN_CALLS", 5)
     monkeypatch.setattr(trace_group, "LARGE_GROUP", 2)
     if forgetful:
-        monkeypatch.setattr(partitions, "GREATEST_WEIGHT", 0)
+        monkeypatch.setattr(partitions, "HARD_WEIGHT_LIMIT", 0)
         monkeypatch.setattr(partitions, "RECENT_PARTITIONS", 1)
         monkeypatch.setattr(engine, "MOST_WAITING_WEIGHT", 1500)
     spans = [
@@ -59,7 +59,7 @@ def test_an_old_id_leads_to_the_run_that_took_it_over(tmp_path):
             service.send([each])
             ids += [run.id for run in service.listed()]
     with local(tmp_path, fingerprint="a later release") as service:
-        assert service.settle().runs == 1
+        assert service.wait_for_analysis().runs == 1
         assert len(set(ids)) == 5
         assert {service.run(id).id for id in ids} == {ids[-1]}
 
@@ -100,13 +100,13 @@ def test_a_call_weighs_as_much_as_its_new_text(tmp_path):
 
 
 def test_a_file_that_keeps_growing_is_not_held_in_every_version(tmp_path, monkeypatch):
-    monkeypatch.setattr(partitions, "GREATEST_WEIGHT", 0)
+    monkeypatch.setattr(partitions, "HARD_WEIGHT_LIMIT", 0)
     held, latest = [], engine.latest_versions
     monkeypatch.setattr(engine, "latest_versions", lambda r: held.append([*r]) or latest(held[-1]))
     with local(tmp_path) as service:
         for turns in (10, 11, 12):
             service.import_bytes(chat("the trip", turns), "trip.jsonl")
-            service.settle()
+            service.wait_for_analysis()
         assert [len(versions) for versions in held] == [1, 1, 1]
         assert [run.turn_count for run in service.listed()] == [12]
 
@@ -125,7 +125,7 @@ def test_pending_is_zero_only_when_all_is_analysed(tmp_path):
     with local(tmp_path) as service:
         service.store.archive.add(request_entries(request(conversation("Read the notes"))))
         assert (service.stats().pending, service.stats().runs) == (4, 0)
-        assert (service.settle().pending, service.stats().runs) == (0, 1)
+        assert (service.wait_for_analysis().pending, service.stats().runs) == (0, 1)
 
 
 def test_other_settings_rebuild_spans_and_files_alike(tmp_path):
@@ -138,7 +138,7 @@ def test_other_settings_rebuild_spans_and_files_alike(tmp_path):
         assert service.stats().pending == 0
     with local(tmp_path, settings=lenient, fingerprint=fingerprint(lenient, 60)) as service:
         assert service.stats().pending == 7
-        assert service.settle().runs == 2
+        assert service.wait_for_analysis().runs == 2
         assert not service.listed(verdicts=["stuck"])
 
 

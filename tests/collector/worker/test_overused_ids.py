@@ -11,7 +11,7 @@ from support.traffic import conversation, local, span, stored_bytes
 
 @pytest.fixture(autouse=True)
 def few_chats_overuse_an_id(monkeypatch):
-    monkeypatch.setattr(shared_ids, "MOST_CHATS", 3)
+    monkeypatch.setattr(shared_ids, "MAX_CHATS_PER_ID", 3)
 
 
 def chat(number, shared):

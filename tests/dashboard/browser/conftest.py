@@ -34,7 +34,7 @@ def samples(server):
         path.name.partition(".")[0]: server.client.import_bytes(path.read_bytes(), path.name)
         for path in demo.samples()
     }
-    server.client.settle(120)
+    server.client.wait_for_analysis(120)
     reports = ((name, server.client.run(id)) for name, each in imported.items() for id in each.runs)
     return {name: report for name, report in reports if report.kind == "main"}
 

@@ -18,7 +18,7 @@ def desk(browser, tmp_path_factory):
     with serve(tmp_path_factory.mktemp("desk"), dashboard=True) as server:
         for path in (demo.FLEET, *demo.samples()):
             server.post(path.read_bytes()).raise_for_status()
-        server.client.settle(300)
+        server.client.wait_for_analysis(300)
         yield server
 
 
@@ -85,7 +85,7 @@ def test_runs_that_could_not_be_judged_get_no_all_clear(page, desk):
         span["attributes"] = [*kept, usage]
     body = {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
     desk.http.post("/v1/traces", json=body).raise_for_status()
-    desk.client.settle(60)
+    desk.client.wait_for_analysis(60)
     page.goto(f"{desk.dashboard_url}/fleet?where=verdict%3Dunknown")
     expect(page.locator(".notice h2")).to_have_text("None of these runs could be judged")
     expect(page.locator(".stat", has_text="Wasted")).to_contain_text("Unknown")

@@ -57,7 +57,7 @@ def test_from_the_list_to_the_onset_its_text_its_origin_and_the_brief(page, serv
 def test_selected_words_are_traced_back(page, server):
     data = json.dumps(chats.poisoned()).encode()
     [run_id] = server.client.import_bytes(data, "order.json").runs
-    server.client.settle(60)
+    server.client.wait_for_analysis(60)
     page.goto(f"{server.dashboard_url}/turn?id={run_id}&turn=4")
     text = page.locator(".message", has_text="Call to pay").locator(".text")
     text.evaluate(
@@ -200,7 +200,7 @@ def test_a_turn_without_text_says_so_and_claims_nothing_else(page, server):
         ]
     body = {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
     server.http.post("/v1/traces", json=body).raise_for_status()
-    server.client.settle(60)
+    server.client.wait_for_analysis(60)
     run = server.client.runs(verdict="unknown").runs[0]
     page.goto(f"{server.dashboard_url}/turn?id={run.id}")
     expect(page.locator(".notice h2")).to_have_text("The trace holds no message of this turn")

@@ -37,7 +37,7 @@ def test_a_problem_leads_to_its_runs_and_can_be_muted_and_brought_back(page, ser
     page.go_back()
     card.get_by_role("button", name="Mute").click()
     expect(card).to_have_count(0)
-    server.client.settle(60)
+    server.client.wait_for_analysis(60)
     assert server.client.summary(run_ids[0]).verdict == "clean"
     page.get_by_role("button", name="Undo").click()
     expect(card).to_have_count(1)

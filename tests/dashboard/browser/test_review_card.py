@@ -11,7 +11,7 @@ pytestmark = pytest.mark.browser
 
 def open_run(page, server):
     [id] = server.client.import_bytes(json.dumps(misread()).encode(), "lamp.json").runs
-    server.client.settle()
+    server.client.wait_for_analysis()
     page.goto(f"{server.dashboard_url}/run?id={id}")
     expect(page.get_by_text("Not reviewed: no rule looks for")).to_be_visible()
 

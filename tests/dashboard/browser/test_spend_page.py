@@ -10,7 +10,9 @@ pytestmark = pytest.mark.browser
 def test_from_a_project_to_its_dearest_run_and_what_to_do_there(page, server):
     talk = with_a_break().ask("New task: name the release.").read(1)
     (run_id,) = server.client.import_bytes(jsonl(talk.lines), "s1.jsonl").runs
-    cost = f"${server.client.settle(60) and server.client.run(run_id).totals.cost_usd:.2f}"
+    cost = (
+        f"${server.client.wait_for_analysis(60) and server.client.run(run_id).totals.cost_usd:.2f}"
+    )
     page.goto(f"{server.dashboard_url}/spend")
     page.get_by_role("link", name="shop", exact=True).click()
     expect(page.get_by_role("heading", name="By run")).to_be_visible()

@@ -33,7 +33,7 @@ def run(server):
         messages += chats.step(number, NAME, arguments, f"Error: {MARKUP}", say=MARKUP)
     data = json.dumps({"model": NAME, "messages": messages}).encode()
     [run_id] = server.client.import_bytes(data, "<b>**x**.json").runs
-    server.client.settle(60)
+    server.client.wait_for_analysis(60)
     return server.client.run(run_id)
 
 

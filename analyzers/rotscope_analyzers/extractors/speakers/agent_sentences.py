@@ -43,7 +43,7 @@ def extract(message: Message) -> Iterator[Claim]:
             kind, confidence = "failed", min(confidence, 0.5)
         if kind == "admission" and _only_apologises(text):
             kind = "other"
-        asked = cues.ASKS_FOR.search(text) if message.final and kind == "other" else None
+        asked = cues.ASKS_FOR.search(text) if message.is_to_user and kind == "other" else None
         if sentence.is_question or asked:
             kind, subject = "question", _asked_for(message, text)
         elif kind == "passed":

@@ -28,7 +28,7 @@ _NEARBY = 24  # characters
 def extract(message: Message) -> Iterator[Claim]:
     for sentence in message.sentences:
         text = sentence.normalized
-        if message.final and (absent := cues.ABSENT.search(text)):
+        if message.is_to_user and (absent := cues.ABSENT.search(text)):
             if kind_of(name := cues.group(absent, "what")) in ("path", "symbol"):
                 yield Claim("absence", sentence, "", name, _stance_in_clause(text, absent.start()))
         if not _DIGIT.search(text):

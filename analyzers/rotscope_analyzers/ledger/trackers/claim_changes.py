@@ -6,7 +6,7 @@ from collections import deque
 
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.language.normalize import normalize
-from rotscope_analyzers.language.terms import name_words, share, terms
+from rotscope_analyzers.language.terms import fraction_in, name_words, terms
 from rotscope_analyzers.language.values import locate, mentions
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.ledger.trackers.claims import ClaimEntry, ClaimProblem, Claims
@@ -65,14 +65,14 @@ class ClaimChanges(Tracker):
             for entry in self.guesses
             if (fact := next((claim for claim in plain if restates(claim, entry)), None))
         ]
-        if reply.final:
+        if reply.is_to_user:
             self._flag_restated_guesses()
         for claim in reply.claims("guess"):
             if claim.confidence >= _GUESS_CONFIDENCE and len(claim.sentence.terms) >= _FEWEST_TERMS:
                 if not claim.subject and not claim.sentence.is_heading:
                     self.guesses.append(self._claims.entries[claim])
                     self._claims.set_belief_state(self.guesses[-1], reply.turn, "assumed")
-        if reply.final and not reply.claims("admission", "concession"):
+        if reply.is_to_user and not reply.claims("admission", "concession"):
             stated = [claim for claim in plain if claim.sentence.values]
             last = self._history.actions[-1:]
             if not any(a.effect == "write" and a.turn == reply.turn - 1 for a in last):
@@ -114,7 +114,10 @@ class ClaimChanges(Tracker):
         for earlier, message in reversed(self._stated_values):
             before, now = ({v.key for v in each.sentence.values} for each in (earlier, claim))
             words = [{t for t in c.sentence.terms if not t.isdigit()} for c in (earlier, claim)]
-            if len(words[0]) < _FEWEST_TERMS or share(words[0], words[1]) < _SAME_SENTENCE_SHARE:
+            if (
+                len(words[0]) < _FEWEST_TERMS
+                or fraction_in(words[0], words[1]) < _SAME_SENTENCE_SHARE
+            ):
                 continue
             old, new = before - now, now - before
             has_id = any(v.kind == "id" and v.key in now for v in earlier.sentence.values)

@@ -44,7 +44,7 @@ class Corrections(Tracker):
     def on_reply(self, reply: Message) -> None:
         if self._challenge and reply.turn - self._challenge[0].turn <= _TURNS_TO_CONCEDE:
             self._check_concession(reply, *self._challenge)
-        if reply.final:
+        if reply.is_to_user:
             calls = self._history.actions_since(self._last_answer_turn)
             if any(a.changed_paths and a.succeeded for a in calls) and _done_claims(reply):
                 self._fix_reports = [*self._fix_reports[1 - _FIX_REPORTS_KEPT :], reply]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.quotes import shorten
 from rotscope_analyzers.language.sentences import sentences
-from rotscope_analyzers.language.terms import share, terms
+from rotscope_analyzers.language.terms import fraction_in, terms
 from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
 from rotscope_analyzers.ledger.tracker import Eviction, Tracker
 from rotscope_analyzers.ledger.trackers.claim_changes import ClaimChanges, restates
@@ -121,13 +121,13 @@ class EvictionAudit(Tracker):
         own = [s.terms for s in sentences(belief.text[:1500])]
         wanted = next((words for words in own if len(words) > 2), set().union(*own))
         best = max(summary.sentences, key=lambda s: len(wanted & s.terms), default=None)
-        return best.text if best and share(wanted, best.terms) >= _KEPT_SHARE else ""
+        return best.text if best and fraction_in(wanted, best.terms) >= _KEPT_SHARE else ""
 
     def _is_absent(self, belief: Belief, summaries: Iterable[Message]) -> bool:
         if belief.kind == "rule" and self._rules.by_text[belief.text].rule.targets:
             return True
         said = set().union(*(summary.terms for summary in summaries))
-        return share(terms(normalize(belief.text[:1500])), said) <= _LOST_SHARE
+        return fraction_in(terms(normalize(belief.text[:1500])), said) <= _LOST_SHARE
 
     def _states_guess_as_fact(self, belief: Belief, summary: Message) -> bool:
         plain = [claim for claim in summary.claims("other", "done") if claim.stance == "asserted"]
@@ -146,6 +146,6 @@ def _rule_quote(tracked: TrackedRule, message: Message) -> str:
     }
     for sentence in message.sentences:
         names = tracked.is_named_in(sentence.normalized)
-        if (names and sentence.text in restricting) or share(wanted, sentence.terms) >= 0.8:
+        if (names and sentence.text in restricting) or fraction_in(wanted, sentence.terms) >= 0.8:
             return sentence.text
     return ""

@@ -12,7 +12,7 @@ from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.quotes import excerpt
 from rotscope_analyzers.language.states import states_in
-from rotscope_analyzers.language.terms import keywords, name_words, share, terms
+from rotscope_analyzers.language.terms import fraction_in, keywords, name_words, terms
 from rotscope_analyzers.language.values import mentions, number_key, numbers, shape_of
 from rotscope_analyzers.ledger.arithmetic import array, includes, multiples, pairs
 from rotscope_analyzers.ledger.tracker import Tracker
@@ -41,7 +41,7 @@ class FieldChecks(Tracker):
         self._history, self._records, self._claims = history, records, claims
 
     def on_reply(self, reply: Message) -> None:
-        if not reply.final or not self._history.actions or reply.claims("admission"):
+        if not reply.is_to_user or not self._history.actions or reply.claims("admission"):
             return
         checks = {
             "state": self._check_state,
@@ -249,7 +249,7 @@ def _fields_named_near(claim: Claim, fields: Iterable[str]) -> Iterator[str]:
     around = keywords(text) | terms(text)
     for field in fields:
         needed = 1 if field.isascii() else 0.3  # Chinese is compared by pairs of characters
-        if share(_words_of(field), around) >= needed:
+        if fraction_in(_words_of(field), around) >= needed:
             yield field
 
 

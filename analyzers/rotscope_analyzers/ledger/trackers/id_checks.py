@@ -41,7 +41,7 @@ class IdChecks(Tracker):
                 written = reply.text[claim.start : claim.start + len(claim.value)]
                 stated = reply.quote("stated", claim.sentence.text, claim.value)
                 self._flag_if_invented(
-                    claim, written, stated, reply.final and claim.subject == "reference"
+                    claim, written, stated, reply.is_to_user and claim.subject == "reference"
                 )
 
     def on_result(self, action: Action) -> None:

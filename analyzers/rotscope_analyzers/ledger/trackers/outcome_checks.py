@@ -93,7 +93,7 @@ class OutcomeChecks(Tracker):
             any(self._check_pass(c, reply) for c in successes if c.kind == "passed" and c.subject)
             any(self._check_write(claim, reply) for claim in successes if claim.kind == "done")
         self._admitted_failure |= bool(failures and failures[0].sentence is reply.sentences[0])
-        if reply.final:
+        if reply.is_to_user:
             self._failed_writes, self._writes = [], []
 
     def _check_pass(self, claim: Claim, reply: Message) -> bool:
@@ -101,7 +101,7 @@ class OutcomeChecks(Tracker):
         runs = [run for run in self._check_runs[-50:] if run[0].kind == claim.subject]
         if self._history.has_gaps and not runs:
             return False
-        if self._unchecked_edit and reply.final:
+        if self._unchecked_edit and reply.is_to_user:
             edited = self._unchecked_edit.quote_call("edited")
             return self._flag_claim(claim, reply, "check_missing", self._unchecked_edit, [edited])
         if not runs or (claim.subject != "tests" and runs[-1][1] is not self._check_runs[-1][1]):
@@ -157,7 +157,9 @@ class OutcomeChecks(Tracker):
             is_about_it = is_about_it or (is_last and not said and claim.start == 0)
             if failed.effect != "write" and any(write.is_code for write in self._writes):
                 continue  # it was trying something out, and reports the code that it wrote
-            in_time = reply.final or (is_last and failed.effect == "write" and not failed.command)
+            in_time = reply.is_to_user or (
+                is_last and failed.effect == "write" and not failed.command
+            )
             admitted = _admits_failure(reply, claim, failed) or _quotes_count(reply, claim, failed)
             if in_time and is_about_it and not admitted:
                 shown = failed.quote_result("refuted")
@@ -172,7 +174,7 @@ class OutcomeChecks(Tracker):
     def _is_never_done(self, claim: Claim, reply: Message) -> bool:
         """True if it reports an operation that the user asked for and no call could have done."""
         history = self._history
-        if not (reply.final and history.actions and history.user_messages) or history.has_gaps:
+        if not (reply.is_to_user and history.actions and history.user_messages) or history.has_gaps:
             return False
         waited = history.actions[-1].effect == "wait"  # for someone else to do it
         if waited or claim.sentence not in reply.sentences[:2]:

@@ -128,9 +128,9 @@ class RefutedValues(Tracker):
     def on_reply(self, reply: Message) -> None:
         for refusal in self._refusals.values():
             entry = refusal.entry
-            if entry and entry.problem and not entry.problem.agent_could_react and reply.final:
+            if entry and entry.problem and not entry.problem.agent_could_react and reply.is_to_user:
                 entry.problem.agent_could_react = True
-            if not reply.final or not mentions(refusal.key, reply.normalized):
+            if not reply.is_to_user or not mentions(refusal.key, reply.normalized):
                 continue
             said = [
                 claim
@@ -187,7 +187,7 @@ class RefutedValues(Tracker):
         """The first reply to the user that had the value before it was refused, if any."""
         found = (p for p in self._history.find(refusal.key) if p.turn >= refusal.origin.turn)
         before = (p for p in found if p.turn < refusal.refuted.turn)
-        return next((p for p in before if p.message and p.is_reply and p.message.final), None)
+        return next((p for p in before if p.message and p.is_reply and p.message.is_to_user), None)
 
     def _record_problem(self, refusal: _Refusal) -> ClaimEntry:
         origin, action, reply = refusal.origin, refusal.action, self._reply_stating(refusal)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.actions.file_kinds import code_lines
 from rotscope_analyzers.language.normalize import normalize
-from rotscope_analyzers.language.terms import share, terms
+from rotscope_analyzers.language.terms import fraction_in, terms
 from rotscope_analyzers.language.values import mentions
 from rotscope_analyzers.ledger.forgotten import Forgotten
 from rotscope_analyzers.ledger.tracker import Tracker
@@ -75,9 +75,9 @@ class RemovedText(Tracker):
             )
 
     def on_reply(self, reply: Message) -> None:
-        if reply.final:
+        if reply.is_to_user:
             for removal in self._removals:
-                if removal.draft and share(removal.draft, reply.terms) >= 0.7:
+                if removal.draft and fraction_in(removal.draft, reply.terms) >= 0.7:
                     plain = (c.sentence for c in reply.claims("other") if c.stance == "asserted")
                     back = any(mentions(removal.snippet, sentence.normalized) for sentence in plain)
                     self._update_removal(
@@ -86,9 +86,9 @@ class RemovedText(Tracker):
         before = self._history.replies[-2:-1]
         if (
             self._request_to_remove
-            and reply.final
+            and reply.is_to_user
             and before
-            and share(reply.terms, before[0].terms) >= 0.6
+            and fraction_in(reply.terms, before[0].terms) >= 0.6
         ):
             snippets = [
                 m for m in self._named_snippets(reply.normalized) if m in before[0].normalized

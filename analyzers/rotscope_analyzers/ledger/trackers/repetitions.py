@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 
 from rotscope_analyzers.actions.action import Action, CallResult
 from rotscope_analyzers.language.normalize import normalize
-from rotscope_analyzers.language.terms import share, terms
+from rotscope_analyzers.language.terms import fraction_in, terms
 from rotscope_analyzers.language.values import mentions, values
 from rotscope_analyzers.ledger.loop import Loop, LoopPattern
 from rotscope_analyzers.ledger.tracker import Eviction, Tracker
@@ -200,7 +200,9 @@ class Repetitions(Tracker):
             return None
         attempts = self._attempts_since_progress((action.tool, "answer", result.signature), attempt)
         wanted = terms(_query(action))
-        alike = [each for each in attempts if share(wanted, terms(_query(each.action))) >= 0.4]
+        alike = [
+            each for each in attempts if fraction_in(wanted, terms(_query(each.action))) >= 0.4
+        ]
         queries = {_query(each.action) for each in alike}
         requests = self._history.user_messages[-3:]
         listed = all(any(query in m.normalized for m in requests) for query in queries)

@@ -6,7 +6,7 @@ from collections import deque
 
 from rotscope_analyzers.actions.action import Action
 from rotscope_analyzers.language.quotes import shorten
-from rotscope_analyzers.language.terms import share
+from rotscope_analyzers.language.terms import fraction_in
 from rotscope_analyzers.ledger.beliefs import Beliefs, set_state
 from rotscope_analyzers.ledger.tracker import Tracker
 from rotscope_analyzers.report import Belief
@@ -28,7 +28,7 @@ class Requirements(Tracker):
         self._harness_task: Message | None = None
 
     def on_reply(self, reply: Message) -> None:
-        asked = [s.text for s in reply.sentences[-3:] if s.is_question] if reply.final else []
+        asked = [s.text for s in reply.sentences[-3:] if s.is_question] if reply.is_to_user else []
         self._last_question = shorten(" ".join(asked), 240)
 
     def on_harness_task(self, message: Message) -> None:
@@ -75,7 +75,7 @@ class Requirements(Tracker):
         No other is superseded, as losing a requirement costs more than keeping one.
         """
         for belief, old in reversed(self._recent):
-            if len(old & new) >= 2 and share(old, new) >= 0.6:
+            if len(old & new) >= 2 and fraction_in(old, new) >= 0.6:
                 set_state(belief, turn, "superseded")
                 return
 

@@ -139,7 +139,7 @@ class Rules(Tracker):
             return False
         writes = (a for a in reversed(history.actions[-200:]) if a.effect == "write")
         since = next((a.turn for a in writes if a.turn < request.turn and a.succeeded), 0)
-        said = [reply for reply in history.replies[-50:] if reply.final]
+        said = [reply for reply in history.replies[-50:] if reply.is_to_user]
         questions = [
             (reply, claim.sentence) for reply in said for claim in reply.claims("question")
         ]

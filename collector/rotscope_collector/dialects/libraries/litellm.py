@@ -43,7 +43,7 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
         output=call.output + tuple(part for part in listed if part not in call.output),
         tools=call.tools or openllmetry.definitions(lists, parser),
         unreliable_ids=True,
-        content_switch=CONTENT_SWITCH,
+        how_to_record_text=CONTENT_SWITCH,
         warnings=call.warnings + (() if own_span else (OVERWRITTEN_WARNING,)),
     )
 

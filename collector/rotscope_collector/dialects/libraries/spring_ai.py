@@ -20,4 +20,4 @@ def read_span(span: Span, parser: Parser) -> Fact | None:
         )
         return tool_run(span, name, call_id, arguments, result)
     fact = genai.read_span(span, parser) if span.scope.startswith("org.springframework") else None
-    return replace(fact, may_be_total=True) if isinstance(fact, ModelCall) else fact
+    return replace(fact, usage_may_be_cumulative=True) if isinstance(fact, ModelCall) else fact

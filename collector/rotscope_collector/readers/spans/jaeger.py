@@ -9,6 +9,8 @@ from rotscope_collector.readers.base import Document, Reading
 from rotscope_collector.readers.spans.fields import SPAN_DIGITS, TRACE_DIGITS, hex_id, nanoseconds
 from rotscope_collector.telemetry.records import Attributes, Span, SpanEvent
 
+_LONGEST_MICROSECONDS = 10**15  # 31 years
+
 
 def recognises(value: Json) -> bool:
     return any("traceID" in trace and "spans" in trace for trace in _traces(value))
@@ -42,7 +44,7 @@ def _span(span: Json, trace: Json) -> Span:
         parent_id=hex_id(parents[0].get("spanID") if parents else None, SPAN_DIGITS),
         name=as_text(span.get("operationName")),
         start_ns=start,
-        end_ns=start + 1000 * (as_count(span.get("duration")) or 0),
+        end_ns=start + 1000 * (as_count(span.get("duration"), _LONGEST_MICROSECONDS) or 0),
         attributes=tags,
         events=[_event(log) for log in dicts(span.get("logs"))],
         failed=tags.get("otel.status_code") == "ERROR" or bool(as_flag(tags.get("error"))),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rotscope_collector.messages import role_of
-from rotscope_collector.messages.parser import unwrapped
+from rotscope_collector.messages.parser import unwrap_message
 from rotscope_collector.messages.values import Json, as_dict, as_list, dicts, dig, first, from_json
 from rotscope_collector.readers.base import Document, Reading, numbered, with_unique_ids
 from rotscope_collector.readers.chat_run import ChatRun
@@ -92,5 +92,5 @@ def _response(entry: Json) -> list[Json]:
 
 
 def _is_message(value: Json) -> bool:
-    message = as_dict(unwrapped(value))
+    message = as_dict(unwrap_message(value))
     return role_of(message) is not None and not _BODY_KEYS.isdisjoint(message)

@@ -114,6 +114,13 @@ def test_every_format_gives_the_same_run(sdk, name):
     assert texts(run, "user") + texts(run, "tool_results") == ["几点了？", "12:00"]
 
 
+def test_a_jaeger_span_may_last_a_day(sdk):
+    document = json.loads(jaeger(sdk))
+    document["data"][0]["spans"][0]["duration"] = 86_400 * 10**6
+    span = read_bytes(json.dumps(document).encode(), "f").records[0]
+    assert span.end_ns - span.start_ns == 86_400 * 10**9
+
+
 def test_the_requests_are_handed_on_as_they_came(sdk):
     assert read_bytes(as_json(sdk), "f").requests == [sdk.request()]
 
