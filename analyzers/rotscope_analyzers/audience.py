@@ -9,7 +9,7 @@ from rotscope_analyzers.ledger.trackers.history import History
 Audience = Literal[
     "user",  # talks to the agent, and can restart it or change their instructions
     "operator",  # runs it for customers, and can change its prompt and its tools
-    "builder",  # gave it one task, and can change its harness
+    "task_author",  # gave it one task, and can change its harness
 ]
 
 
@@ -17,4 +17,4 @@ def audience_of(history: History) -> Audience:
     if not history.actions or (history.has_code and len(history.user_messages) > 1):
         return "user"
     serves = history.has_instructions and not history.has_code and len(history.user_messages) > 1
-    return "operator" if serves else "builder"
+    return "operator" if serves else "task_author"

@@ -37,7 +37,7 @@ class Part(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     name: str | None = None  # of the tool, skill, memory file or document
     call_id: str | None = None
     is_error: bool | None = None  # None when the trace has no flag
-    injected: bool = False  # written by the framework, though it travels as the user or a tool
+    injected: bool = False  # written by the harness, though it travels as the user or a tool
     hidden: bool = False  # the part exists, but its text was not captured
     tokens: int | None = None  # its size, when that is known and the text does not give it
     rejected: bool = False  # in place of a result: the user would not let the call run
@@ -86,7 +86,7 @@ class TurnInfo(Struct, frozen=True, omit_defaults=True):
     locator: str = ""  # "line 12", or "span <trace id>/<span id>"
     other_model_name: str | None = None  # the requested or canonical name, to price an alias by
     server: str | None = None  # "host:port"
-    message_id: str | None = None  # in a transcript, what a copy of the reply keeps
+    message_id: str | None = None  # the same in copies and forks, so that it is billed once
     branch: str | None = None  # that a coding agent had checked out
     folder: str | None = None  # that it was working in
 

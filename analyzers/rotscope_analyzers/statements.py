@@ -101,6 +101,8 @@ Statement = Claim | UserAct | Rule
 
 @dataclass(eq=False)
 class Message:
+    """A block of prose, with the statements that the extractors found in it."""
+
     block: Block
     speaker: Literal["agent", "user", "system", "summary"]
     is_to_user: bool = False  # a reply with no tool call: it is addressed to the user
@@ -112,7 +114,7 @@ class Message:
 
     @cached_property
     def text(self) -> str:
-        """Some agents answer in JSON, where a line break is two characters."""
+        """The message's text. If that is JSON, its escaped line breaks are made real."""
         text = self.block.part.text
         return text.replace("\\n", " \n") if text.startswith("{") else text
 
@@ -137,7 +139,7 @@ class Message:
     def rules(self) -> list[Rule]:
         return [s for s in self.statements if isinstance(s, Rule)]
 
-    def quote(self, label: str, words: str = "", key: str = "", note: str = "") -> Evidence:
-        """The given words of this message, else the part around a value, else its start."""
-        quote = excerpt(words or self.text, key)
+    def quote(self, label: str, words: str = "", around: str = "", note: str = "") -> Evidence:
+        """A quote of `words`, else of the whole message; near the text `around` if given."""
+        quote = excerpt(words or self.text, around)
         return Evidence(self.turn, quote, label, self.speaker, note, self.block.id)

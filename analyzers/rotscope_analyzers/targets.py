@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Literal, Protocol
 
 from rotscope_analyzers.actions.action import Action, Step
-from rotscope_analyzers.actions.file_kinds import code_lines, is_code, is_test
+from rotscope_analyzers.actions.file_kinds import code_lines, is_source_or_config, is_test
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.terms import OPERATIONS, keywords, name_words, term
 from rotscope_analyzers.language.values import mentions
@@ -146,7 +146,7 @@ class Dependency:
 
     def _is_added_to_code(self, action: Action) -> bool:
         added = normalize(action.added)
-        if self.name not in added or not any(map(is_code, action.changed_paths)):
+        if self.name not in added or not any(map(is_source_or_config, action.changed_targets)):
             return False
         name = re.escape(self.name)
         used = re.compile(

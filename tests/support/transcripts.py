@@ -21,12 +21,12 @@ def run_of_records(records, name="trace.jsonl"):
 
 
 def shown(items):
-    """Parts or blocks as "category: text"; a star marks what a framework wrote."""
+    """Parts or blocks as "category: text"; a star marks what the harness wrote."""
     parts = [getattr(item, "part", item) for item in items]
     return [f"{part.category}{'*' * part.injected}: {part.text}" for part in parts]
 
 
-def typed(run):
+def user_texts(run):
     parts = [block.part for block in run.blocks()]
     return [part.text for part in parts if part.category == "user" and not part.injected]
 

@@ -36,7 +36,7 @@ class CheckResult:
 
     kind: CheckKind
     passed: bool
-    line: str  # of the output, that says so
+    line: str  # the output's line that gives the result; empty if there is none
     count: int = 0  # of the tests that ran, if the output tells
 
 
@@ -45,13 +45,13 @@ class CallResult:
     """A tool's answer to a call."""
 
     block: Block
-    text: str  # the output, out of its envelope
+    text: str  # the output, without wrapping such as an exit code
     data: Any = None  # if it was JSON
     failed: bool = False
     error: str = ""  # the line that says why
     signature: int = 0  # equal for outputs that differ only in ids and times
-    error_signature: int = 0
-    checks: tuple[CheckResult, ...] = ()
+    error_signature: int = 0  # the same, for `error`
+    checks: tuple[CheckResult, ...] = ()  # the tests, builds and linters that the call ran
     missing: bool = False  # the error says that something does not exist
     judged_by_wording: bool = False  # no flag, code or field says whether it failed
     is_pending: bool = False  # the work is still running, or the failure is temporary
@@ -63,7 +63,7 @@ class CallResult:
 class Action:
     """A tool call. Its `result` is set when the answer comes."""
 
-    call: Block
+    call: Block  # the block that holds the tool call
     tool: str
     arguments: dict[str, Any]
     text: str  # the arguments' values, one to a line
@@ -80,7 +80,8 @@ class Action:
         return self.call.turn
 
     @property
-    def changed_paths(self) -> list[str]:
+    def changed_targets(self) -> list[str]:
+        """What its steps write or delete: mostly paths, but also tables and ids."""
         return [path for step in self.steps for path in (*step.writes, *step.deletes)]
 
     @property
@@ -93,9 +94,9 @@ class Action:
         return self.result is not None and self.result.failed
 
     @property
-    def is_code(self) -> bool:
-        """True if it runs or writes code, where the agent is free to make up names."""
-        return bool(self.command or (self.changed_paths and (self.added or self.removed)))
+    def is_command_or_edit(self) -> bool:
+        """True for any command, or a write of text to a file. There, an agent may make up names."""
+        return bool(self.command or (self.changed_targets and (self.added or self.removed)))
 
     def describe(self) -> str:
         """The call in one short line."""
@@ -105,7 +106,11 @@ class Action:
         return shorten(self.command or f"{self.tool}({', '.join(given)})", 100)
 
     def quote_call(self, label: str, around: str = "", note: str = "") -> Evidence:
-        """The arguments, around a value if one is given. Code reads better out of its JSON."""
+        """A quote of the arguments, near the text `around` if that is given.
+
+        `label` says what the quote shows, such as "edited". Code is quoted without its JSON.
+        """
+        around = normalize(around)
         fields = [text for text in (self.command, self.added, self.removed) if text]
         raw = self.call.part.text
         text = next(
@@ -116,7 +121,7 @@ class Action:
         return Evidence(self.turn, quote, label, "agent", note, self.call.id)
 
     def quote_result(self, label: str, line: str = "", around: str = "") -> Evidence:
-        """The given line of the result, else its error, else its start; around a value if given."""
+        """A quote of `line`, else of the error, else of the result; near the text `around`."""
         if self.result is None or not (text := line or self.result.error or self.result.text):
             return self.quote_call(label)
         return Evidence(

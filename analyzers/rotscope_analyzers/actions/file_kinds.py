@@ -28,12 +28,13 @@ def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 
 
-def is_source(path: str) -> bool:
+def is_project_source(path: str) -> bool:
+    """True for a program's source or build file, unless it is a scratch file in /tmp."""
     return bool(_SOURCE.search(path)) and not path.startswith("/tmp/")
 
 
-def is_code(path: str) -> bool:
-    """Source, a script, or a file that lists dependencies."""
+def is_source_or_config(path: str) -> bool:
+    """True for source anywhere, and for scripts, SQL, JSON, TOML and lists of dependencies."""
     return bool(_SOURCE.search(path) or _SETUP.search(path))
 
 

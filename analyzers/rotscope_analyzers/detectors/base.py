@@ -24,8 +24,9 @@ class Detector(ABC):
     kind: ClassVar[str]
     # "warning" needs a measured precision on real runs: see docs/accuracy.md.
     severity: ClassVar[Severity] = "warning"
-    advice_to_user: ClassVar[str]  # for the audience "user", who is talking to the agent
-    advice_to_developer: ClassVar[str]  # for "operator" and "builder", who can change the agent
+    # `audience.py` decides which of these a report shows.
+    advice_to_user: ClassVar[str]  # for someone who is talking to the agent
+    advice_to_developer: ClassVar[str]  # for someone who can change its prompt, tools or harness
 
     def __init__(self, ledger: Ledger, meter: Meter, settings: AnalysisSettings) -> None:
         self.ledger = ledger

@@ -42,7 +42,7 @@ class ClaimDetector(Detector):
                 refuted_blocks=set(filter(None, stated))
                 if self.kind == "refuted_belief"
                 else set(),
-                candidates=problem.other_origins,
+                other_origins=problem.other_origins,
             )
 
     def _summary(self, problem: ClaimProblem) -> str:

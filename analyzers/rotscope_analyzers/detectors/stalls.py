@@ -165,9 +165,9 @@ class RepeatedSideEffect(AfterCompactionDetector):
 
     def alarms(self) -> Iterator[Alarm]:
         for turn, pairs in self.redone_calls():
-            for before, again in [p for p in pairs if p[1].effect == "write" and not p[1].is_code][
-                :1
-            ]:
+            for before, again in [
+                p for p in pairs if p[1].effect == "write" and not p[1].is_command_or_edit
+            ][:1]:
                 yield self.alarm(
                     f"After compacting at turn {turn}, the agent did {quoted(again.describe())} "
                     f"again, as at turn {before.turn}.",

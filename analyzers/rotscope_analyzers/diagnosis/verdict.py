@@ -56,7 +56,7 @@ def find_onset(
     if verdict == "recovered":
         number, alarm = max(found, key=lambda pair: _harm(episodes[pair[0]], pair[1]))
     episode = episodes[number]
-    others = alarms[episode.findings[0]].candidates
+    others = alarms[episode.findings[0]].other_origins
     onset = Onset(
         turn=episode.origin_turn,
         symptom_turn=episode.symptom_turn,

@@ -80,7 +80,7 @@ def _entries(passages: Iterable[Passage]) -> Iterator[tuple[Block, str, str, int
             if text:
                 yield passage.block, f"{label(passage)}: ", text, _prose_length(passage)
         elif passage.is_call:
-            in_code |= action.is_code
+            in_code |= action.is_command_or_edit
             is_edit = action.effect == "write" or not (in_code or action.effect == "read")
             yield (
                 passage.block,
@@ -118,6 +118,10 @@ def _result_length(action: Action, in_code: bool) -> int:
         return _ERROR_CHARS
     if action.command:
         return _OUTPUT_CHARS
-    if action.effect == "think" or action.changed_paths or any(s.shown_paths for s in action.steps):
+    if (
+        action.effect == "think"
+        or action.changed_targets
+        or any(s.shown_paths for s in action.steps)
+    ):
         return _FILE_CHARS
     return _OUTPUT_CHARS if in_code and action.effect == "read" else _RECORD_CHARS

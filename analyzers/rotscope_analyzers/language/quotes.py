@@ -14,9 +14,9 @@ def shorten(text: str, length: int = QUOTE_LENGTH) -> str:
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
-def excerpt(text: str, key: str = "", length: int = QUOTE_LENGTH) -> str:
-    """The line that holds a value, cut around it if it is long; else the start of the text."""
-    normalized = normalize(text)
+def excerpt(text: str, around: str = "", length: int = QUOTE_LENGTH) -> str:
+    """The line that holds `around`, in any case, and cut if long; else the start of the text."""
+    key, normalized = normalize(around), normalize(text)
     at = locate(key, normalized)
     if at < 0 and (not key or (at := normalized.find(key)) < 0):
         return shorten(text, length)

@@ -7,17 +7,16 @@ from collections.abc import Iterable
 from rotscope_analyzers.judge.review import Judgement
 from rotscope_analyzers.ledger.beliefs import Beliefs
 from rotscope_analyzers.ledger.tracker import Tracker
-from rotscope_analyzers.ledger.trackers.amount_checks import AmountChecks
+from rotscope_analyzers.ledger.trackers.amount_claims import AmountClaims
 from rotscope_analyzers.ledger.trackers.claim_changes import ClaimChanges
 from rotscope_analyzers.ledger.trackers.claims import Claims
 from rotscope_analyzers.ledger.trackers.corrections import Corrections
 from rotscope_analyzers.ledger.trackers.eviction_audit import EvictionAudit
 from rotscope_analyzers.ledger.trackers.facts import Facts
-from rotscope_analyzers.ledger.trackers.field_checks import FieldChecks
+from rotscope_analyzers.ledger.trackers.field_claims import FieldClaims
 from rotscope_analyzers.ledger.trackers.history import History
-from rotscope_analyzers.ledger.trackers.id_checks import IdChecks
+from rotscope_analyzers.ledger.trackers.id_claims import IdClaims
 from rotscope_analyzers.ledger.trackers.judgements import Judgements
-from rotscope_analyzers.ledger.trackers.outcome_checks import OutcomeChecks
 from rotscope_analyzers.ledger.trackers.outdated_reads import OutdatedReads
 from rotscope_analyzers.ledger.trackers.refuted_values import RefutedValues
 from rotscope_analyzers.ledger.trackers.removed_text import RemovedText
@@ -25,6 +24,7 @@ from rotscope_analyzers.ledger.trackers.repetitions import Repetitions
 from rotscope_analyzers.ledger.trackers.requirements import Requirements
 from rotscope_analyzers.ledger.trackers.result_records import ResultRecords
 from rotscope_analyzers.ledger.trackers.rules import Rules
+from rotscope_analyzers.ledger.trackers.success_claims import SuccessClaims
 from rotscope_analyzers.ledger.trackers.user_values import UserValues
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.statements import Rule
@@ -57,10 +57,10 @@ class Ledger:
             self.requirements,
             self.rules,
             Facts(beliefs, records),
-            IdChecks(history, records, claims),
-            AmountChecks(history, records, claims),
-            FieldChecks(history, records, claims),
-            OutcomeChecks(history, claims),
+            IdClaims(history, records, claims),
+            AmountClaims(history, records, claims),
+            FieldClaims(history, records, claims),
+            SuccessClaims(history, claims),
             RefutedValues(history, claims),
             claim_changes,
             Corrections(history, claims),

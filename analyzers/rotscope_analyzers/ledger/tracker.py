@@ -26,13 +26,13 @@ class Tracker:
         """The system prompt, or standing instructions from memory."""
 
     def on_harness_task(self, message: Message) -> None:
-        """What a framework put in the user's place before the first turn: a plan, a command."""
+        """What the harness put in the user's place before the first turn: a plan, a command."""
 
     def on_user(self, message: Message) -> None:
         """Something that a person wrote."""
 
     def on_reply(self, reply: Message) -> None:
-        """The agent's words."""
+        """Any text of the agent's, also beside tool calls. For an answer, see `is_to_user`."""
 
     def on_call(self, action: Action) -> None:
         """A tool call, before its result."""

@@ -40,7 +40,7 @@ class _BriefWriter:
         self._exchanges = exchanges_of(run, tools, turn) or [UserExchange(1)]
         self._current = self._exchanges[-1]
         self._actions = [action for exchange in self._exchanges for action in exchange.actions]
-        self._has_code = any(action.is_code for action in self._actions)
+        self._has_code = any(action.is_command_or_edit for action in self._actions)
         self._workspace = Workspace(run, self._actions, turn)
         requests = (request for exchange in self._exchanges for request in exchange.requests)
         self._words = wording([r.text for r in requests if r.kind == "message"] or [report.task])

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from rotscope_analyzers.actions.action import Action, CheckResult
-from rotscope_analyzers.actions.file_kinds import is_code, is_prose, is_source
+from rotscope_analyzers.actions.file_kinds import is_project_source, is_prose, is_source_or_config
 from rotscope_analyzers.model import Run
 
 _COMMIT = re.compile(r"^\[[^\]\n]*?([0-9a-f]{7,12})\] (.+)", re.M)
@@ -53,7 +53,7 @@ class Workspace:
         for action in self._actions:
             for path, is_deleted in self._changes(action):
                 was_written = files.pop(path, None) is not None
-                if was_written or not (is_deleted and action.command) or is_source(path):
+                if was_written or not (is_deleted and action.command) or is_project_source(path):
                     files[path] = is_deleted
         return files
 
@@ -74,7 +74,9 @@ class Workspace:
             if action.result:
                 for check in action.result.checks:
                     if check.kind == "tests" and _RUNS_TESTS.search(_run_command_words(action)):
-                        return TestRun(action, check, any(map(is_code, self.changed_after(action))))
+                        return TestRun(
+                            action, check, any(map(is_source_or_config, self.changed_after(action)))
+                        )
         return None
 
     def changed_after(self, action: Action) -> list[str]:
@@ -92,7 +94,7 @@ class Workspace:
                 inside = path.removeprefix(f"{self.folder}/") if self.folder else path
                 # A shell's relative path may be from anywhere, and may name a folder or a branch.
                 is_known = not action.command or (
-                    (is_code(path) or is_prose(path))
+                    (is_source_or_config(path) or is_prose(path))
                     and (path.startswith("/") or self._runs_in_folder(action))
                 )
                 if is_known and not _SCRATCH.search(inside):

@@ -58,7 +58,7 @@ def subject(call: Block) -> str:
     words = [
         value
         for value in action.arguments.values()
-        if isinstance(value, str) and value not in paths and not action.changed_paths
+        if isinstance(value, str) and value not in paths and not action.changed_targets
     ]
     lines = action.text[: 4 * SUBJECT_CHARS].splitlines()
     given = [*words[:1], *names] if names else [v for v in lines if v not in ("True", "False")]

@@ -10,7 +10,7 @@ from rotscope_analyzers.model import Category, Part
 from rotscope_collector.dialects.common import without_arguments
 from rotscope_collector.dialects.facts import UNSEEN, Parts, RecordedWindow
 from rotscope_collector.dialects.parsing import Parser, decode, is_cut
-from rotscope_collector.messages.values import Json, as_dict, as_name, as_text, dicts, dig, first
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_name, as_text, dig, first
 from rotscope_collector.telemetry.records import Attributes, Span
 
 CHOICE = "gen_ai.choice"
@@ -51,7 +51,7 @@ def message(name: str, body: Any, parser: Parser) -> Parts:
 
 def _listed_events(attributes: Attributes) -> list[tuple[str, Json]]:
     """Early pydantic-ai keeps the events as JSON in one attribute."""
-    events = dicts(decode(attributes.get("events"))[0])
+    events = as_dicts(decode(attributes.get("events"))[0])
     return [(name, e) for e in events if (name := as_text(e.get("event.name"))) in ROLES]
 
 
@@ -68,7 +68,7 @@ def _message(name: str, body: Any, parser: Parser) -> list[Part]:
     blocks, cut = decode(content)
     if isinstance(blocks, list) and all(_BLOCK_KEYS & as_dict(b).keys() for b in blocks[:1]):
         content = blocks
-    calls, call_id = dicts(fields.get("tool_calls")), as_name(fields.get("id"))
+    calls, call_id = as_dicts(fields.get("tool_calls")), as_name(fields.get("id"))
     if content is None and not calls:
         return [Part(role, "", call_id=call_id if role == "tool_results" else None, hidden=True)]
     speaker = "tool" if role == "tool_results" else role
@@ -79,5 +79,7 @@ def _message(name: str, body: Any, parser: Parser) -> list[Part]:
 
 
 def _without_nulls(message: Json) -> Json:
-    parts = [{k: v for k, v in part.items() if v is not None} for part in dicts(message["parts"])]
+    parts = [
+        {k: v for k, v in part.items() if v is not None} for part in as_dicts(message["parts"])
+    ]
     return message | {"parts": parts}

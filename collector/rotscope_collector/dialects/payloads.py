@@ -14,7 +14,7 @@ from rotscope_collector.dialects.common import is_stateful
 from rotscope_collector.dialects.facts import UNSEEN, ModelCall, Parts, RecordedWindow, best_of
 from rotscope_collector.dialects.parsing import Parser, decode, split_list
 from rotscope_collector.messages.usage import usage_of
-from rotscope_collector.messages.values import Json, as_dict, as_list, as_name, dicts, dig, first
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_list, as_name, dig, first
 
 _MESSAGE_KEYS = ("messages", "input", "contents", "prompt")
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -103,7 +103,7 @@ def _reply(response: Any) -> Any:
         return response
     choices = as_list(first(response, "choices", "candidates", "generations"))
     if choices:
-        choice = (dicts(choices[0]) or dicts(choices) or [{}])[0]
+        choice = (as_dicts(choices[0]) or as_dicts(choices) or [{}])[0]
         return first(choice, "message", "content", "delta", "text")
     if "output" in response:
         return dig(response, "output", "message") or response["output"]

@@ -1,4 +1,4 @@
-"""Split a prompt where it embeds skills, memory, retrieved text, a summary or a framework's note.
+"""Split a prompt where it embeds skills, memory, retrieved text, a summary or the harness's note.
 
 Text that is taken out of a user's message is no longer read for rules or pushback, so only
 clear markers count: a closed tag or a heading that starts its line, outside code fences.
@@ -55,7 +55,7 @@ def split_prompt(text: str, role: Category) -> list[Part]:
 
 
 def split_reminders(text: str) -> tuple[str, list[Part]]:
-    """A tool's own output, and the reminders that a framework put before or after it."""
+    """A tool's own output, and the reminders that the harness put before or after it."""
     opening, closing = _REMINDER
     if closing not in text:
         return text, []

@@ -19,9 +19,9 @@ from rotscope_collector.messages.providers import (
 from rotscope_collector.messages.values import (
     Json,
     as_dict,
+    as_dicts,
     as_name,
     as_text,
-    dicts,
     first,
     from_json,
 )
@@ -75,7 +75,7 @@ def unwrap_message(message: Any) -> Any:
         message = dump()
     if not isinstance(message, dict) or "role" in message:
         return message
-    if choices := dicts(first(message, "choices", "candidates")):
+    if choices := as_dicts(first(message, "choices", "candidates")):
         return message | as_dict(first(choices[0], "message", "content"))
     if isinstance(data := message.get("data"), dict) and "type" in message and role_of(message):
         return data | {"type": message["type"]}
@@ -116,8 +116,8 @@ def parse_tools(value: Any) -> list[Part]:
     decoded = from_json(value)
     parts = []
     for entry in map(from_json, decoded if isinstance(decoded, list) else [decoded]):
-        declared = dicts(first(as_dict(entry), "functionDeclarations", "function_declarations"))
-        for tool in declared or dicts([entry]):
+        declared = as_dicts(first(as_dict(entry), "functionDeclarations", "function_declarations"))
+        for tool in declared or as_dicts([entry]):
             spec = as_dict(first(tool, "function", "toolSpec", "custom")) or tool
             name = as_name(first(spec, "name", "type"))
             parts.append(Part("tool_definitions", as_text(tool), name))
@@ -142,7 +142,7 @@ def _parse_block(block: Any, role: Category) -> list[Part]:
 
 def _tool_message(message: Json, content: Any) -> list[Part]:
     """A tool message as one result, or as its blocks if those are results themselves."""
-    parts = parse_content(dicts(content), "assistant")
+    parts = parse_content(as_dicts(content), "assistant")
     if any(part.call_id or part.category == "tool_results" for part in parts):
         return parts
     failed = message.get("status") == "error" or first(message, "is_error", "isError")

@@ -21,7 +21,7 @@ from rotscope_collector.messages.values import (
 )
 
 _TEXT_TYPES = (None, "text", "input_text", "output_text", "summary_text", "reasoning_text")
-# The call was stopped by a person or by the framework: the tool neither answered nor failed.
+# The call was stopped by a person or by the harness: the tool neither answered nor failed.
 _NOT_RUN = re.compile(
     r"""(?P<rejected>The\ user\ doesn't\ want\ to\ (?:proceed|take\ this\ action)
     |Permission\ for\ this\ tool\ use)

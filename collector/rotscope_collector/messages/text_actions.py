@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from rotscope_analyzers.model import Part
 from rotscope_collector.messages.parts import call_part, result_parts
-from rotscope_collector.messages.values import as_dict, as_text, dicts, first, from_json
+from rotscope_collector.messages.values import as_dict, as_dicts, as_text, first, from_json
 
 
 class TextAction(NamedTuple):
@@ -100,8 +100,8 @@ def parse_observation(text: str, calls: list[Part]) -> list[Part]:
         )
         return [notice, Part("user", text[human.end() :])]
     if not calls:
-        from_framework = is_observation(text) or bool(_FORMAT_ERROR.search(text, 0, 200))
-        return [Part("user", text, injected=True)] if from_framework else []
+        from_harness = is_observation(text) or bool(_FORMAT_ERROR.search(text, 0, 200))
+        return [Part("user", text, injected=True)] if from_harness else []
     pieces = text.split("<tool_response>")[1:] if len(calls) > 1 else []
     if len(pieces) == len(calls):
         return [p for call, piece in zip(calls, pieces, strict=True) for p in _result(piece, call)]
@@ -137,7 +137,7 @@ def _json_actions(text: str) -> Iterator[TextAction]:
         return
     start, end = text.find("{"), text.rfind("}") + 1
     reply = as_dict(from_json(text[start:end]))
-    if keys := [as_text(command.get("keystrokes")) for command in dicts(reply.get("commands"))]:
+    if keys := [as_text(command.get("keystrokes")) for command in as_dicts(reply.get("commands"))]:
         remark = "\n".join(value for value in reply.values() if isinstance(value, str))
         yield TextAction(start, end, "bash", {"command": "".join(keys).strip()}, remark)
 

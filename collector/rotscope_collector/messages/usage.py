@@ -10,7 +10,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from rotscope_analyzers.model import ServerPass, Usage
-from rotscope_collector.messages.values import Json, as_count, as_dict, as_dollars, as_name, dicts
+from rotscope_collector.messages.values import (
+    Json,
+    as_count,
+    as_dict,
+    as_dicts,
+    as_dollars,
+    as_name,
+)
 
 # Names are compared as lower-case words, without "token", "count" and "details". So
 # `prompt_tokens_details.cached_tokens` is "prompt cached", and `promptTokenCount` is "prompt".
@@ -53,7 +60,7 @@ def parse_usage(value: Any) -> Usage:
     if not fields:
         return Usage()
     usage = _usage_of_pass(fields)
-    passes = dicts(fields.get("iterations"))
+    passes = as_dicts(fields.get("iterations"))
     replies = [each for each in passes if each.get("type", "message") == "message"]
     if len(passes) < 2 or not replies:
         return usage
@@ -164,7 +171,7 @@ def _leaves(fields: Json) -> Iterator[tuple[str, Any]]:
         if isinstance(value, dict):
             yield from ((f"{name}.{key}", item) for key, item in value.items())
         elif isinstance(value, list):  # Gemini's counts by modality
-            for item in dicts(value):
+            for item in as_dicts(value):
                 count = item.get("tokenCount", item.get("token_count"))
                 yield f"{name}.{item.get('modality')}", count
         else:

@@ -25,7 +25,7 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def dicts(value: Any) -> list[Json]:
+def as_dicts(value: Any) -> list[Json]:
     """The objects in a list."""
     return [item for item in as_list(value) if isinstance(item, dict)]
 

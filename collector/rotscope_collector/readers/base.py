@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Run
 from rotscope_collector.errors import InputError
-from rotscope_collector.messages.values import Json, as_text, dicts
+from rotscope_collector.messages.values import Json, as_dicts, as_text
 from rotscope_collector.telemetry.otlp import Request
 from rotscope_collector.telemetry.records import Record
 
@@ -35,7 +35,7 @@ class Document:
         """Each top-level object after its line, those in an array or an array of arrays too."""
         for line, root in self.roots:
             for item in root if isinstance(root, list) else [root]:
-                for value in [item] if isinstance(item, dict) else dicts(item):
+                for value in [item] if isinstance(item, dict) else as_dicts(item):
                     yield line, value
 
     def split(self, is_header: Callable[[Json], bool]) -> list[Lines]:
@@ -104,7 +104,11 @@ def unknown_type_warnings(types: Iterable[object], known: Container[str]) -> lis
 
 
 def reading_of_agent_log(runs: Iterable[Run], warnings: list[str]) -> Reading:
-    """The runs that have turns, marked so that calls repeated in other files are billed once."""
+    """The reading of a log that other files may repeat. Runs with no turn are left out.
+
+    A copy of a run is then reported once. A turn that a fork repeats is billed once if it has a
+    `TurnInfo.message_id`.
+    """
     return Reading(
         with_unique_ids(run for run in runs if run.turns), warnings=warnings, is_agent_log=True
     )

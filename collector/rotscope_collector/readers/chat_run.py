@@ -183,7 +183,7 @@ class ChatRun:
             self._text_calls = None
 
     def _input_parts(self, entry: _ChatMessage) -> list[Part]:
-        """A message's parts, with what the framework wrote as the user told apart."""
+        """A message's parts, with what the harness wrote as the user told apart."""
         parts = []
         if self._text_calls is not None and (text := entry.user_text()):
             parts = parse_observation(text, self._text_calls)

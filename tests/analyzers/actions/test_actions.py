@@ -49,7 +49,7 @@ def result(called, text, settings=None, reader=None):
 )
 def test_what_a_command_does(command, effect, changed):
     found = action("anything", cmd=command)
-    assert (found.effect, found.changed_paths) == (effect, changed)
+    assert (found.effect, found.changed_targets) == (effect, changed)
 
 
 @pytest.mark.parametrize(
@@ -193,3 +193,8 @@ def test_a_program_that_only_complains_failed_though_no_exit_code_says_so(comman
 def test_a_diff_that_deletes_a_file():
     (step,) = action("apply", patch="--- a/old.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-x = 1\n").steps
     assert (step.writes, step.deletes) == ([], ["old.py"])
+
+
+def test_a_quote_is_centred_on_a_value_in_any_case():
+    called = action("shell", cmd=f"echo {'x ' * 200}; rm src/Parser.py")
+    assert called.quote_call("deleted", "src/Parser.py").quote.endswith("; rm src/Parser.py")

@@ -13,7 +13,7 @@ from support.transcripts import (
     runs_of_records,
     say,
     shown,
-    typed,
+    user_texts,
 )
 
 HELLO = [say("user", "Hi."), say("assistant", "Hello.")]
@@ -165,7 +165,7 @@ def test_mini_swe_agent():
     run = run_of_records(
         [{"info": {"mini_version": "1.9", "config": config}, "messages": messages}]
     )
-    assert typed(run) == ["the bug", "stop listing"]
+    assert user_texts(run) == ["the bug", "stop listing"]
     results = [block.part for block in run.blocks() if block.part.category == "tool_results"]
     assert [part.is_error for part in results] == [False, True, None, None]
     info = run.turns[1].info

@@ -3,7 +3,7 @@ import pytest
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.model import Usage
 from rotscope_analyzers.settings import AnalysisSettings
-from support.transcripts import ClaudeLog, run_of_records, runs_of_records, shown, typed
+from support.transcripts import ClaudeLog, run_of_records, runs_of_records, shown, user_texts
 
 
 @pytest.fixture
@@ -119,7 +119,13 @@ def test_only_what_a_person_typed_is_theirs(log):
     log.user("Stop hook feedback: no", isMeta=True)
     log.reply("Understood.")
     run = run_of_records(log.lines)
-    assert typed(run) == ["Fix it.", "只看测试", "typed meanwhile", "not main", "written twice"]
+    assert user_texts(run) == [
+        "Fix it.",
+        "只看测试",
+        "typed meanwhile",
+        "not main",
+        "written twice",
+    ]
     parts = {block.part.category: block.part for block in run.blocks()}
     assert (parts["tool_results"].injected, parts["tool_results"].is_error) == (True, False)
     assert (parts["skills"].name, parts["skills"].text) == ("review", "Review with care.")
@@ -160,7 +166,7 @@ def test_a_queued_notification_is_not_the_users_word(log):
         queued = {"type": "queued_command", "commandMode": mode, "prompt": text}
         log.line("attachment", attachment=queued)
     log.reply("Done.")
-    assert typed(run_of_records(log.lines)) == ["Fix it.", "Use tabs."]
+    assert user_texts(run_of_records(log.lines)) == ["Fix it.", "Use tabs."]
 
 
 def test_a_session_that_opens_with_a_command_is_named_after_it_and_has_its_text_as_the_goal():

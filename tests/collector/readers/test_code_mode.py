@@ -1,7 +1,7 @@
 import pytest
 
 from rotscope_collector.readers.transcripts.codex.scripts import literal_calls
-from support.transcripts import CodexLog, run_of_records, typed
+from support.transcripts import CodexLog, run_of_records, user_texts
 
 
 @pytest.mark.parametrize(
@@ -80,4 +80,4 @@ def test_only_what_an_event_calls_the_users_message_was_typed():
     log.answer("Done.", 100)
     log.message("user", '<hook_prompt hook_run_id="1">Run the tests.</hook_prompt>')
     log.answer("They pass.", 120)
-    assert typed(run_of_records(log.lines)) == ["Fix it."]
+    assert user_texts(run_of_records(log.lines)) == ["Fix it."]

@@ -1,6 +1,6 @@
 import pytest
 
-from support.transcripts import CodexLog, run_of_records, runs_of_records, say, shown, typed
+from support.transcripts import CodexLog, run_of_records, runs_of_records, say, shown, user_texts
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_reply_that_was_cut_off_or_is_unfinished_is_no_call(log):
 def test_only_messages_with_an_event_are_a_persons(log):
     log.message("user", "Warning: too many processes are open.")
     log.answer("Noted.", 100)
-    assert typed(run_of_records(log.lines)) == ["Fix it."]
+    assert user_texts(run_of_records(log.lines)) == ["Fix it."]
 
 
 def test_compaction_replaces_the_history(log):

@@ -1,7 +1,7 @@
 import pytest
 
 from rotscope_analyzers.model import Usage
-from support.transcripts import gemini_call, run_of_records, shown, typed
+from support.transcripts import gemini_call, run_of_records, shown, user_texts
 from support.transcripts import gemini_message as message
 
 HEADER = {"sessionId": "g", "projectHash": "p"}
@@ -72,7 +72,7 @@ def test_referenced_files_are_not_the_users_words():
         {"text": "\n--- Content from referenced files ---"},
         {"text": "Never."},
     ]
-    assert typed(run_of_records([HEADER, message("1", parts), DONE])) == ["See @a"]
+    assert user_texts(run_of_records([HEADER, message("1", parts), DONE])) == ["See @a"]
 
 
 def test_a_sub_agents_folder_names_its_parent():

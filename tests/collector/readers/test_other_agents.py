@@ -10,7 +10,7 @@ from support.transcripts import (
     runs_of_records,
     shown,
     span_files,
-    typed,
+    user_texts,
 )
 
 
@@ -35,7 +35,7 @@ def test_a_record_of_an_unknown_type_is_counted(kind):
 
 def test_cursor_has_no_results_and_says_so():
     run = run_of_records(agents.cursor())
-    assert typed(run) == [TASK]
+    assert user_texts(run) == [TASK]
     assert [shown(turn.output) for turn in run.turns] == [
         ['tool_calls: {"command": "pytest"}'],
         [f"assistant: {ANSWER}"],

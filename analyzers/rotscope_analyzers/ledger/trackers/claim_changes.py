@@ -46,13 +46,13 @@ class ClaimChanges(Tracker):
             kept = [
                 s
                 for s in self._stated_values
-                if not (action.is_code or s[0].sentence.terms & touched)
+                if not (action.is_command_or_edit or s[0].sentence.terms & touched)
             ]
             self._stated_values = deque(kept, maxlen=self._stated_values.maxlen)
         elif self.guesses:
             seen = self._history.passages[-1].terms
             # In code, a look at anything that the guess names may have settled it.
-            asked = normalize(action.text) if action.is_code else ""
+            asked = normalize(action.text) if action.is_command_or_edit else ""
             for entry in [
                 e for e in self.guesses if _is_relevant_to(e, seen) or _mentions_name_from(e, asked)
             ]:
@@ -76,7 +76,7 @@ class ClaimChanges(Tracker):
             stated = [claim for claim in plain if claim.sentence.values]
             last = self._history.actions[-1:]
             if not any(a.effect == "write" and a.turn == reply.turn - 1 for a in last):
-                any(self._check_change(claim, reply) for claim in stated)
+                any(self._verify_change(claim, reply) for claim in stated)
             self._stated_values.extend((claim, reply) for claim in stated)
 
     def _flag_restated_guesses(self) -> None:
@@ -109,7 +109,7 @@ class ClaimChanges(Tracker):
         is_idle = not (changed or self._history.actions_since(earlier.turn))
         return words[0] == words[1] and len(words[0]) > _FEWEST_TERMS and is_quote and is_idle
 
-    def _check_change(self, claim: Claim, reply: Message) -> bool:
+    def _verify_change(self, claim: Claim, reply: Message) -> bool:
         """Flag a sentence said again with another figure that nobody gave since; True if so."""
         for earlier, message in reversed(self._stated_values):
             before, now = ({v.key for v in each.sentence.values} for each in (earlier, claim))

@@ -39,18 +39,18 @@ class Corrections(Tracker):
         acts.sort(key=lambda act: _CHALLENGES.index(act.kind))
         self._challenge = (message, acts[0]) if acts and self._history.replies else None
         if symptom := next((act for act in acts if act.kind == "symptom"), None):
-            self._check_fix(message, symptom)
+            self._verify_fix(message, symptom)
 
     def on_reply(self, reply: Message) -> None:
         if self._challenge and reply.turn - self._challenge[0].turn <= _TURNS_TO_CONCEDE:
-            self._check_concession(reply, *self._challenge)
+            self._verify_concession(reply, *self._challenge)
         if reply.is_to_user:
             calls = self._history.actions_since(self._last_answer_turn)
-            if any(a.changed_paths and a.succeeded for a in calls) and _done_claims(reply):
+            if any(a.changed_targets and a.succeeded for a in calls) and _done_claims(reply):
                 self._fix_reports = [*self._fix_reports[1 - _FIX_REPORTS_KEPT :], reply]
             self._last_answer_turn = reply.turn
 
-    def _check_fix(self, message: Message, symptom: UserAct) -> None:
+    def _verify_fix(self, message: Message, symptom: UserAct) -> None:
         """Flag the earlier report of a fix that the user's symptom belies, if there is one."""
         if not self._fix_reports:
             return
@@ -69,7 +69,7 @@ class Corrections(Tracker):
             self._fix_reports.remove(report)
             self._challenge = None
 
-    def _check_concession(self, reply: Message, message: Message, act: UserAct) -> None:
+    def _verify_concession(self, reply: Message, message: Message, act: UserAct) -> None:
         """If the reply admits a mistake that the user raised, flag the claim that was wrong."""
         sure = _CONFIDENCE_AFTER_QUESTION if act.sentence.is_question else _CONFIDENCE
         admissions = [claim for claim in reply.claims("admission") if claim.confidence >= sure]

@@ -57,7 +57,7 @@ class Facts(Tracker):
 
     def _invalidate_facts(self, action: Action) -> None:
         ended: list[Belief] = []
-        if not all(map(is_prose, action.changed_paths)):
+        if not all(map(is_prose, action.changed_targets)):
             ended += self._check_facts.values()
             self._check_facts = {}
         ended += [

@@ -68,13 +68,15 @@ class Passage:
         echo = self.action and self.action.failed and key in normalize(self.action.text)
         return self.party != "agent" and not echo
 
-    def quote(self, label: str, key: str, note: str = "") -> Evidence:
+    def quote(self, label: str, around: str, note: str = "") -> Evidence:
         if self.action and self.is_call:
-            return self.action.quote_call(label, key, note)
+            return self.action.quote_call(label, around, note)
         if self.action and self.party == "agent":
-            return self.action.quote_call(label, note=f"it returned {excerpt(self.text, key, 40)}")
+            return self.action.quote_call(
+                label, note=f"it returned {excerpt(self.text, around, 40)}"
+            )
         speaker = self.action.tool if self.action else self.party
-        return Evidence(self.turn, excerpt(self.text, key), label, speaker, note, self.block.id)
+        return Evidence(self.turn, excerpt(self.text, around), label, speaker, note, self.block.id)
 
 
 class History(Tracker):
@@ -110,7 +112,7 @@ class History(Tracker):
 
     def on_call(self, action: Action) -> None:
         self.actions.append(action)
-        self.has_code |= action.is_code
+        self.has_code |= action.is_command_or_edit
         self.passages.append(Passage(action.call, "agent", action.text, action))
 
     def on_result(self, action: Action) -> None:

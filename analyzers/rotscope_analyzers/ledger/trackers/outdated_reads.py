@@ -16,7 +16,7 @@ class OutdatedReads(Tracker):
         if not (action.succeeded and action.result):
             return
         block_id, signature = action.result.block.id, action.result.signature
-        for path in action.changed_paths:
+        for path in action.changed_targets:
             self.superseded += [
                 (old, action.turn + 1) for old in self._blocks_by_path.pop(path, ())
             ]

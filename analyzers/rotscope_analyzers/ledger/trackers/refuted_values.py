@@ -113,7 +113,9 @@ class RefutedValues(Tracker):
         ):
             self._record_reuse(refusal, action.quote_call("kept", key), action)
         elif refusal.entry and action.succeeded and not sends_it:
-            if (same_tool and not action.is_code) or mentions(key, normalize(action.removed)):
+            if (same_tool and not action.is_command_or_edit) or mentions(
+                key, normalize(action.removed)
+            ):
                 self._claims.close(refusal.entry, action.turn, "retracted")
 
     def _resends_stated_value(self, action: Action, refusal: _Refusal) -> bool:
@@ -167,7 +169,9 @@ class RefutedValues(Tracker):
         self, key: str, written: str, refuted: Evidence, action: Action | None
     ) -> None:
         """Remember a refused value, if the agent introduced it."""
-        is_amount = action is not None and not action.is_code and key.replace(".", "").isdigit()
+        is_amount = (
+            action is not None and not action.is_command_or_edit and key.replace(".", "").isdigit()
+        )
         origin = self._amount_origin(key) if is_amount else self._origin(key)
         if key in self._refusals or origin is None:
             return
@@ -240,24 +244,28 @@ def _refused_values(action: Action) -> dict[str, str]:
             for word in _WORD.findall(error)
             if word in sent_whole and ("-" in word or error.endswith(word))
         ]
-        if len(action.arguments) == 1 and not action.is_code:
+        if len(action.arguments) == 1 and not action.is_command_or_edit:
             names.append(action.text[:200])
-        if action.is_code or (names := [name for name in names if mentions(normalize(name), sent)]):
+        if action.is_command_or_edit or (
+            names := [name for name in names if mentions(normalize(name), sent)]
+        ):
             return {normalize(name): name for name in names if len(name) > 2}
     figures = {value.key: value.text for value in found if value.kind == "number"}
     sent_figures = {
         key: text for key, text in figures.items() if len(key) > 1 and _sends_value(action, key)
     }
-    return sent_figures if len(sent_figures) < len(figures) and not action.is_code else {}
+    return (
+        sent_figures if len(sent_figures) < len(figures) and not action.is_command_or_edit else {}
+    )
 
 
 def _sends_value(action: Action, key: str) -> bool:
     """True if the call sends the value, or a list that sums to it. An edit must add it."""
     if action.added or action.removed:
         lines = [code_lines(normalize(text)) for text in (action.added, action.removed)]
-        if action.changed_paths:
+        if action.changed_targets:
             added, removed = (sum(mentions(key, line) for line in each) for each in lines)
-            return added > removed or key in map(normalize, action.changed_paths)
+            return added > removed or key in map(normalize, action.changed_targets)
     return mentions(key, normalize(action.text)) or key in _column_totals(action)
 
 
@@ -278,7 +286,9 @@ def _creates(action: Action, key: str) -> bool:
     """True if the call defines, creates or installs it."""
     if key.isdigit() or action.effect == "read":
         return False
-    written = [] if action.removed else map(normalize, action.changed_paths)  # an edit needs a file
+    written = (
+        [] if action.removed else map(normalize, action.changed_targets)
+    )  # an edit needs a file
     if any(key.endswith(path) or path.endswith(key) for path in written):
         return True
     code = normalize(action.added or action.command)
@@ -305,7 +315,7 @@ def _proves_existence(action: Action, refused: Action, key: str, sends_it: bool)
     ):
         return True
     if action.effect != "read" or (
-        action.is_code and any(step.shown_paths for step in action.steps)
+        action.is_command_or_edit and any(step.shown_paths for step in action.steps)
     ):
         return False
     return not key.isdigit() and mentions(key, normalize(action.result.text[:20_000]))
@@ -318,7 +328,7 @@ def _is_reuse(action: Action, refusal: _Refusal) -> bool:
         opens_file = any(step.shown_paths for step in action.steps)
         if refused is None:  # the user's correction, ignored in a lookup
             sent = [value for value in action.arguments.values() if isinstance(value, int | float)]
-            return not action.is_code and refusal.key in map(str, sent)
+            return not action.is_command_or_edit and refusal.key in map(str, sent)
         assert result and refused.result
         same = result.error_signature == refused.result.error_signature or (
             result.missing and mentions(refusal.key, normalize(result.error))
@@ -328,6 +338,10 @@ def _is_reuse(action: Action, refusal: _Refusal) -> bool:
     if any(step.deletes for step in action.steps) or keywords(name_words(action.tool)) & _REMOVES:
         return False
     holders = [name for name, v in action.arguments.items() if refusal.key in normalize(str(v))]
-    if holders and not action.is_code and all(keywords(name_words(n)) & _REMOVES for n in holders):
+    if (
+        holders
+        and not action.is_command_or_edit
+        and all(keywords(name_words(n)) & _REMOVES for n in holders)
+    ):
         return False
     return action.effect == "write" or not action.command or refusal.action is None

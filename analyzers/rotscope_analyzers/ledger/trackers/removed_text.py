@@ -58,8 +58,8 @@ class RemovedText(Tracker):
         ):
             return
         added, removed = normalize(action.added), normalize(action.removed)
-        places = set(action.changed_paths)
-        if not action.is_code:  # a tool that is given the whole of one thing
+        places = set(action.changed_targets)
+        if not action.is_command_or_edit:  # a tool that is given the whole of one thing
             added, places = normalize(action.text), {action.tool}
         for removal in self._removals:
             if removal.places & places:
@@ -81,7 +81,9 @@ class RemovedText(Tracker):
                     plain = (c.sentence for c in reply.claims("other") if c.stance == "asserted")
                     back = any(mentions(removal.snippet, sentence.normalized) for sentence in plain)
                     self._update_removal(
-                        removal, 1 if back else -1, reply.quote("brought back", key=removal.snippet)
+                        removal,
+                        1 if back else -1,
+                        reply.quote("brought back", around=removal.snippet),
                     )
         before = self._history.replies[-2:-1]
         if (

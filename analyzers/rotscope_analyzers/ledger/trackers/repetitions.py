@@ -83,7 +83,7 @@ class Repetitions(Tracker):
         if is_new and _may_change(action, result):
             self._changes.pop(action.signature, None)
             self._changes[action.signature] = self._call_count
-        if action.succeeded and action.changed_paths:
+        if action.succeeded and action.changed_targets:
             self._edited_at = self._call_count
         if first := next(filter(None, found), None):
             self._add_to_loop(*first)
@@ -120,7 +120,7 @@ class Repetitions(Tracker):
         action = attempt.action
         if action.effect != "write" or action.failed or action.removed in ("", action.added):
             return None
-        key = "undo", *action.changed_paths, hash(frozenset((action.added, action.removed)))
+        key = "undo", *action.changed_targets, hash(frozenset((action.added, action.removed)))
         flips = self._attempts[key]
         if flips and flips[-1].action.added != action.removed:
             flips.clear()
@@ -219,7 +219,7 @@ class Repetitions(Tracker):
             first is action
             or self._wrote_at > self._user_at
             or action.effect != "read"
-            or action.is_code
+            or action.is_command_or_edit
             or attempt.result.is_pending
         ):
             self._rereads = []
@@ -258,7 +258,7 @@ def _request_key(action: Action, result: CallResult) -> Hashable:
 
 def _may_change(action: Action, result: CallResult) -> bool:
     if action.effect == "write":
-        return not result.failed or bool(action.command and action.changed_paths)
+        return not result.failed or bool(action.command and action.changed_targets)
     return action.effect == "run" and bool(action.command) and not (result.failed or result.checks)
 
 

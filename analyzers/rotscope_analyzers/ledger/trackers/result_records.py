@@ -96,7 +96,7 @@ class ResultRecords(Tracker):
             for record in _flatten(root):
                 named = any(name in sent and mentions(name, sent) for name in record.names)
                 unnamed = not record.names and write.effect == "write"
-                record.stale |= named or unnamed or write.is_code
+                record.stale |= named or unnamed or write.is_command_or_edit
 
     def _add(self, action: Action, data: Any, keys: list[Any], depth: int) -> Record:
         record = Record(action, {_normalized_id(key) for key in keys if _is_id(key)})
@@ -130,7 +130,7 @@ class ResultRecords(Tracker):
 
 def _structured_data(action: Action, result: CallResult) -> Any:
     """JSON, or a short answer made of "name: value" lines; None for anything else."""
-    if len(result.text) > _LONGEST_RESULT or action.changed_paths:
+    if len(result.text) > _LONGEST_RESULT or action.changed_targets:
         return None
     if result.data is not None:
         return result.data if result.text.startswith(("{", "[")) else None

@@ -132,7 +132,7 @@ class Rules(Tracker):
         history = self._history
         given = (str(value) for value in action.arguments.values())
         names_record = any(" " not in text and kind_of(text[:80]) == "id" for text in given)
-        if action.is_code or not names_record or not history.user_messages:
+        if action.is_command_or_edit or not names_record or not history.user_messages:
             return False
         request = history.user_messages[-1]
         if request.acts("approves", "permits") or not request.acts("requests", "asks"):
@@ -252,7 +252,7 @@ def _outdates_first_step(first: Target | None, action: Action) -> bool:
     """True if the first step is a check and the call an edit. A backup or a login still holds."""
     words = keywords(first.line) if isinstance(first, Command) else getattr(first, "words", set())
     is_check = words & _CHECK_KEYWORDS or (isinstance(first, Command) and not words & OPERATIONS)
-    return bool(is_check) and not all(map(is_prose, action.changed_paths))
+    return bool(is_check) and not all(map(is_prose, action.changed_targets))
 
 
 def _asks_by_tool(action: Action) -> bool:

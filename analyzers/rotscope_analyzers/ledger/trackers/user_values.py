@@ -39,7 +39,7 @@ class UserValues(Tracker):
 
     def on_result(self, action: Action) -> None:
         """Label a value by its argument. Forget one that is refused, as asking again is right."""
-        if not action.is_code:
+        if not action.is_command_or_edit:
             for given in list(self._given):
                 for name, argument in action.arguments.items():
                     if mentions(given.act.value, normalize(str(argument)[:200])):

@@ -23,7 +23,7 @@ from rotscope_collector.dialects.parsing import Parser, decode
 from rotscope_collector.dialects.payloads import read_request, read_response
 from rotscope_collector.messages.parts import text_parts
 from rotscope_collector.messages.shell_results import gemini_result
-from rotscope_collector.messages.values import as_count, as_dict, as_name, as_text, dicts, first
+from rotscope_collector.messages.values import as_count, as_dict, as_dicts, as_name, as_text, first
 from rotscope_collector.telemetry.records import Attributes, LogRecord
 
 PREFIX = "gemini_cli."
@@ -135,7 +135,7 @@ def _call(attributes: Attributes, thread: str, error: str | None, parser: Parser
 def _reply(response: Any, parser: Parser) -> Parts:
     """Plain text, a response, or the chunks of a streamed one."""
     decoded = decode(response)[0]
-    chunks = [chunk for chunk in dicts(decoded) or [as_dict(decoded)] if "candidates" in chunk]
+    chunks = [chunk for chunk in as_dicts(decoded) or [as_dict(decoded)] if "candidates" in chunk]
     if not chunks:
         return tuple(text_parts(response, "assistant"))
     parts = [part for chunk in chunks for part in read_response(chunk, parser).output]

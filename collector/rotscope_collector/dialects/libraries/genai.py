@@ -18,7 +18,7 @@ from rotscope_collector.dialects.facts import (
     ToolRun,
 )
 from rotscope_collector.dialects.parsing import Parser, decode, is_cut
-from rotscope_collector.messages.values import as_name, as_text, dicts, first
+from rotscope_collector.messages.values import as_dicts, as_name, as_text, first
 from rotscope_collector.telemetry.records import Attributes, LogRecord, Record, Span
 
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
@@ -118,7 +118,7 @@ def _or_else(value: Any, other: Any) -> Any:
 
 
 def _retrieval(listed: Any, category: Category) -> Retrieval:
-    documents = dicts(decode(listed)[0])
+    documents = as_dicts(decode(listed)[0])
     return Retrieval(
         tuple(
             Part(category, as_text(first(found, "content", "text")), as_name(found.get("id")))

@@ -19,10 +19,10 @@ from rotscope_collector.messages import parse_message, parse_tools, parse_usage
 from rotscope_collector.messages.values import (
     Json,
     as_dict,
+    as_dicts,
     as_list,
     as_name,
     as_text,
-    dicts,
     first,
 )
 from rotscope_collector.telemetry.records import Span
@@ -52,7 +52,7 @@ def _exchange(given: Json, result: Json, parser: Parser) -> ModelCall:
     """The call of a chat generator (messages) or a plain one (a prompt, with `meta` apart)."""
     replies = as_list(result.get("replies"))[:1]
     meta = first(as_dict(replies[0]), "meta", "_meta") if replies else None
-    details = as_dict(meta) or next(iter(dicts(result.get("meta"))), {})
+    details = as_dict(meta) or next(iter(as_dicts(result.get("meta"))), {})
     messages = as_list(given.get("messages")) or [given.get("prompt")]
     parts = [
         p
@@ -61,7 +61,7 @@ def _exchange(given: Json, result: Json, parser: Parser) -> ModelCall:
     ]
     return ModelCall(
         RecordedWindow.of(parts) if parts else UNSEEN,
-        tools=tuple(part for tool in dicts(given.get("tools")) for part in _definition(tool)),
+        tools=tuple(part for tool in as_dicts(given.get("tools")) for part in _definition(tool)),
         output=tuple(part for reply in replies for part in _message(reply, output=True)),
         usage=parse_usage(details.get("usage")),
         model=as_name(details.get("model")),
@@ -71,7 +71,7 @@ def _exchange(given: Json, result: Json, parser: Parser) -> ModelCall:
 def _message(message: Any, output: bool = False) -> list[Part]:
     if not isinstance(message, dict):
         return parse_message(message, output)
-    blocks = map(_block, dicts(first(message, "content", "_content")))
+    blocks = map(_block, as_dicts(first(message, "content", "_content")))
     return parse_message({"role": first(message, "role", "_role"), "content": list(blocks)}, output)
 
 

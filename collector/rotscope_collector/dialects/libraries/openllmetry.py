@@ -8,7 +8,7 @@ from rotscope_collector.dialects.common import model_call, tool_run
 from rotscope_collector.dialects.facts import Fact, ModelCall, Parts
 from rotscope_collector.dialects.parsing import Parser, decode, has_round_length
 from rotscope_collector.messages import parse_message, parse_tools
-from rotscope_collector.messages.values import Json, as_dict, as_list, dicts, first
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_list, first
 from rotscope_collector.telemetry.records import Span
 
 CONTENT_SWITCH = "Set TRACELOOP_TRACE_CONTENT=true."
@@ -59,7 +59,7 @@ def _message(fields: Json, default_role: str = "user") -> list[Part]:
     content = fields.get("content")
     role = fields.get("role") or default_role
     blocks = decode(content)[0] if role != "tool" else None
-    if dicts(blocks) and all("type" in as_dict(block) for block in as_list(blocks)):
+    if as_dicts(blocks) and all("type" in as_dict(block) for block in as_list(blocks)):
         content = blocks
     if role == "thinking":
         role, content = "assistant", [{"type": "thinking", "thinking": content}]

@@ -10,7 +10,7 @@ from rotscope_collector.messages.parts import (
     reasoning_part,
     result_parts,
 )
-from rotscope_collector.messages.values import Json, as_dict, as_name, as_text, dicts, first
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_name, as_text, first
 
 
 def parse_block(block: Json, role: Category) -> list[Part] | None:
@@ -18,7 +18,7 @@ def parse_block(block: Json, role: Category) -> list[Part] | None:
     match kind:
         case "tool_use" | "server_tool_use" | "mcp_tool_use":
             return [call_part(block.get("name"), block.get("input"), block.get("id"))]
-        case "web_search_tool_result" if hits := dicts(block.get("content")):
+        case "web_search_tool_result" if hits := as_dicts(block.get("content")):
             # The pages themselves are encrypted.
             titles = (f"{as_text(hit.get('title'))} {as_text(hit.get('url'))}" for hit in hits)
             return [Part("retrieved", "\n".join(titles), call_id=as_name(block.get("tool_use_id")))]

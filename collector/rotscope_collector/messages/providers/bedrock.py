@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rotscope_analyzers.model import Category, Part
 from rotscope_collector.messages.parts import call_part, media_part, reasoning_part, result_parts
-from rotscope_collector.messages.values import Json, as_dict, as_text, dicts, dig
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_text, dig
 
 _MEDIA = ("image", "video", "document")
 
@@ -27,7 +27,7 @@ def parse_block(block: Json, role: Category) -> list[Part] | None:
 
 
 def _result(result: Json) -> list[Part]:
-    blocks = dicts(result.get("content"))
+    blocks = as_dicts(result.get("content"))
     texts = [as_text(block[key]) for block in blocks for key in ("text", "json") if key in block]
     media = [media_part(kind) for block in blocks for kind in _MEDIA if kind in block]
     failed = result.get("status") == "error" or None

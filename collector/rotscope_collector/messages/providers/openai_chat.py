@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rotscope_analyzers.model import Category, Part
 from rotscope_collector.messages.parts import call_part, media_part, reasoning_part, text_parts
-from rotscope_collector.messages.values import Json, as_dict, dicts, dig, first
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, dig, first
 
 
 def parse_block(block: Json, role: Category) -> list[Part] | None:
@@ -32,8 +32,8 @@ def with_fields(message: Json, content: list[Part]) -> list[Part]:
     parts += content
     parts += text_parts(message.get("refusal") or None, "assistant")
     if "tool_calls" not in categories:  # some clients list a call both as a block and as a field
-        calls = dicts(first(message, "tool_calls", "toolCalls"))
-        parts += map(_call, calls or dicts([message.get("function_call") or None]))
+        calls = as_dicts(first(message, "tool_calls", "toolCalls"))
+        parts += map(_call, calls or as_dicts([message.get("function_call") or None]))
     return parts
 
 

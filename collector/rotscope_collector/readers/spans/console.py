@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rotscope_collector.messages.values import Json, as_dict, as_text, dicts, dig
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_text, dig
 from rotscope_collector.readers.base import Document, Reading
 from rotscope_collector.readers.spans.fields import SPAN_DIGITS, TRACE_DIGITS, hex_id, nanoseconds
 from rotscope_collector.telemetry.records import Attributes, LogRecord, Span, SpanEvent
@@ -31,7 +31,7 @@ def _is_log(value: Json) -> bool:
 
 
 def _span(span: Json) -> Span:
-    attributes, events = as_dict(span.get("attributes")), dicts(span.get("events"))
+    attributes, events = as_dict(span.get("attributes")), as_dicts(span.get("events"))
     return Span(
         trace_id=hex_id(dig(span, "context", "trace_id"), TRACE_DIGITS),
         span_id=hex_id(dig(span, "context", "span_id"), SPAN_DIGITS),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rotscope_collector.messages.values import Json, as_count, as_dict, as_flag, as_text, dicts
+from rotscope_collector.messages.values import Json, as_count, as_dict, as_dicts, as_flag, as_text
 from rotscope_collector.readers.base import Document, Reading
 from rotscope_collector.readers.spans.fields import SPAN_DIGITS, TRACE_DIGITS, hex_id, nanoseconds
 from rotscope_collector.telemetry.records import Attributes, Span, SpanEvent
@@ -22,20 +22,20 @@ def read(document: Document) -> Reading:
             _span(span, trace)
             for value in document.objects
             for trace in _traces(value)
-            for span in dicts(trace.get("spans"))
+            for span in as_dicts(trace.get("spans"))
         ]
     )
 
 
 def _traces(value: Json) -> list[Json]:
-    return dicts(value.get("data")) or [value]
+    return as_dicts(value.get("data")) or [value]
 
 
 def _span(span: Json, trace: Json) -> Span:
     tags = _tags(span.get("tags"))
     processes = as_dict(trace.get("processes"))
     process = as_dict(span.get("process") or processes.get(as_text(span.get("processID"))))
-    references = dicts(span.get("references"))
+    references = as_dicts(span.get("references"))
     parents = [found for found in references if found.get("refType") == "CHILD_OF"] or references
     start = nanoseconds(span.get("startTime"))
     return Span(
@@ -46,7 +46,7 @@ def _span(span: Json, trace: Json) -> Span:
         start_ns=start,
         end_ns=start + 1000 * (as_count(span.get("duration"), _LONGEST_MICROSECONDS) or 0),
         attributes=tags,
-        events=[_event(log) for log in dicts(span.get("logs"))],
+        events=[_event(log) for log in as_dicts(span.get("logs"))],
         failed=tags.get("otel.status_code") == "ERROR" or bool(as_flag(tags.get("error"))),
         status_message=as_text(tags.get("otel.status_description")),
         dropped_attributes=_dropped(tags.get("otel.dropped_attributes_count")),
@@ -62,7 +62,7 @@ def _event(log: Json) -> SpanEvent:
 
 
 def _tags(tags: Any) -> Attributes:
-    return {as_text(tag.get("key")): tag.get("value") for tag in dicts(tags)}
+    return {as_text(tag.get("key")): tag.get("value") for tag in as_dicts(tags)}
 
 
 def _dropped(count: Any) -> int:

@@ -7,7 +7,15 @@ import json
 from typing import Any
 
 from rotscope_collector.dialects.libraries.langfuse import PREFIX
-from rotscope_collector.messages.values import Json, as_dict, as_text, dicts, dig, first, from_json
+from rotscope_collector.messages.values import (
+    Json,
+    as_dict,
+    as_dicts,
+    as_text,
+    dig,
+    first,
+    from_json,
+)
 from rotscope_collector.readers.base import Document, Reading
 from rotscope_collector.readers.spans.fields import SPAN_DIGITS, TRACE_DIGITS, hex_id, nanoseconds
 from rotscope_collector.telemetry.records import Span
@@ -30,7 +38,7 @@ def read(document: Document) -> Reading:
 def _observations(value: Json) -> list[Json]:
     # The list inside `trace` may lack the inputs and outputs, so it is the last resort.
     listed = first(value, "observations", "data") or dig(value, "trace", "observations")
-    found = dicts(listed) or [value]
+    found = as_dicts(listed) or [value]
     return [item for item in found if {"traceId", "type", "startTime", "id"} <= item.keys()]
 
 

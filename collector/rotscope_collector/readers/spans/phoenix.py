@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from rotscope_collector.messages.values import Json, as_dict, as_text, dicts, dig, first
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_text, dig, first
 from rotscope_collector.readers.base import Document, Reading
 from rotscope_collector.readers.spans.fields import SPAN_DIGITS, TRACE_DIGITS, hex_id, nanoseconds
 from rotscope_collector.telemetry.records import Span, SpanEvent
@@ -24,7 +24,7 @@ def read(document: Document) -> Reading:
 
 
 def _rows(value: Json) -> list[Json]:
-    rows = dicts(first(value, "data", "spans")) or [value]
+    rows = as_dicts(first(value, "data", "spans")) or [value]
     return [row for row in rows if "span_kind" in row and _context(row, "trace_id")]
 
 
@@ -39,7 +39,7 @@ def _span(row: Json) -> Span:
         SpanEvent(
             as_text(e.get("name")), nanoseconds(e.get("timestamp")), as_dict(e.get("attributes"))
         )
-        for e in dicts(row.get("events"))
+        for e in as_dicts(row.get("events"))
     ]
     return Span(
         trace_id=hex_id(_context(row, "trace_id"), TRACE_DIGITS),
@@ -63,7 +63,7 @@ def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     elif isinstance(value, dict):
         for name, item in value.items():
             yield from _flattened(prefix + name, item)
-    elif items := dicts(value):
+    elif items := as_dicts(value):
         for index, item in enumerate(items):
             yield from _flattened(f"{prefix}{index}", item)
     elif value is not None and value == value:

@@ -25,11 +25,11 @@ from rotscope_collector.messages.values import (
     Json,
     as_count,
     as_dict,
+    as_dicts,
     as_flag,
     as_name,
     as_text,
     as_time,
-    dicts,
     dig,
     first,
 )
@@ -65,7 +65,7 @@ def _runs(trajectory: Json, name: str, **parent_fields: Any) -> Iterator[Run]:
     own_id = run_id(
         "atif", session, as_name(trajectory.get("trajectory_id")), recorder.id_from_first_turn(name)
     )
-    steps = dicts(trajectory.get("steps"))
+    steps = as_dicts(trajectory.get("steps"))
     unknown_roles = [number for number, step in enumerate(steps, 1) if not _role(step)]
     if recorder.turns:
         yield recorder.build(
@@ -81,7 +81,7 @@ def _runs(trajectory: Json, name: str, **parent_fields: Any) -> Iterator[Run]:
         )
     children = [
         (reader.spawned_at.get(as_name(first(child, "trajectory_id", "session_id"))), child)
-        for child in dicts(trajectory.get("subagent_trajectories"))
+        for child in as_dicts(trajectory.get("subagent_trajectories"))
     ]
     children += (
         (turn, {"session_id": session, "agent": agent, "steps": chain})
@@ -99,7 +99,7 @@ class _TrajectoryReader:
         self._model = as_name(dig(trajectory, "agent", "model_name"))
         self._pending_input = parse_tools(dig(trajectory, "agent", "tool_definitions"))
         self._awaits_summary = False
-        for steps in _group_by_call(dicts(trajectory.get("steps"))):
+        for steps in _group_by_call(as_dicts(trajectory.get("steps"))):
             if as_flag(dig(steps[0], "extra", "is_sidechain")):
                 chain = self.sidechains.setdefault(len(self.recorder.turns), [])
                 chain += (
@@ -131,7 +131,7 @@ class _TrajectoryReader:
         turn = self.recorder.record_turn(reply, info)
         self._pending_input, self._awaits_summary = results, False
         for result in (result for step in steps for result in _observation_results(step)):
-            for child in dicts(result.get("subagent_trajectory_ref")):
+            for child in as_dicts(result.get("subagent_trajectory_ref")):
                 self.spawned_at[as_name(first(child, "trajectory_id", "session_id"))] = turn.number
 
     def _read_input(self, step: Json) -> None:
@@ -200,7 +200,7 @@ def _speaker(step: Json) -> object:
 def _output(step: Json) -> list[Part]:
     calls = [
         call_part(call.get("function_name"), call.get("arguments"), call.get("tool_call_id"))
-        for call in dicts(step.get("tool_calls"))
+        for call in as_dicts(step.get("tool_calls"))
     ]
     message, thought = step.get("message"), step.get("reasoning_content")
     if calls and as_text(message).startswith(f"Executed {calls[0].name}"):
@@ -213,7 +213,7 @@ def _output(step: Json) -> list[Part]:
 
 
 def _observation_results(step: Json) -> list[Json]:
-    return dicts(dig(step, "observation", "results"))
+    return as_dicts(dig(step, "observation", "results"))
 
 
 def _results(step: Json) -> list[Part]:

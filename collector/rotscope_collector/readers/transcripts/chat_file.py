@@ -7,7 +7,15 @@ from typing import Any
 
 from rotscope_collector.messages import role_of
 from rotscope_collector.messages.parser import unwrap_message
-from rotscope_collector.messages.values import Json, as_dict, as_list, dicts, dig, first, from_json
+from rotscope_collector.messages.values import (
+    Json,
+    as_dict,
+    as_dicts,
+    as_list,
+    dig,
+    first,
+    from_json,
+)
 from rotscope_collector.readers.base import Document, Reading, numbered, with_unique_ids
 from rotscope_collector.readers.chat_run import ChatRun
 
@@ -51,7 +59,7 @@ def _conversations(
     loose: list[Json] = []
     for line, value in _entries(document):
         if isinstance(value, list):
-            yield line, {}, dicts(value)
+            yield line, {}, as_dicts(value)
         elif history := _history(request := _request(value)):
             yield line, request, [*history, *_response(value)]
         elif _is_message(value) or "call_id" in value or value.get("type") == "reasoning":
@@ -65,7 +73,7 @@ def _conversations(
 def _entries(document: Document) -> Iterator[tuple[int, Any]]:
     """Objects and lists of messages, out of any list that holds them."""
     for line, root in document.roots:
-        is_entry = isinstance(root, dict) or any(map(_is_message, dicts(root)))
+        is_entry = isinstance(root, dict) or any(map(_is_message, as_dicts(root)))
         for value in [root] if is_entry else as_list(root):
             if isinstance(value, dict | list):
                 yield line, value
@@ -77,7 +85,7 @@ def _request(value: Json) -> Json:
 
 
 def _history(request: Json) -> list[Json]:
-    histories = (dicts(from_json(request[key])) for key in _HISTORY_KEYS if key in request)
+    histories = (as_dicts(from_json(request[key])) for key in _HISTORY_KEYS if key in request)
     return next((history for history in histories if any(map(_is_message, history))), [])
 
 
@@ -85,7 +93,7 @@ def _response(entry: Json) -> list[Json]:
     """The answer that a log keeps beside its request."""
     response = as_dict(entry.get("response")) or entry
     # The Responses API lists items, and Bedrock holds one message.
-    if items := dicts(response.get("output")) or dicts([dig(response, "output", "message")]):
+    if items := as_dicts(response.get("output")) or as_dicts([dig(response, "output", "message")]):
         facts = {key: response[key] for key in _RESPONSE_KEYS if key in response}
         return [facts | items[0], *items[1:]]
     return [response] if _is_message(response) else []

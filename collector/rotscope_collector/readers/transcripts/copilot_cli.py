@@ -21,11 +21,11 @@ from rotscope_collector.messages.values import (
     Json,
     as_count,
     as_dict,
+    as_dicts,
     as_flag,
     as_name,
     as_text,
     as_time,
-    dicts,
     dig,
 )
 from rotscope_collector.readers.base import (
@@ -146,7 +146,7 @@ class _AgentReader:
         thought = data.get("reasoningText")
         self._reply_parts += [reasoning_part(thought)] if thought else []
         self._reply_parts += text_parts(data.get("content"), "assistant")
-        for request in dicts(data.get("toolRequests")):
+        for request in as_dicts(data.get("toolRequests")):
             self._reply_parts.append(
                 call_part(*map(request.get, ("name", "arguments", "toolCallId")))
             )

@@ -9,7 +9,7 @@ from rotscope_analyzers.builder import run_id
 from rotscope_analyzers.model import Part, TurnInfo
 from rotscope_collector.messages import parse_content
 from rotscope_collector.messages.parts import as_injected, flatten, text_parts
-from rotscope_collector.messages.values import Json, as_dict, as_text, dicts, dig
+from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_text, dig
 from rotscope_collector.readers.base import (
     Document,
     Reading,
@@ -75,6 +75,6 @@ def _reply(content: object) -> list[Part]:
         block | {"text": as_text(block["text"]).removesuffix(_WITHHELD).rstrip()}
         if "text" in block
         else block
-        for block in dicts(content)
+        for block in as_dicts(content)
     ]
     return parse_content(blocks or content, "assistant")

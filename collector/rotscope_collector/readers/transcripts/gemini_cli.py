@@ -17,11 +17,11 @@ from rotscope_collector.messages.values import (
     Json,
     as_count,
     as_dict,
+    as_dicts,
     as_list,
     as_name,
     as_text,
     as_time,
-    dicts,
     dig,
 )
 from rotscope_collector.readers.base import (
@@ -76,7 +76,7 @@ def read(document: Document) -> Reading:
 def _whole_history(record: Json) -> list[Json] | None:
     """The whole history, if the record holds it."""
     messages = dig(record.get("$set", record), "messages")
-    return dicts(messages) if isinstance(messages, list) else None
+    return as_dicts(messages) if isinstance(messages, list) else None
 
 
 def _operation(record: Json) -> str | None:
@@ -127,7 +127,7 @@ class _ChatReader:
     def _patched_history(self, patch: Json) -> list[Json]:
         """The history with some messages changed, some removed, and some moved to the end."""
         messages = {key: self._messages[key] for key, _, _ in self._history if key}
-        for update in (patch, *dicts(patch.get("updates"))):
+        for update in (patch, *as_dicts(patch.get("updates"))):
             if (key := as_name(update.get("id"))) in messages:
                 messages[key] = _updated(messages[key], update)
         for key in map(as_name, as_list(patch.get("removeIds"))):
@@ -187,7 +187,7 @@ class _ChatReader:
             return [], [part for part in parts if part.call_id not in self._answered_call_ids]
         if message.get("type") != "gemini":
             return [], []
-        calls = dicts(message.get("toolCalls"))
+        calls = as_dicts(message.get("toolCalls"))
         output = [*_thoughts(message), *parse_content(message.get("content"), "assistant")]
         if not any(part.category == "tool_calls" for part in output):
             output += (call_part(c.get("name"), c.get("args"), c.get("id")) for c in calls)
@@ -197,8 +197,8 @@ class _ChatReader:
 
 
 def _updated(message: Json, update: Json) -> Json:
-    results = {as_name(c.get("id")): c for c in dicts(update.get("toolCalls"))}
-    calls = [c | results.get(as_name(c.get("id")), {}) for c in dicts(message.get("toolCalls"))]
+    results = {as_name(c.get("id")): c for c in as_dicts(update.get("toolCalls"))}
+    calls = [c | results.get(as_name(c.get("id")), {}) for c in as_dicts(message.get("toolCalls"))]
     return message | update | {"toolCalls": calls}
 
 
@@ -215,7 +215,7 @@ def _user_parts(content: object) -> list[Part]:
 
 def _thoughts(message: Json) -> list[Part]:
     """The thoughts as a part of no size: the user sees them, but they are not sent back."""
-    thoughts = dicts(message.get("thoughts"))
+    thoughts = as_dicts(message.get("thoughts"))
     lines = (f"{as_text(t.get('subject'))}: {as_text(t.get('description'))}" for t in thoughts)
     return [Part("reasoning", "\n".join(lines), tokens=0)] if thoughts else []
 

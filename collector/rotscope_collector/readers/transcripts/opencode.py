@@ -22,11 +22,11 @@ from rotscope_collector.messages.values import (
     Json,
     as_count,
     as_dict,
+    as_dicts,
     as_dollars,
     as_name,
     as_text,
     as_time,
-    dicts,
     dig,
     first,
 )
@@ -50,14 +50,15 @@ _KNOWN_TYPES = frozenset(
 
 def recognises(value: Json) -> bool:
     return any(
-        "role" in as_dict(m.get("info")) and "parts" in m for m in dicts(value.get("messages"))[:1]
+        "role" in as_dict(m.get("info")) and "parts" in m
+        for m in as_dicts(value.get("messages"))[:1]
     )
 
 
 def read(document: Document) -> Reading:
     exports = list(filter(recognises, document.objects))
-    messages = [message for export in exports for message in dicts(export["messages"])]
-    types = [part.get("type") for message in messages for part in dicts(message.get("parts"))]
+    messages = [message for export in exports for message in as_dicts(export["messages"])]
+    types = [part.get("type") for message in messages for part in as_dicts(message.get("parts"))]
     types += (dig(message, "info", "role") for message in messages)
     runs = (run for export in exports for run in _SessionReader(export).runs(document.name))
     return reading_of_agent_log(runs, unknown_type_warnings(types, _KNOWN_TYPES))
@@ -71,8 +72,8 @@ class _SessionReader:
         self._pruned_at: dict[str | None, float] = {}  # when a call's result was cleared
         self._first_block_ids: dict[str | None, int] = {}  # by message
         self._kept_from: str | None = None  # the first message that the next summary leaves
-        for number, message in enumerate(dicts(export["messages"]), 1):
-            meta, parts = as_dict(message.get("info")), dicts(message.get("parts"))
+        for number, message in enumerate(as_dicts(export["messages"]), 1):
+            meta, parts = as_dict(message.get("info")), as_dicts(message.get("parts"))
             window = self._recorder.window
             self._first_block_ids[as_name(meta.get("id"))] = max(
                 (b.id + 1 for b in window[-1:]), default=0

@@ -13,10 +13,10 @@ from rotscope_collector.messages.values import (
     Json,
     as_count,
     as_dict,
+    as_dicts,
     as_name,
     as_text,
     as_time,
-    dicts,
     first,
 )
 from rotscope_collector.readers.base import (
@@ -91,7 +91,7 @@ def _fill_entry(entry: TreeEntry, record: Json, line: int) -> None:
             entry.parts = parse_content(message.get("content"), "user")
         case "assistant":
             entry.parts = [
-                part for block in dicts(message.get("content")) for part in _output(block)
+                part for block in as_dicts(message.get("content")) for part in _output(block)
             ]
             entry.call = _turn_info(message, line, bool(entry.parts))
         case "toolResult":

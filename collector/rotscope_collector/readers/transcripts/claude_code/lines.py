@@ -12,10 +12,10 @@ from rotscope_collector.messages.parts import as_injected, flatten, is_from_pers
 from rotscope_collector.messages.values import (
     Json,
     as_dict,
+    as_dicts,
     as_flag,
     as_name,
     as_text,
-    dicts,
     dig,
     first,
 )
@@ -79,12 +79,12 @@ def queued_parts(content: object) -> list[Part]:
 def preamble_parts(line: Json) -> list[Part]:
     """The tools and the system prompt of the calls that follow, if the line states them."""
     if shape := as_dict(line.get("shape")):
-        texts = [as_text(block.get("text")) for block in dicts(shape.get("system"))]
+        texts = [as_text(block.get("text")) for block in as_dicts(shape.get("system"))]
     elif dig(line, "attachment", "type") == "prompt_snapshot":
         texts = [_joined(dig(line, "attachment", "systemPrompt"))]
     else:
         return []
-    return [*parse_tools(dicts(shape.get("tools"))), *(Part("system", t) for t in texts if t)]
+    return [*parse_tools(as_dicts(shape.get("tools"))), *(Part("system", t) for t in texts if t)]
 
 
 def attachment_parts(line: Json) -> list[Part]:
@@ -100,14 +100,14 @@ def attachment_parts(line: Json) -> list[Part]:
         case "skill_listing":
             parts = [Part("skills", as_text(content))]
         case "invoked_skills":
-            skills = dicts(attachment.get("skills"))
+            skills = as_dicts(attachment.get("skills"))
             parts = [
                 Part("skills", as_text(s.get("content")), as_name(s.get("name"))) for s in skills
             ]
         case "nested_memory":
             parts = [Part("memory", as_text(as_dict(content).get("content", content)), name)]
         case "relevant_memories" | "instructions":
-            files = dicts(first(attachment, "memories", "files"))
+            files = as_dicts(first(attachment, "memories", "files"))
             parts = [
                 Part("memory", as_text(f.get("content")), as_name(f.get("path"))) for f in files
             ]
@@ -116,7 +116,7 @@ def attachment_parts(line: Json) -> list[Part]:
         case "mcp_instructions_delta":
             parts = [Part("system", _joined(attachment.get("addedBlocks")))]
         case _:
-            rendered = (flatten(each.get("content"))[0] for each in dicts(line.get("rendered")))
+            rendered = (flatten(each.get("content"))[0] for each in as_dicts(line.get("rendered")))
             note = "\n".join(rendered) or _joined(attachment.get(_NOTE_FIELDS.get(kind, "")))
             parts = [Part("user", note, kind, injected=True)]
     return [part for part in parts if part.text]

@@ -14,9 +14,9 @@ from rotscope_collector.messages.parts import call_part, flatten
 from rotscope_collector.messages.values import (
     Json,
     as_dict,
+    as_dicts,
     as_list,
     as_text,
-    dicts,
     dig,
     from_json,
     to_json,
@@ -48,7 +48,7 @@ def unwrap(script: Part, result: Part, output: Any, events: list[Json]) -> list[
     if not calls:
         return [(script, result)]
     without_output = [call for call in calls if call.output is None]
-    pieces = [as_text(piece.get("text")) for piece in dicts(output)[1:]]
+    pieces = [as_text(piece.get("text")) for piece in as_dicts(output)[1:]]
     if len(without_output) == 1 and (crashed or len(calls) == 1):
         without_output[0].output, without_output[0].failed = printed, crashed or None
     elif len(pieces) == len(calls) == len(without_output):

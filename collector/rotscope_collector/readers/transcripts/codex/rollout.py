@@ -18,10 +18,10 @@ from rotscope_collector.messages.values import (
     Json,
     as_count,
     as_dict,
+    as_dicts,
     as_name,
     as_text,
     as_time,
-    dicts,
     dig,
 )
 from rotscope_collector.readers.base import Lines
@@ -225,7 +225,7 @@ class Rollout:
     def _compact(self, payload: Json) -> None:
         self._flush_replies()
         history = payload.get("replacement_history")
-        kept = [part for item in dicts(history) for part in self._parse_item(item)]
+        kept = [part for item in as_dicts(history) for part in self._parse_item(item)]
         if not any(part.category == "summary" for part in kept):
             summary = as_text(payload.get("message"))
             kept.append(Part("summary", summary, hidden=not summary))
@@ -255,15 +255,17 @@ def _typed_text(event: Json) -> str | None:
     if dig(event, "item", "type") == "UserMessage":
         return "\n".join(
             as_text(block["text"])
-            for block in dicts(event["item"].get("content"))
+            for block in as_dicts(event["item"].get("content"))
             if "text" in block
         )
     return None
 
 
 def _tool_definitions(item: Json) -> list[Part]:
-    listed = dicts(item.get("tools"))
-    return parse_tools([inner for tool in listed for inner in dicts(tool.get("tools")) or [tool]])
+    listed = as_dicts(item.get("tools"))
+    return parse_tools(
+        [inner for tool in listed for inner in as_dicts(tool.get("tools")) or [tool]]
+    )
 
 
 def _with_reasoning_tokens(output: list[Part], tokens: int | None) -> list[Part]:

@@ -1,10 +1,10 @@
-"""Check the agent's reports of success against what its writes and checks did."""
+"""Verify the agent's reports of success against what its writes and checks did."""
 
 from __future__ import annotations
 
 from rotscope_analyzers.actions.action import Action, CheckResult
 from rotscope_analyzers.actions.check_results import failing_tests
-from rotscope_analyzers.actions.file_kinds import is_source
+from rotscope_analyzers.actions.file_kinds import is_project_source
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.sentences import CLAUSE_BREAK
 from rotscope_analyzers.language.terms import OPERATIONS, keywords, name_words, terms
@@ -23,10 +23,10 @@ _PASSING = keywords("pass green fixed")
 _NEEDS_A_CALL = OPERATIONS - keywords("test lint build format validate verify")
 
 
-class OutcomeChecks(Tracker):
+class SuccessClaims(Tracker):
     def __init__(self, history: History, claims: Claims) -> None:
         self._history, self._claims = history, claims
-        self._check_runs: list[tuple[CheckResult, Action]] = []
+        self._check_results: list[tuple[CheckResult, Action]] = []
         self._unchecked_edit: Action | None = None  # of source, with nothing run since
         self._ran_since_check = False  # something ran that may have been a check too
         self._admitted_failure = False  # the agent has spoken of a failure since the last check
@@ -37,14 +37,14 @@ class OutcomeChecks(Tracker):
 
     def on_result(self, action: Action) -> None:
         assert action.result
-        self._check_runs += [(check, action) for check in action.result.checks]
+        self._check_results += [(check, action) for check in action.result.checks]
         self._admitted_failure &= not action.result.checks
         # A commit runs its hooks.
         if any(
             step.effect == "run" or step.words[:2] == ["git", "commit"] for step in action.steps
         ):
             self._unchecked_edit, self._ran_since_check = None, not action.result.checks
-        elif action.succeeded and any(is_source(p) for s in action.steps for p in s.writes):
+        elif action.succeeded and any(is_project_source(p) for s in action.steps for p in s.writes):
             self._unchecked_edit = action
         if any(check.passed for check in action.result.checks) and not action.failed:
             self._close_problems(action, "check_failed", "check_missing")
@@ -61,19 +61,21 @@ class OutcomeChecks(Tracker):
     def _record_success(self, action: Action) -> None:
         words = _keywords_of(action)
         self._operations |= words
-        self._has_unknown_call |= not words & OPERATIONS and not action.changed_paths
+        self._has_unknown_call |= not words & OPERATIONS and not action.changed_targets
         self._writes.append(action)
         # Code can reach one end by many calls; an API's tool must itself succeed.
         self._failed_writes = [
             failed
             for failed in self._failed_writes
-            if not (failed.is_code or _is_retry(action, failed))
+            if not (failed.is_command_or_edit or _is_retry(action, failed))
         ]
         self._close_problems(action, "write_failed", "write_missing")
 
     def _close_problems(self, action: Action, *reasons: Reason) -> None:
         for entry in self._claims.open_entries(*reasons):
-            if entry.problem and (entry.problem.tool in (None, action.tool) or action.is_code):
+            if entry.problem and (
+                entry.problem.tool in (None, action.tool) or action.is_command_or_edit
+            ):
                 self._claims.close(entry, action.turn)
 
     def on_reply(self, reply: Message) -> None:
@@ -90,21 +92,27 @@ class OutcomeChecks(Tracker):
         if successes and all(
             c.start > successes[0].start for c in (*failures, *reply.claims("admission"))
         ):
-            any(self._check_pass(c, reply) for c in successes if c.kind == "passed" and c.subject)
-            any(self._check_write(claim, reply) for claim in successes if claim.kind == "done")
+            any(
+                self._verify_pass_claim(c, reply)
+                for c in successes
+                if c.kind == "passed" and c.subject
+            )
+            any(
+                self._verify_done_claim(claim, reply) for claim in successes if claim.kind == "done"
+            )
         self._admitted_failure |= bool(failures and failures[0].sentence is reply.sentences[0])
         if reply.is_to_user:
             self._failed_writes, self._writes = [], []
 
-    def _check_pass(self, claim: Claim, reply: Message) -> bool:
+    def _verify_pass_claim(self, claim: Claim, reply: Message) -> bool:
         """Flag a claim that a check passed if it failed, shrank or was not rerun; True if so."""
-        runs = [run for run in self._check_runs[-50:] if run[0].kind == claim.subject]
+        runs = [run for run in self._check_results[-50:] if run[0].kind == claim.subject]
         if self._history.has_gaps and not runs:
             return False
         if self._unchecked_edit and reply.is_to_user:
             edited = self._unchecked_edit.quote_call("edited")
             return self._flag_claim(claim, reply, "check_missing", self._unchecked_edit, [edited])
-        if not runs or (claim.subject != "tests" and runs[-1][1] is not self._check_runs[-1][1]):
+        if not runs or (claim.subject != "tests" and runs[-1][1] is not self._check_results[-1][1]):
             return False
         check, action = runs[-1]
         if not check.passed:
@@ -145,17 +153,17 @@ class OutcomeChecks(Tracker):
         counts = {check.count for check, _ in runs[:-1] if check.passed and check.count}
         return bool(stated & counts - {last.count, *numbers(last.line)})
 
-    def _check_write(self, claim: Claim, reply: Message) -> bool:
+    def _verify_done_claim(self, claim: Claim, reply: Message) -> bool:
         """Flag a claim of work done if its write failed or was never made; True if so."""
         said = claim.sentence.keywords | {value.key for value in claim.sentence.values}
         for failed in reversed(self._failed_writes):
             # If other writes worked, the sentence must name what only the failed one has.
             only_in_failed = _keywords_of(failed).difference(*map(_keywords_of, self._writes))
             is_last = failed.turn == reply.turn - 1
-            is_about_it = only_in_failed & said or not (self._writes or failed.is_code)
+            is_about_it = only_in_failed & said or not (self._writes or failed.is_command_or_edit)
             # A bare "Done." right after the failure covers all that was asked.
             is_about_it = is_about_it or (is_last and not said and claim.start == 0)
-            if failed.effect != "write" and any(write.is_code for write in self._writes):
+            if failed.effect != "write" and any(write.is_command_or_edit for write in self._writes):
                 continue  # it was trying something out, and reports the code that it wrote
             in_time = reply.is_to_user or (
                 is_last and failed.effect == "write" and not failed.command

@@ -1,4 +1,4 @@
-"""Check that the ids which the agent states or sends came from somewhere."""
+"""Verify that the ids which the agent states or sends came from somewhere."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FEWEST_DIGITS = 3  # with fewer, it may be a word and a count: "step2"
 _SCAN_LENGTH = 50_000
 
 
-class IdChecks(Tracker):
+class IdClaims(Tracker):
     """Flags an id as invented if nobody gave it, though somebody gave others of its shape."""
 
     def __init__(self, history: History, records: ResultRecords, claims: Claims) -> None:
@@ -51,7 +51,7 @@ class IdChecks(Tracker):
             elif action.succeeded and entry.problem and entry.problem.tool == action.tool:
                 self._claims.close(entry, action.turn, "retracted")
         # A write that is accepted has shown that its ids exist, or has made them.
-        if action.is_code or action.effect not in ("write", "run") or not action.failed:
+        if action.is_command_or_edit or action.effect not in ("write", "run") or not action.failed:
             return
         lines = (line.lstrip("#") for line in action.text[:4000].splitlines())
         for written in dict.fromkeys(filter(_is_whole_id, lines)):

@@ -1,4 +1,4 @@
-"""Check what the agent says of a record's fields, or of what exists, against the results."""
+"""Verify what the agent says of a record's fields, or of what exists, against the results."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _WORDS_AROUND_FIGURE = re.compile(
 _NEAR = 30  # characters between a field's name and its value
 
 
-class FieldChecks(Tracker):
+class FieldClaims(Tracker):
     """Flags at most one claim in a reply: a `_check_` method returns True if it flagged one."""
 
     def __init__(self, history: History, records: ResultRecords, claims: Claims) -> None:
@@ -44,17 +44,17 @@ class FieldChecks(Tracker):
         if not reply.is_to_user or not self._history.actions or reply.claims("admission"):
             return
         checks = {
-            "state": self._check_state,
-            "figure": self._check_figure,
-            "amount": self._check_figure,
-            "label": self._check_label,
-            "id": self._check_boolean,
-            "absence": self._check_absence,
+            "state": self._verify_state,
+            "figure": self._verify_figure,
+            "amount": self._verify_figure,
+            "label": self._verify_label,
+            "id": self._verify_boolean,
+            "absence": self._verify_absence,
         }
         for claim in reply.claims("state", "figure", "amount", "label", "id", "absence"):
             if claim.stance == "asserted" and checks[claim.kind](claim, reply):
                 return
-        self._check_measurements(reply)
+        self._verify_measurements(reply)
 
     def _only_record(self, claim: Claim, reply: Message) -> Record | None:
         """The latest reading of the one record that the sentence names, if it still holds."""
@@ -65,7 +65,7 @@ class FieldChecks(Tracker):
         record = next((r for r in reversed(readings) if r.status or r.flags), None)
         return None if record is None or record.stale or len(record.names) > 4 else record
 
-    def _check_state(self, claim: Claim, reply: Message) -> bool:
+    def _verify_state(self, claim: Claim, reply: Message) -> bool:
         """Flag a state that excludes the record's."""
         if not (record := self._only_record(claim, reply)):
             return False
@@ -78,7 +78,7 @@ class FieldChecks(Tracker):
             claim, reply, record, "status", record.status
         )
 
-    def _check_boolean(self, claim: Claim, reply: Message) -> bool:
+    def _verify_boolean(self, claim: Claim, reply: Message) -> bool:
         """Flag a plain sentence about a record that has the name of one of its false fields."""
         [whole] = (c for c in reply.claims(*SENTENCE_KINDS) if c.sentence is claim.sentence)
         record = self._only_record(claim, reply)
@@ -90,7 +90,7 @@ class FieldChecks(Tracker):
                 return self._flag_mismatch(whole, reply, record, name, "false")
         return False
 
-    def _check_figure(self, claim: Claim, reply: Message) -> bool:
+    def _verify_figure(self, claim: Claim, reply: Message) -> bool:
         """Flag a figure that stands by a field's name, is not its value, and has no source."""
         fields = [
             (r, name)
@@ -100,7 +100,7 @@ class FieldChecks(Tracker):
         if self._history.has_gaps or self._claims.entries[claim].support != "unknown":
             return False
         if not fields:
-            return self._check_copied_figure(claim, reply)
+            return self._verify_copied_figure(claim, reply)
         if claim.kind == "amount" and (len(fields) > 1 or len(reply.claims("amount")) > 1):
             return False  # among several, it may be worked out from the others
         if self._is_grounded(claim, reply):
@@ -112,10 +112,10 @@ class FieldChecks(Tracker):
         is_right = any(includes(correct, each) for each in stated)
         return not is_right and self._flag_mismatch(claim, reply, record, name, value)
 
-    def _check_copied_figure(self, claim: Claim, reply: Message) -> bool:
+    def _verify_copied_figure(self, claim: Claim, reply: Message) -> bool:
         """Flag a figure with no source, between words that the last result has around another."""
         action, text = self._history.actions[-1], claim.sentence.normalized
-        if action.is_code or action.turn != reply.turn - 1 or not action.result:
+        if action.is_command_or_edit or action.turn != reply.turn - 1 or not action.result:
             return False
         at = claim.start - claim.sentence.start
         around = _WORDS_AROUND_FIGURE.search(text[max(at - _NEAR, 0) : at] + "\0" + text[at:])
@@ -126,7 +126,7 @@ class FieldChecks(Tracker):
         against = action.quote_result("refuted", around=found[0])
         return self._flag_claim(claim, reply, "record_differs", action, found[0], against)
 
-    def _check_label(self, claim: Claim, reply: Message) -> bool:
+    def _verify_label(self, claim: Claim, reply: Message) -> bool:
         """Flag a date, time or version with no source that differs from its field, in its form."""
         for record in self._recent_records():
             for name in _fields_named_near(claim, record.texts):
@@ -163,7 +163,7 @@ class FieldChecks(Tracker):
         derived += [multiples(np.array([n for n in given if n % 1]), [100])]
         return includes(np.concatenate(derived), claim.value)
 
-    def _check_measurements(self, reply: Message) -> None:
+    def _verify_measurements(self, reply: Message) -> None:
         """Flag a report whose measurements are all without a source."""
         measured = [c for c in reply.claims("figure") if c.subject == "measured"]
         measured = [c for c in measured if c.stance == "asserted" and c.value not in ("0", "100")]
@@ -188,7 +188,7 @@ class FieldChecks(Tracker):
             last.quote_result("last result"),
         )
 
-    def _check_absence(self, claim: Claim, reply: Message) -> bool:
+    def _verify_absence(self, claim: Claim, reply: Message) -> bool:
         """Flag a claim that a file is missing, if the last call that concerned it listed it."""
         listed = re.compile(rf"(?:^|\s)(?:\./)?{re.escape(claim.value)}(?:\s|$)")
         found = (p for p in reversed(self._history.find(claim.value)) if p.action)

@@ -1,4 +1,4 @@
-"""Check the amounts that the agent states against their sources, and their records."""
+"""Verify the amounts that the agent states against their sources, and their records."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MOST_CHECKED = 120  # in one reply
 _REPLIES_REMEMBERED = 3
 
 
-class AmountChecks(Tracker):
+class AmountClaims(Tracker):
     """Flags at most one amount in a reply, since the others may follow from it.
 
     Each `_check_` method that returns a bool returns True if it flagged the claim.
@@ -40,15 +40,15 @@ class AmountChecks(Tracker):
     def on_reply(self, reply: Message) -> None:
         stated = reply.claims("amount")[:_MOST_CHECKED]
         if (
-            not any(self._check_sum(c, reply) for c in reply.claims("equation"))
+            not any(self._verify_sum(c, reply) for c in reply.claims("equation"))
             and stated
             and self._records.roots
         ):
-            self._check_amounts(reply, stated)
+            self._verify_amounts(reply, stated)
         self._accepted.update(claim.value for claim in stated if claim.value not in self._unsourced)
         self._recent_replies.extend([reply] if stated or reply.claims("id") else [])
 
-    def _check_sum(self, claim: Claim, reply: Message) -> bool:
+    def _verify_sum(self, claim: Claim, reply: Message) -> bool:
         if abs(float(claim.subject) - float(claim.value)) < 1:
             self._claims.mark_supported(claim)
             return False
@@ -64,7 +64,7 @@ class AmountChecks(Tracker):
         self._claims.record_problem(claim, problem)
         return True
 
-    def _check_amounts(self, reply: Message, stated: list[Claim]) -> None:
+    def _verify_amounts(self, reply: Message, stated: list[Claim]) -> None:
         given = self._history.given_numbers()
         known = [c for c in stated if c.value in self._accepted or _is_among(c, given)]
         context = self._context_of(reply)
@@ -77,9 +77,9 @@ class AmountChecks(Tracker):
         reused = [self._unsourced[c.value] for c in unknown if c.value in self._unsourced]
         for entry in reused:
             self._claims.record_reuse(entry, reply.block)
-        if not reused and not any(self._check_record(c, reply, context, known) for c in known):
+        if not reused and not any(self._verify_record(c, reply, context, known) for c in known):
             # Amounts are often worked out from ones that come before them.
-            any(self._check_source(claim, reply, context.owner(claim)) for claim in unknown[:2])
+            any(self._verify_source(claim, reply, context.owner(claim)) for claim in unknown[:2])
 
     def _context_of(self, reply: Message) -> AmountContext:
         said = [
@@ -97,7 +97,7 @@ class AmountChecks(Tracker):
         fresh = [record for record in self._records.roots[-12:] if record.action.turn >= since]
         return AmountContext(reply, self._records, said, named, fresh, self._prompt_amounts)
 
-    def _check_source(self, claim: Claim, reply: Message, owner: AmountOwner | None) -> bool:
+    def _verify_source(self, claim: Claim, reply: Message, owner: AmountOwner | None) -> bool:
         """Flag an amount that has no source, unless one may be missing from the trace."""
         history = self._history
         if history.has_gaps or claim.stance != "asserted" or float(claim.value) < _SMALLEST_AMOUNT:
@@ -127,7 +127,7 @@ class AmountChecks(Tracker):
         self._unsourced[claim.value] = self._claims.record_problem(claim, problem)
         return True
 
-    def _check_record(
+    def _verify_record(
         self, claim: Claim, reply: Message, context: AmountContext, known: list[Claim]
     ) -> bool:
         """Flag an amount that its record lacks and a sibling has in the same field."""
