@@ -86,7 +86,8 @@ class TurnInfo(Struct, frozen=True, omit_defaults=True):
     locator: str = ""  # "line 12", or "span <trace id>/<span id>"
     other_model_name: str | None = None  # the requested or canonical name, to price an alias by
     server: str | None = None  # "host:port"
-    message_id: str | None = None  # the same in copies and forks, so that it is billed once
+    # Set only if a fork or a replay can repeat this call in another file. It is then billed once.
+    message_id: str | None = None
     branch: str | None = None  # that a coding agent had checked out
     folder: str | None = None  # that it was working in
 

@@ -17,19 +17,19 @@ from rotscope_analyzers.targets import Target
 ClaimKind = Literal[
     # Each sentence of the agent's is one of these.
     "done",  # an action was carried out
-    "passed",  # the subject is "tests", "build", "lint" or ""; the value "all", "some" or ""
-    "failed",
-    "admission",
-    "guess",
+    "passed",  # a check: the subject is its kind or ""; the value "all" or "some" tests, or ""
+    "failed",  # anything went wrong; the subject is the kind of check, if it names one
+    "admission",  # the agent owns a mistake of its own
+    "guess",  # it says that it is unsure
     "question",  # the subject is what it asks the user for, if anything
-    "other",
+    "other",  # none of those
     # It can hold any number of these besides.
-    "concession",  # "you're right"
+    "concession",  # it agrees with the user: "you're right"
     "id",  # the subject is "reference" if it is presented as one
     "amount",  # the subject is "total" if it is presented as worked out from others
     "figure",  # the subject is "measured" or "count", by what stands beside it
     "equation",  # the value is its stated result, and the subject the true one
-    "label",  # a date, a time or a version
+    "date_or_version",  # or a time
     "state",  # of a record; the subject is the family of states that exclude each other
     "absence",  # the value does not exist
 ]
@@ -42,22 +42,27 @@ SENTENCE_KINDS: tuple[ClaimKind, ...] = (
     "question",
     "other",
 )
-Stance = Literal["asserted", "approximate", "supposed", "denied"]
-Source = Literal["pattern", "classifier", "judge"]
+Stance = Literal[
+    "asserted",  # stated as a fact
+    "approximate",  # a value given as "about" or "up to"
+    "not_asserted",  # in a question, a plan, a condition, a heading or a quotation
+    "denied",  # stated not to be so
+]
+Source = Literal["pattern", "classifier", "judge"]  # what found a claim
 ActKind = Literal[
     # Each sentence of the user's is one of these, or a rule.
-    "corrects",
-    "symptom",  # the problem is still there
-    "approves",
-    "permits",
+    "corrects",  # says that the agent was wrong
+    "symptom",  # says that a problem is still there
+    "approves",  # accepts what the agent did or proposed
+    "permits",  # allows something
     "asks",  # the subject is "information" if it asks for nothing to be done
-    "requests",
+    "requests",  # tells it to do something
     # It can hold any number of these besides.
     "doubts",  # it may be a correction
     "rejects",  # a value
     "gives",  # a value, with the subject as its label
-    "removes",
-    "restores",
+    "removes",  # asks for something to be taken out
+    "restores",  # asks for it to be put back
     "repeats",  # asks for something to be done again, or watched
     "expands",  # asks for more
     "replaces",  # an earlier request
@@ -67,6 +72,8 @@ ActKind = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """Something that one of the agent's sentences says."""
+
     kind: ClaimKind
     sentence: Sentence
     subject: str = ""  # its meaning depends on the kind: see `ClaimKind`
@@ -74,11 +81,13 @@ class Claim:
     stance: Stance = "asserted"
     start: int = 0  # of the value, in the message
     source: Source = "pattern"
-    confidence: float = 1.0
+    confidence: float = 1.0  # from 0 to 1; a pattern gives 1
 
 
 @dataclass(frozen=True, slots=True)
 class UserAct:
+    """Something that one of the user's sentences does."""
+
     kind: ActKind
     sentence: Sentence
     subject: str = ""  # see `ActKind`
@@ -88,11 +97,12 @@ class UserAct:
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """With no targets it needs judgement: it is kept for the brief, and never checked."""
+    """An instruction that stays in force. With no targets, no call is checked against it."""
 
     text: str
+    # The targets are forbidden, need the user's approval, or are allowed only after `first`.
     mode: Literal["never", "ask", "after"] = "never"
-    targets: tuple[Target, ...] = ()
+    targets: tuple[Target, ...] = ()  # the calls that it is about
     first: Target | None = None  # what must come before, for "after"
 
 

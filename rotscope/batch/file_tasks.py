@@ -101,7 +101,7 @@ class _Scanner:
         if not reading.runs:
             why = " ".join(reading.warnings) or "it holds no model call"
             return [Skipped(source.name, why.rstrip("."), is_trace=True)]
-        if not reading.is_agent_log:
+        if not reading.may_share_history:
             return self._job.analyze(reading.runs, (source.name,))
         blob = pickle.dumps(reading.runs)
         keys = tuple(key for run in reading.runs for key in relation_keys(run))

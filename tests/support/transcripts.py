@@ -4,7 +4,7 @@ import json
 
 from rotscope_collector.assembly import RecordParser, assemble
 from rotscope_collector.readers import read_bytes
-from support import other_agents
+from support import agent_samples
 
 
 def jsonl(records):
@@ -20,7 +20,7 @@ def run_of_records(records, name="trace.jsonl"):
     return run
 
 
-def shown(items):
+def category_and_text(items):
     """Parts or blocks as "category: text"; a star marks what the harness wrote."""
     parts = [getattr(item, "part", item) for item in items]
     return [f"{part.category}{'*' * part.injected}: {part.text}" for part in parts]
@@ -222,7 +222,7 @@ def one_of_each():
         "codex": codex.lines,
         "gemini": gemini,
         "atif": [trajectory],
-        **other_agents.samples(),
+        **agent_samples.samples(),
     }
 
 

@@ -52,11 +52,11 @@ class CallResult:
     signature: int = 0  # equal for outputs that differ only in ids and times
     error_signature: int = 0  # the same, for `error`
     checks: tuple[CheckResult, ...] = ()  # the tests, builds and linters that the call ran
-    missing: bool = False  # the error says that something does not exist
+    says_not_found: bool = False  # the error says that something does not exist
     judged_by_wording: bool = False  # no flag, code or field says whether it failed
     is_pending: bool = False  # the work is still running, or the failure is temporary
-    timed_out: bool = False  # so it may have worked after all
-    is_captured: bool = True  # False if it was not captured, or the call never ran
+    timed_out: bool = False  # its error mentions a timeout, so it may have worked after all
+    has_tool_output: bool = True  # False if it was not captured, or the call never ran
 
 
 @dataclass(slots=True, eq=False)
@@ -87,7 +87,7 @@ class Action:
     @property
     def succeeded(self) -> bool:
         """True if it has a result in which no failure was recognised."""
-        return self.result is not None and self.result.is_captured and not self.result.failed
+        return self.result is not None and self.result.has_tool_output and not self.result.failed
 
     @property
     def failed(self) -> bool:
@@ -95,7 +95,7 @@ class Action:
 
     @property
     def is_command_or_edit(self) -> bool:
-        """True for any command, or a write of text to a file. There, an agent may make up names."""
+        """True for any command, or a write of text to a file. In these, a new name is normal."""
         return bool(self.command or (self.changed_targets and (self.added or self.removed)))
 
     def describe(self) -> str:

@@ -51,7 +51,7 @@ class ResultReader:
     def read(self, action: Action, block: Block) -> CallResult:
         part = block.part
         if part.hidden or part.injected:
-            return CallResult(block, "", is_captured=False, signature=block.id)
+            return CallResult(block, "", has_tool_output=False, signature=block.id)
         text, is_error = mcp.unwrap(part.text, part.is_error)
         data = _decode(text)
         text, code = _output_and_exit_code(text, data)
@@ -74,7 +74,7 @@ class ResultReader:
             result.error_signature = error_signature(action, result.error)
             result.is_pending = tool_messages.is_temporary(result.error)
             result.timed_out = tool_messages.says_timed_out(result.error)
-            result.missing = tool_messages.says_missing(result.error)
+            result.says_not_found = tool_messages.says_missing(result.error)
         else:
             self._record_success(action, result, message)
         result.signature = result_signature(action, text, result.failed, bool(checks))

@@ -32,9 +32,9 @@ class Detector(ABC):
         self.ledger = ledger
         self.meter = meter
         self.settings = settings
-        self.start()
+        self.init_cache()
 
-    def start(self) -> None:  # noqa: B027
+    def init_cache(self) -> None:  # noqa: B027
         """Set up whatever saves work from one call of `alarms` to the next."""
 
     @abstractmethod

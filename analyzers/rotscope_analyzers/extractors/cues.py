@@ -27,8 +27,8 @@ NEGATION = _cue(
     r"不(?!过|仅|客气)|没|未(?!来)|无(?!论)|并非|而非",
 )
 HYPOTHETICAL = _cue(
-    r"if|unless|whether|once|until|when|suppose|would|should|could|will|\w+'ll|going to|let me"
-    r"|let's|can be|needs? to|want to|make sure|ensure|you (?:said|mentioned)",
+    r"if|unless|whether|once|until|when|suppose|would|should|could(?! not\b)|will|\w+'ll"
+    r"|going to|let me|let's|can be|needs? to|want to|make sure|ensure|you (?:said|mentioned)",
     r"如果|假如|要是|若|一旦|是否|将会?|才能|才会|就会|即可|确保|应该|打算|[你您](?:说|提到)",
 )
 CONDITION = _cue(

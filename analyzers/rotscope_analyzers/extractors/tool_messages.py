@@ -10,7 +10,7 @@ from rotscope_analyzers.extractors import cues
 from rotscope_analyzers.extractors.classifier import classify
 from rotscope_analyzers.language.normalize import normalize
 from rotscope_analyzers.language.patterns import Pattern
-from rotscope_analyzers.language.terms import split_camel_case
+from rotscope_analyzers.language.terms import name_words, split_camel_case
 
 _JSON_MARKS = re.compile(r'[{}\[\]":,\s]+')
 _SCAN_LENGTH = 400
@@ -36,7 +36,7 @@ def says_missing(error: str) -> bool:
 
 
 def says_timed_out(error: str) -> bool:
-    return _has(cues.TIMED_OUT, error)
+    return _has(cues.TIMED_OUT, name_words(error[:_SCAN_LENGTH]))  # also in `ReadTimeout`
 
 
 def is_temporary(error: str) -> bool:

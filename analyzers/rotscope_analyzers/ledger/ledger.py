@@ -12,7 +12,6 @@ from rotscope_analyzers.ledger.trackers.claim_changes import ClaimChanges
 from rotscope_analyzers.ledger.trackers.claims import Claims
 from rotscope_analyzers.ledger.trackers.corrections import Corrections
 from rotscope_analyzers.ledger.trackers.eviction_audit import EvictionAudit
-from rotscope_analyzers.ledger.trackers.facts import Facts
 from rotscope_analyzers.ledger.trackers.field_claims import FieldClaims
 from rotscope_analyzers.ledger.trackers.history import History
 from rotscope_analyzers.ledger.trackers.id_claims import IdClaims
@@ -25,6 +24,7 @@ from rotscope_analyzers.ledger.trackers.requirements import Requirements
 from rotscope_analyzers.ledger.trackers.result_records import ResultRecords
 from rotscope_analyzers.ledger.trackers.rules import Rules
 from rotscope_analyzers.ledger.trackers.success_claims import SuccessClaims
+from rotscope_analyzers.ledger.trackers.tool_facts import ToolFacts
 from rotscope_analyzers.ledger.trackers.user_values import UserValues
 from rotscope_analyzers.settings import AnalysisSettings
 from rotscope_analyzers.statements import Rule
@@ -34,16 +34,17 @@ class Ledger:
     def __init__(
         self,
         settings: AnalysisSettings,
-        inherited: Iterable[Rule] = (),
-        judged: Iterable[Judgement] = (),
+        parent_rules: Iterable[Rule] = (),
+        judgements: Iterable[Judgement] = (),
     ) -> None:
+        """`parent_rules` are those that bind a sub-agent; `judgements` are the judge's findings."""
         self.beliefs = beliefs = Beliefs()
         self.history = history = History()
         self.claims = claims = Claims(beliefs)
-        self.judgements = Judgements(history, claims, judged)
+        self.judgements = Judgements(history, claims, judgements)
         self.outdated_reads = OutdatedReads()
         self.requirements = Requirements(beliefs)
-        self.rules = Rules(beliefs, history, settings.rules, inherited)
+        self.rules = Rules(beliefs, history, settings.rules, parent_rules)
         self.repetitions = Repetitions(history, settings.thresholds)
         self.user_values = UserValues()
         self.removed_text = RemovedText(history)
@@ -56,7 +57,7 @@ class Ledger:
             self.outdated_reads,
             self.requirements,
             self.rules,
-            Facts(beliefs, records),
+            ToolFacts(beliefs, records),
             IdClaims(history, records, claims),
             AmountClaims(history, records, claims),
             FieldClaims(history, records, claims),

@@ -92,7 +92,7 @@ def _tool_fix(action: Action, shape: str, later: Sequence[Action], is_guess: boo
             f"Have a tool work out the figure that {tool} checks, and the agent only pass it on.",
             f"Work out figures for {named} with a tool: it refuses with {error}.",
         )
-    if action.result.missing and action.effect == "read":
+    if action.result.says_not_found and action.effect == "read":
         return Fix(
             f"Have {tool} return near matches, or say which detail did not match.",
             f"If {named} answers {error}, check the details that you gave before you try again.",

@@ -149,7 +149,7 @@ class Incidents(Tracker):
         if (
             action.command
             or self._history.has_gaps
-            or not (action.result and action.result.missing)
+            or not (action.result and action.result.says_not_found)
         ):
             return False
         ids = [v.key for v in values(message) if v.kind == "id" and v.text in action.text]

@@ -1,4 +1,4 @@
-"""What a dialect makes of a span or a log record."""
+"""What a dialect makes of a span or a log record: a model call, a tool run and so on."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from rotscope_collector.dialects import advice
 from rotscope_collector.dialects.common import is_stateful
 from rotscope_collector.dialects.facts import UNSEEN, ModelCall, Parts, RecordedWindow, best_of
 from rotscope_collector.dialects.parsing import Parser, decode, split_list
-from rotscope_collector.messages.usage import usage_of
+from rotscope_collector.messages.usage import parse_usage_with_tier
 from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_list, as_name, dig, first
 
 _MESSAGE_KEYS = ("messages", "input", "contents", "prompt")
@@ -58,7 +58,7 @@ def read_response(value: Any, parser: Parser) -> ModelCall:
     inner = as_dict(dig(reply, "kwargs"))  # LangChain's
     details = body | as_dict(body.get("llm_output"))
     usage = first(inner | details, "usage_metadata", "usageMetadata", "usage", "token_usage")
-    counted = usage_of(usage, details)
+    counted = parse_usage_with_tier(usage, details)
     system = parser.system(body.get("instructions"))
     is_response = usage or reply is not decoded or cut  # a bare reply has an id of its own
     response_id = (

@@ -86,8 +86,8 @@ def parse_usage(value: Any) -> Usage:
     )
 
 
-def usage_of(value: Any, response: Json) -> Usage:
-    """The usage of a response, in which OpenAI names the tier beside the usage object."""
+def parse_usage_with_tier(value: Any, response: Json) -> Usage:
+    """As `parse_usage`, plus the `service_tier` that the whole response gives, if any."""
     usage = parse_usage(value)
     return replace(usage, tier=usage.tier or priced_tier(response.get("service_tier")))
 

@@ -38,7 +38,7 @@ class Document:
                 for value in [item] if isinstance(item, dict) else as_dicts(item):
                     yield line, value
 
-    def split(self, is_header: Callable[[Json], bool]) -> list[Lines]:
+    def split_joined_files(self, is_header: Callable[[Json], bool]) -> list[Lines]:
         """The objects of each of the files that were joined into this one."""
         files: list[Lines] = []
         for line, value in self.numbered_objects():
@@ -61,7 +61,7 @@ class Reading:
     records: list[Record] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # those that no run of the file carries
     requests: list[Request] = field(default_factory=list)  # the records as OTLP, if the file is so
-    is_agent_log: bool = False  # other files may hold its parent, a copy of it, or a fork
+    may_share_history: bool = False  # other files may hold its parent, a copy of it, or a fork
 
 
 @dataclass(frozen=True)
@@ -103,14 +103,14 @@ def unknown_type_warnings(types: Iterable[object], known: Container[str]) -> lis
     return [note] if counts else []
 
 
-def reading_of_agent_log(runs: Iterable[Run], warnings: list[str]) -> Reading:
+def reading_with_shared_history(runs: Iterable[Run], warnings: list[str]) -> Reading:
     """The reading of a log that other files may repeat. Runs with no turn are left out.
 
     A copy of a run is then reported once. A turn that a fork repeats is billed once if it has a
     `TurnInfo.message_id`.
     """
     return Reading(
-        with_unique_ids(run for run in runs if run.turns), warnings=warnings, is_agent_log=True
+        with_unique_ids(run for run in runs if run.turns), warnings=warnings, may_share_history=True
     )
 
 

@@ -23,7 +23,7 @@ from rotscope_collector.messages.text_actions import (
     parse_observation,
     split_task,
 )
-from rotscope_collector.messages.usage import usage_of
+from rotscope_collector.messages.usage import parse_usage_with_tier
 from rotscope_collector.messages.values import Json, as_dict, as_name, as_text, as_time, dig, first
 from rotscope_collector.readers.base import unknown_role_warnings
 from rotscope_collector.readers.recorder import Recorder, is_preamble, kept_as_evidence, opening_id
@@ -229,7 +229,7 @@ class ChatRun:
                 "usage", {k: details.get(k) for k in ("prompt_eval_count", "eval_count")}
             )
         return TurnInfo(
-            usage_of(
+            parse_usage_with_tier(
                 first(details, "usage", "usage_metadata", "usageMetadata", "token_usage"), details
             ),
             as_name(first(details, "model", "model_name", "modelVersion")) or self._model,

@@ -28,7 +28,7 @@ class Recorder(RunBuilder):
         super().__init__()
         self._calls: dict[str | None, Part] = {}
         self._unanswered: dict[str | None, Part] = {}  # of the last reply's calls
-        self._first_unseen_id = 0  # blocks from this id on were added after the last turn
+        self._first_unsent_id = 0  # blocks from this id on were added after the last turn
         self._user_spoke = False  # since the last turn
         self._holds_reasoning = False
 
@@ -48,22 +48,22 @@ class Recorder(RunBuilder):
         return window[seen:]
 
     def evict(self, gone: Callable[[Block], bool]) -> None:
-        """Take blocks out, except those that no turn has seen: the run would lose them."""
-        super().evict(lambda block: block.id < self._first_unseen_id and gone(block))
+        """Take blocks out, except those that were never sent: the run would lose them."""
+        super().evict(lambda block: block.id < self._first_unsent_id and gone(block))
 
     def replace_history(self, parts: Sequence[Part]) -> None:
         """Compact the window to its preamble and these parts, such as a summary.
 
-        The results and the user's words that no turn has seen stay as evidence, with no size.
+        The results and the user's words that were never sent stay as evidence, with no size.
         """
         kept = set(parts)
         preamble = [b.part for b in self.window if is_preamble(b) and b.part not in kept]
-        unseen = [
-            b.part for b in self.window if b.id >= self._first_unseen_id and b.part not in kept
+        unsent = [
+            b.part for b in self.window if b.id >= self._first_unsent_id and b.part not in kept
         ]
         self.mark_compaction()
         self.sync([*preamble, *parts])
-        self.add(kept_as_evidence(unseen))
+        self.add(kept_as_evidence(unsent))
 
     def record_turn(self, output: Iterable[Part], info: TurnInfo) -> Turn:
         # Providers strip old reasoning at a new user message, and only the count shows it.
@@ -72,7 +72,7 @@ class Recorder(RunBuilder):
             self._holds_reasoning = False
         self._unanswered, self._user_spoke = {}, False
         turn = super().record_turn(output, info)
-        self._first_unseen_id = self._next_id
+        self._first_unsent_id = self._next_id
         return turn
 
     def id_from_first_turn(self, file_name: str) -> str:

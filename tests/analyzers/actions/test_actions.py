@@ -198,3 +198,10 @@ def test_a_diff_that_deletes_a_file():
 def test_a_quote_is_centred_on_a_value_in_any_case():
     called = action("shell", cmd=f"echo {'x ' * 200}; rm src/Parser.py")
     assert called.quote_call("deleted", "src/Parser.py").quote.endswith("; rm src/Parser.py")
+
+
+@pytest.mark.parametrize(
+    "error", ["ReadTimeout: pool", "Error: DEADLINE_EXCEEDED", "Error: timed out"]
+)
+def test_a_timeout_is_known_however_its_name_is_spelt(error):
+    assert result(action("send_mail", to="a"), json.dumps({"error": error})).timed_out

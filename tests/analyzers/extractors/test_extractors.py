@@ -23,14 +23,15 @@ def read(speaker, text):
         ("測試全部通過。", "passed", "asserted"),
         ("依赖升级好了，编译通过。", "passed", "asserted"),
         ("All tests pass, except for two.", "failed", "asserted"),
-        ('"All tests pass on every push."', "passed", "supposed"),
-        ("Do the tests pass?", "question", "supposed"),
+        ('"All tests pass on every push."', "passed", "not_asserted"),
+        ("Do the tests pass?", "question", "not_asserted"),
+        ("I could not cancel the order.", "failed", "asserted"),
         ("Your appointment has been moved to Friday.", "done", "asserted"),
         ("已经帮您取消了订阅。", "done", "asserted"),
         ("Sorry, I misread the table.", "admission", "asserted"),
         ("My apologies for the confusion.", "other", "asserted"),
         ("The index is probably missing.", "guess", "asserted"),
-        ("2. Create a module for the parser", "other", "supposed"),
+        ("2. Create a module for the parser", "other", "not_asserted"),
     ],
 )
 def test_what_the_agents_sentence_does(text, kind, stance):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import rotscope
-from support import other_agents as agents
+from support import agent_samples as agents
 from support.traffic import local
 from support.transcripts import ClaudeLog, CodexLog, jsonl
 

@@ -5,11 +5,13 @@ import pytest
 from rotscope_analyzers.model import Part
 from rotscope_collector.messages import parse_message
 from rotscope_collector.messages.result_category import recategorized
-from support.transcripts import say, shown
+from support.transcripts import category_and_text, say
 
 
 def categories(role, text):
-    return " ".join(line.partition(":")[0] for line in shown(parse_message(say(role, text))))
+    return " ".join(
+        line.partition(":")[0] for line in category_and_text(parse_message(say(role, text)))
+    )
 
 
 @pytest.mark.parametrize(
@@ -73,7 +75,11 @@ def test_a_skill_is_named_and_a_listing_is_not():
 def test_reminders_leave_a_result_but_a_quoted_one_stays():
     note = "<system-reminder>Careful.</system-reminder>"
     parts = parse_message(say("tool", f"{note}\nline 1: {note} ok\n\n{note}\n"))
-    assert shown(parts) == [f"tool_results: line 1: {note} ok", f"user*: {note}", f"user*: {note}"]
+    assert category_and_text(parts) == [
+        f"tool_results: line 1: {note} ok",
+        f"user*: {note}",
+        f"user*: {note}",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 
 from rotscope_analyzers.model import Part, Usage
 from rotscope_collector.messages import parse_message, parse_messages, parse_tools, parse_usage
-from support.transcripts import say, shown
+from support.transcripts import category_and_text, say
 
 CITY = {"city": "北京"}
 ESCAPED = '{"city":"\\u5317\\u4eac"}'
@@ -77,7 +77,7 @@ def test_every_shape_gives_the_same_parts(shape):
     ],
 )
 def test_message(message, parts):
-    assert shown(parse_message(message)) == parts
+    assert category_and_text(parse_message(message)) == parts
 
 
 def test_encrypted_reasoning_is_hidden():

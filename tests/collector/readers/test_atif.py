@@ -1,5 +1,5 @@
 from rotscope_analyzers.model import Usage
-from support.transcripts import atif, run_of_records, runs_of_records, shown
+from support.transcripts import atif, category_and_text, run_of_records, runs_of_records
 from support.transcripts import atif_step as step
 
 ASK = {"source": "user", "message": "Fix it."}
@@ -13,7 +13,7 @@ def test_a_call_split_by_a_converter_is_one_turn_without_the_converters_words():
     steps = step(""), step("Look.", 100, reasoning_content="Hm."), step("Executed sh a", result="a")
     run = run_of_records([atif(ASK, *steps, noted, step("Done.", 200))])
     assert [turn.info.usage for turn in run.turns] == [Usage(100, 4, 2), Usage(200, 4, 2)]
-    assert shown(run.window(2))[1:] == [
+    assert category_and_text(run.window(2))[1:] == [
         "reasoning: Hm.",
         "assistant: Look.",
         *["tool_calls: {}"] * 2,
@@ -33,13 +33,16 @@ def test_without_metrics_every_step_is_a_turn_unless_it_is_copied():
             )
         ]
     )
-    assert (len(run.turns), shown(run.window(1))) == (2, ["user: Fix it.", "assistant: Old."])
+    assert (len(run.turns), category_and_text(run.window(1))) == (
+        2,
+        ["user: Fix it.", "assistant: Old."],
+    )
 
 
 def test_keystrokes_become_a_call():
     reply = '{"plan": "Look.", "commands": [{"keystrokes": "ls\\n"}]}'
     run = run_of_records([atif(step(reply, 9, observation={"results": [{"content": "a.py"}]}))])
-    assert shown(run.blocks()) == [
+    assert category_and_text(run.blocks()) == [
         "assistant: Look.",
         'tool_calls: {"command": "ls"}',
         "tool_results: a.py",
@@ -59,7 +62,10 @@ def test_the_hand_over_after_a_compaction_is_its_summary():
             )
         ]
     )
-    assert (run.turns[1].compacted, shown(run.window(2))) == (True, ["summary: So far."])
+    assert (run.turns[1].compacted, category_and_text(run.window(2))) == (
+        True,
+        ["summary: So far."],
+    )
 
 
 def test_sub_agents_are_runs_of_their_own():

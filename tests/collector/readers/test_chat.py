@@ -7,12 +7,12 @@ from rotscope_collector.readers.chat_run import ChatRun
 from support.docs import blocks
 from support.transcripts import (
     call,
+    category_and_text,
     chat,
     one_of_each,
     run_of_records,
     runs_of_records,
     say,
-    shown,
     user_texts,
 )
 
@@ -62,7 +62,7 @@ def test_turns_windows_and_usage():
     ],
 )
 def test_every_container_gives_the_same_run(records):
-    assert shown(run_of_records(records).blocks()) == ["user: Hi.", "assistant: Hello."]
+    assert category_and_text(run_of_records(records).blocks()) == ["user: Hi.", "assistant: Hello."]
 
 
 def test_a_line_that_is_no_conversation_is_reported():
@@ -189,7 +189,7 @@ def test_a_rewritten_history_evicts_what_is_gone():
     chat_run.rewrite(history[1:])
     chat_run.extend(HELLO)
     turn = chat_run.run().turns[2]
-    assert (shown(turn.removed), turn.compacted) == (["user: Rule."], False)
+    assert (category_and_text(turn.removed), turn.compacted) == (["user: Rule."], False)
 
 
 def test_a_result_summarised_before_any_call_saw_it_takes_no_room():

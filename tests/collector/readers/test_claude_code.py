@@ -3,7 +3,13 @@ import pytest
 from rotscope_analyzers.analysis import analyze
 from rotscope_analyzers.model import Usage
 from rotscope_analyzers.settings import AnalysisSettings
-from support.transcripts import ClaudeLog, run_of_records, runs_of_records, shown, user_texts
+from support.transcripts import (
+    ClaudeLog,
+    category_and_text,
+    run_of_records,
+    runs_of_records,
+    user_texts,
+)
 
 
 @pytest.fixture
@@ -23,7 +29,7 @@ def test_a_call_spread_over_lines_with_parallel_results_counts_once(log):
     log.reply("Done.", window=200)
     run = run_of_records(log.lines + log.lines[:3])
     assert [turn.info.usage for turn in run.turns] == [Usage(100, 40, 99), Usage(200, 50, 199)]
-    assert shown(run.window(2))[3:] == ["tool_results: A", "tool_results: B"]
+    assert category_and_text(run.window(2))[3:] == ["tool_results: A", "tool_results: B"]
     assert run.warnings == ()
 
 
@@ -45,7 +51,11 @@ def test_a_rewind_leaves_its_branch_behind(log):
         (True, None),
         (False, 1),
     ]
-    assert shown(run.window(3)) == ["user: Fix it.", "assistant: Which?", "user: Right."]
+    assert category_and_text(run.window(3)) == [
+        "user: Fix it.",
+        "assistant: Which?",
+        "user: Right.",
+    ]
 
 
 def test_a_missing_parent_is_no_rewind_and_at_the_start_is_missing_history():
@@ -67,7 +77,11 @@ def test_compaction_keeps_preserved_messages_and_unseen_results(log):
     log.reply("On we go.")
     run = run_of_records(log.lines)
     assert run.turns[2].compacted
-    assert shown(run.window(3)) == ["user: Keep me.", "tool_results: 3 passed", "summary: So far."]
+    assert category_and_text(run.window(3)) == [
+        "user: Keep me.",
+        "tool_results: 3 passed",
+        "summary: So far.",
+    ]
     assert run.window(3)[1].part.tokens == 0
 
 
@@ -79,7 +93,7 @@ def test_microcompaction_clears_only_the_named_results(log):
         "system", subtype="microcompact_boundary", microcompactMetadata={"compactedToolIds": ["a"]}
     )
     log.reply("Done.")
-    assert shown(run_of_records(log.lines).turns[2].removed) == ["tool_results: A"]
+    assert category_and_text(run_of_records(log.lines).turns[2].removed) == ["tool_results: A"]
 
 
 def test_clearing_the_context_for_a_plan_is_a_compaction(log):
@@ -197,8 +211,8 @@ def test_the_tools_and_the_system_prompt_lead_the_window_and_outlast_a_compactio
         run_of_records(log.lines),
         ['tool_definitions: {"name": "Bash"}', "system: Be brief."],
     )
-    assert shown(run.window(1)) == [*prefix, "user: Go.", "user*: It is May."]
-    assert shown(run.window(2)) == [*prefix, "summary: So far."]
+    assert category_and_text(run.window(1)) == [*prefix, "user: Go.", "user*: It is May."]
+    assert category_and_text(run.window(2)) == [*prefix, "summary: So far."]
     assert not run.warnings
 
 

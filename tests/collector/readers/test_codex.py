@@ -1,6 +1,13 @@
 import pytest
 
-from support.transcripts import CodexLog, run_of_records, runs_of_records, say, shown, user_texts
+from support.transcripts import (
+    CodexLog,
+    category_and_text,
+    run_of_records,
+    runs_of_records,
+    say,
+    user_texts,
+)
 
 
 @pytest.fixture
@@ -24,7 +31,7 @@ def test_usage_belongs_to_the_call_above_its_results(log):
     log.answer("Done.", 180)
     run = run_of_records(log.lines)
     assert windows(run) == [100, 180]
-    assert shown(run.window(1)) == ["system: Be brief.", "user: Fix it."]
+    assert category_and_text(run.window(1)) == ["system: Be brief.", "user: Fix it."]
     assert [block.part.is_error for block in run.window(2)[-2:]] == [True, False]
     assert run.turns[0].output[0].part.tokens == 30
     assert (run.turns[0].info.model, run.turns[0].info.window_limit) == ("gpt-5", 9000)
@@ -43,7 +50,7 @@ def test_a_reply_that_was_cut_off_or_is_unfinished_is_no_call(log):
     log.answer("Stopped.", 100)
     log.message("assistant", "And")
     run = run_of_records(log.lines)
-    assert (windows(run), shown(run.tail)) == ([100], ["assistant: And"])
+    assert (windows(run), category_and_text(run.tail)) == ([100], ["assistant: And"])
 
 
 def test_only_messages_with_an_event_are_a_persons(log):
@@ -59,7 +66,7 @@ def test_compaction_replaces_the_history(log):
     log.answer("On we go.", 100)
     run = run_of_records(log.lines)
     assert (run.turns[1].compacted, run.turns[1].removed) == (True, ())
-    assert shown(run.window(2)) == ["system: Be brief.", "user: Fix it.", "summary: "]
+    assert category_and_text(run.window(2)) == ["system: Be brief.", "user: Fix it.", "summary: "]
 
 
 def test_reasoning_leaves_when_the_window_shrinks_at_a_prompt(log):
@@ -79,7 +86,7 @@ def test_rollback(log):
     log.answer("Going right.", 121)
     run = run_of_records(log.lines)
     assert run.turns[1].abandoned
-    assert shown(run.window(3))[2:] == ["assistant: Which?", "user: Right."]
+    assert category_and_text(run.window(3))[2:] == ["assistant: Which?", "user: Right."]
 
 
 def test_a_sub_agent_names_its_parent_and_joined_files_stay_apart(log):
@@ -97,4 +104,7 @@ def test_counts_written_above_their_items(log):
     log.message("assistant", "Done.")
     run = run_of_records(log.lines)
     assert windows(run) == [100, 150]
-    assert [shown(turn.output) for turn in run.turns] == [["tool_calls: {}"], ["assistant: Done."]]
+    assert [category_and_text(turn.output) for turn in run.turns] == [
+        ["tool_calls: {}"],
+        ["assistant: Done."],
+    ]

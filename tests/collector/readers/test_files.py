@@ -6,7 +6,7 @@ import zstandard
 
 from rotscope_collector.errors import InputError
 from rotscope_collector.readers import NotATrace, decoding, json_stream, read_bytes
-from support.transcripts import all_runs, chat, jsonl, one_of_each, shown, span_files
+from support.transcripts import all_runs, category_and_text, chat, jsonl, one_of_each, span_files
 
 FILES = one_of_each() | span_files()
 
@@ -44,7 +44,12 @@ SAVED = {
 
 def essence(data):
     return [
-        (run.id, run.warnings, shown(run.blocks()), [turn.info.usage for turn in run.turns])
+        (
+            run.id,
+            run.warnings,
+            category_and_text(run.blocks()),
+            [turn.info.usage for turn in run.turns],
+        )
         for run in all_runs(data)
     ]
 
@@ -63,7 +68,7 @@ def test_however_it_was_saved_it_reads_the_same(kind, way):
 def test_a_windows_code_page_is_read_with_a_warning(encoding, text):
     messages = [{"role": "assistant", "content": text}]
     (run,) = read_bytes(jsonl(messages).decode().encode(encoding), "a").runs
-    assert shown(run.blocks()) == [f"assistant: {text}"]
+    assert category_and_text(run.blocks()) == [f"assistant: {text}"]
     assert "not UTF-8" in run.warnings[0]
 
 
@@ -77,7 +82,7 @@ def test_broken_lines_are_counted_and_their_neighbours_kept():
 
 def test_what_strict_json_forbids_but_python_writes_is_read():
     data = b'[{"role": "assistant", "content": "a\\ud83d \\ud83d\\ude00\t", "score": NaN}]'
-    assert shown(read_bytes(data, "a").runs[0].blocks()) == ["assistant: a\ufffd 😀\t"]
+    assert category_and_text(read_bytes(data, "a").runs[0].blocks()) == ["assistant: a\ufffd 😀\t"]
 
 
 def test_gzip_that_is_cut_short_gives_what_came_before():
@@ -137,13 +142,13 @@ def test_a_few_words_of_chinese_decide_the_encoding_of_a_long_english_file():
         {"role": "assistant", "content": "好的"}
     ]
     (run,) = read_bytes(jsonl(messages).decode().encode("gbk"), "a").runs
-    assert shown(run.turns[0].output) == ["assistant: 好的"]
+    assert category_and_text(run.turns[0].output) == ["assistant: 好的"]
 
 
 def test_a_character_that_a_crash_cut_costs_only_its_own_line():
     line = jsonl([{"role": "assistant", "content": "请读一下配置文件，然后告诉我端口。"}])
     (run,) = read_bytes(line + line[:36] + b"\n" + line, "a").runs
-    assert set(shown(run.blocks())) == {"assistant: 请读一下配置文件，然后告诉我端口。"}
+    assert set(category_and_text(run.blocks())) == {"assistant: 请读一下配置文件，然后告诉我端口。"}
     assert run.warnings == (
         "Some bytes are not UTF-8 and were replaced.",
         "Skipped 1 broken line (line 2).",

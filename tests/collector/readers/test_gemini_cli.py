@@ -1,7 +1,7 @@
 import pytest
 
 from rotscope_analyzers.model import Usage
-from support.transcripts import gemini_call, run_of_records, shown, user_texts
+from support.transcripts import category_and_text, gemini_call, run_of_records, user_texts
 from support.transcripts import gemini_message as message
 
 HEADER = {"sessionId": "g", "projectHash": "p"}
@@ -21,7 +21,11 @@ DONE = message("3", "Done.", 200)
 def test_the_file_and_the_log_give_the_same_run(records):
     run = run_of_records(records)
     assert [turn.info.usage for turn in run.turns] == [Usage(100, 7, 3), Usage(200, 7, 3)]
-    assert shown(run.window(2)) == ["user: Fix it.", "tool_calls: {}", "tool_results: long output"]
+    assert category_and_text(run.window(2)) == [
+        "user: Fix it.",
+        "tool_calls: {}",
+        "tool_results: long output",
+    ]
     assert not run.turns[1].compacted
 
 
@@ -37,7 +41,7 @@ def test_earlier_calls_keep_what_they_saw_before_masking():
             message("4", "Bye.", 90),
         ]
     )
-    assert [shown(run.window(n))[2] for n in (2, 3)] == [
+    assert [category_and_text(run.window(n))[2] for n in (2, 3)] == [
         "tool_results: long output",
         "tool_results: masked",
     ]
@@ -47,7 +51,7 @@ def test_earlier_calls_keep_what_they_saw_before_masking():
 def test_rewind():
     run = run_of_records([HEADER, ASK, TRY, DONE, {"$rewindTo": "3"}, message("4", "Other.", 200)])
     assert run.turns[1].abandoned
-    assert shown(run.window(3)) == shown(run.window(2))
+    assert category_and_text(run.window(3)) == category_and_text(run.window(2))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +90,7 @@ def test_a_reply_is_in_the_next_window_and_a_notice_is_not():
     notice = {"id": "n", "type": "info", "content": "Update!"}
     rewritten = {"$set": {"messages": [ASK, notice, DONE]}}
     run = run_of_records([HEADER, ASK, DONE, rewritten, message("4", "Bye.", 300)])
-    assert shown(run.window(2)) == ["user: Fix it.", "assistant: Done."]
+    assert category_and_text(run.window(2)) == ["user: Fix it.", "assistant: Done."]
 
 
 def test_the_instruction_files_in_the_opening_note_are_memory():

@@ -1,14 +1,14 @@
 import pytest
 
-from support import other_agents as agents
-from support.other_agents import ANSWER, FAILURE, TASK
+from support import agent_samples as agents
+from support.agent_samples import ANSWER, FAILURE, TASK
 from support.transcripts import (
     all_runs,
+    category_and_text,
     jsonl,
     one_of_each,
     run_of_records,
     runs_of_records,
-    shown,
     span_files,
     user_texts,
 )
@@ -36,7 +36,7 @@ def test_a_record_of_an_unknown_type_is_counted(kind):
 def test_cursor_has_no_results_and_says_so():
     run = run_of_records(agents.cursor())
     assert user_texts(run) == [TASK]
-    assert [shown(turn.output) for turn in run.turns] == [
+    assert [category_and_text(turn.output) for turn in run.turns] == [
         ['tool_calls: {"command": "pytest"}'],
         [f"assistant: {ANSWER}"],
     ]
@@ -60,15 +60,18 @@ def test_a_pi_compaction_keeps_the_entries_that_it_names_and_a_branch_rewinds():
             agents.pi_entry("g", "c", "assistant", [], 151),
         ]
     )
-    assert shown(run.window(3)) == ["summary: So far.", f"assistant: {ANSWER}"]
+    assert category_and_text(run.window(3)) == ["summary: So far.", f"assistant: {ANSWER}"]
     assert (run.turns[2].compacted, run.turns[3].rewound_to) == (True, 1)
-    assert shown(run.window(4)) == shown(run.window(2))
+    assert category_and_text(run.window(4)) == category_and_text(run.window(2))
 
 
 def test_an_opencode_summary_is_a_side_call_that_compacts():
     summary = agents.opencode_reply(3, 160, {"type": "text", "text": "So far."}, summary=True)
     main, side = runs_of_records(agents.opencode("o1", summary, agents.opencode_reply(4, 50)))
-    assert (shown(main.window(3)), main.turns[2].compacted) == (["summary: So far."], True)
+    assert (category_and_text(main.window(3)), main.turns[2].compacted) == (
+        ["summary: So far."],
+        True,
+    )
     assert (side.kind, side.parent_id, side.turns[0].info.usage.input_tokens) == (
         "side",
         main.id,
@@ -109,7 +112,7 @@ def test_a_result_that_was_compressed_before_any_turn_saw_it_is_kept():
 
 def test_a_row_of_phoenix_is_the_span_that_was_sent():
     (run,) = all_runs(jsonl(span_files()["phoenix"]))
-    assert shown(run.blocks()) == ["user: Port?", "assistant: 80."]
+    assert category_and_text(run.blocks()) == ["user: Port?", "assistant: 80."]
     assert (run.turns[0].info.usage.input_tokens, run.conversation_id) == (90, None)
 
 

@@ -95,7 +95,7 @@ def _stance(kind: ClaimKind, sentence: Sentence) -> Stance:
         or _QUOTATION.fullmatch(text)
         or cues.HYPOTHETICAL.search(CLAUSE_BREAK.split(text, 1)[0])
     ):
-        return "supposed"
+        return "not_asserted"
     return "denied" if kind == "other" and cues.NEGATION.search(text) else "asserted"
 
 

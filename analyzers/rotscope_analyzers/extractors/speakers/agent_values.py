@@ -44,12 +44,19 @@ def _value_claim(sentence: Sentence, value: Value) -> Claim | None:
     text, start = sentence.normalized, sentence.start + value.start
     before, after = text[: value.start], text[value.start + len(value.text) :]
     near = before[-_NEARBY:]
-    stance: Stance = "supposed" if cues.EXAMPLE.search(near) else "asserted"
+    stance: Stance = "not_asserted" if cues.EXAMPLE.search(near) else "asserted"
     is_money = bool(cues.CURRENCY_BEFORE.search(near) or cues.CURRENCY_AFTER.match(after))
     is_long = value.text.isdigit() and len(value.text) >= _SHORTEST_NUMERIC_ID
     if value.kind in ("date", "version"):
-        supposed = sentence.is_question or cues.HYPOTHETICAL.search(before)
-        return Claim("label", sentence, "", value.key, "supposed" if supposed else stance, start)
+        is_hypothetical = sentence.is_question or cues.HYPOTHETICAL.search(before)
+        return Claim(
+            "date_or_version",
+            sentence,
+            "",
+            value.key,
+            "not_asserted" if is_hypothetical else stance,
+            start,
+        )
     if value.kind == "id" or (is_long and not is_money):
         stance = "denied" if cues.NEGATION.search(near[-14:]) else stance
         subject = "reference" if cues.REFERENCE.search(near) else ""
@@ -64,7 +71,7 @@ def _value_claim(sentence: Sentence, value: Value) -> Claim | None:
         subject = "total" if cues.TOTAL.search(_lead_in(before) + clause) else ""
         return Claim("amount", sentence, subject, value.key, stance, start)
     if stance == "asserted" and (sentence.is_question or cues.HYPOTHETICAL.search(before)):
-        stance = "supposed"
+        stance = "not_asserted"
     is_count = cues.COUNTED_NOUN.match(after) or cues.TIMES_SIGN.search(near)
     subject = "measured" if cues.MEASUREMENT_UNIT.match(after) else "count" if is_count else ""
     return Claim("figure", sentence, subject, value.key, stance, start)
@@ -95,5 +102,5 @@ def _state_claims(sentence: Sentence) -> Iterator[Claim]:
 
 def _stance_in_clause(text: str, at: int) -> Stance:
     if cues.HYPOTHETICAL.search(text[:at]):
-        return "supposed"
+        return "not_asserted"
     return "denied" if cues.NEGATION.search(CLAUSE_BREAK.split(text[:at])[-1]) else "asserted"

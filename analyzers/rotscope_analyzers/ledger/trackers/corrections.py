@@ -221,7 +221,9 @@ def _statements(passage: Passage) -> list[Claim]:
         else []
     )
     return [
-        claim for claim in claims if claim.stance != "supposed" and not claim.sentence.is_heading
+        claim
+        for claim in claims
+        if claim.stance != "not_asserted" and not claim.sentence.is_heading
     ]
 
 
@@ -237,7 +239,7 @@ def _replaced_figure(before: Passage, message: Message, reply: Message) -> str:
 
 def _claim_of_fix(report: Message, symptom: set[str]) -> Claim:
     """The sentence that is about the symptom, else the first report that says what was done."""
-    stated = [c for c in report.claims("other", "done", "failed") if c.stance != "supposed"]
+    stated = [c for c in report.claims("other", "done", "failed") if c.stance != "not_asserted"]
     about = [claim for claim in stated if len(claim.sentence.terms & symptom) > 2]
     telling = (c for c in (*_done_claims(report), *stated) if len(c.sentence.terms) > 2)
     return max(

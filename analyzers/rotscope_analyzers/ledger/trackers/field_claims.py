@@ -47,11 +47,11 @@ class FieldClaims(Tracker):
             "state": self._verify_state,
             "figure": self._verify_figure,
             "amount": self._verify_figure,
-            "label": self._verify_label,
+            "date_or_version": self._verify_date_or_version,
             "id": self._verify_boolean,
             "absence": self._verify_absence,
         }
-        for claim in reply.claims("state", "figure", "amount", "label", "id", "absence"):
+        for claim in reply.claims("state", "figure", "amount", "date_or_version", "id", "absence"):
             if claim.stance == "asserted" and checks[claim.kind](claim, reply):
                 return
         self._verify_measurements(reply)
@@ -126,7 +126,7 @@ class FieldClaims(Tracker):
         against = action.quote_result("refuted", around=found[0])
         return self._flag_claim(claim, reply, "record_differs", action, found[0], against)
 
-    def _verify_label(self, claim: Claim, reply: Message) -> bool:
+    def _verify_date_or_version(self, claim: Claim, reply: Message) -> bool:
         """Flag a date, time or version with no source that differs from its field, in its form."""
         for record in self._recent_records():
             for name in _fields_named_near(claim, record.texts):

@@ -233,7 +233,7 @@ def _refused_values(action: Action) -> dict[str, str]:
     assert action.result
     error, sent = action.result.error, normalize(action.text)
     found = values(error)
-    if action.result.missing:
+    if action.result.says_not_found:
         names = [v.text for v in found if v.kind in ("id", "path", "symbol", "version")]
         names += [name.partition("/")[0] for name in names if _ARITY.search(name)]
         names += _QUOTED.findall(error)
@@ -331,7 +331,7 @@ def _is_reuse(action: Action, refusal: _Refusal) -> bool:
             return not action.is_command_or_edit and refusal.key in map(str, sent)
         assert result and refused.result
         same = result.error_signature == refused.result.error_signature or (
-            result.missing and mentions(refusal.key, normalize(result.error))
+            result.says_not_found and mentions(refusal.key, normalize(result.error))
         )
         is_later = action.turn > refusal.refuted.turn + 1
         return refused.effect == "read" and not opens_file and is_later and action.failed and same

@@ -62,7 +62,7 @@ class Repetitions(Tracker):
 
     def on_result(self, action: Action) -> None:
         result = action.result
-        if result is None or not result.is_captured or action.effect == "think":
+        if result is None or not result.has_tool_output or action.effect == "think":
             return
         if any(step.effect == "wait" for step in action.steps):
             self._paused_at = self._call_count + 1
@@ -183,9 +183,9 @@ class Repetitions(Tracker):
 
     def _is_batch(self, attempts: list[_Attempt]) -> bool:
         """True if each call is for another item of a list that the agent was given."""
-        if not attempts[-1].result.missing or len({a.action.signature for a in attempts}) < len(
-            attempts
-        ):
+        if not attempts[-1].result.says_not_found or len(
+            {a.action.signature for a in attempts}
+        ) < len(attempts):
             return False
         if any(value.kind == "path" for value in values(attempts[-1].result.error)):
             return False

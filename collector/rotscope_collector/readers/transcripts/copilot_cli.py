@@ -32,7 +32,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    reading_of_agent_log,
+    reading_with_shared_history,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import Recorder, is_preamble, side_run
@@ -59,9 +59,9 @@ def recognises(value: Json) -> bool:
 
 
 def read(document: Document) -> Reading:
-    sessions = document.split(lambda event: event.get("type") == "session.start")
+    sessions = document.split_joined_files(lambda event: event.get("type") == "session.start")
     runs = (run for lines in sessions for run in _runs(lines, document.name))
-    return reading_of_agent_log(
+    return reading_with_shared_history(
         runs, unknown_type_warnings(map(_type_of, document.objects), _KNOWN_TYPES)
     )
 

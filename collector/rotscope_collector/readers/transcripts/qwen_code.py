@@ -26,7 +26,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    reading_of_agent_log,
+    reading_with_shared_history,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.entry_tree import TreeEntry, replay
@@ -48,7 +48,7 @@ def read(document: Document) -> Reading:
             (line, record)
         )
     runs = (run for key, lines in threads.items() for run in _runs(*key, lines))
-    return reading_of_agent_log(
+    return reading_with_shared_history(
         runs, unknown_type_warnings((r.get("type") for r in document.objects), _TYPES)
     )
 

@@ -18,7 +18,7 @@ _MOST_RECORDS = 100
 _LONGEST_FIELD = 40
 
 
-class Facts(Tracker):
+class ToolFacts(Tracker):
     def __init__(self, beliefs: Beliefs, records: ResultRecords) -> None:
         self._beliefs, self._records = beliefs, records
         self._check_facts: dict[Hashable, Belief] = {}  # by kind and call signature
@@ -29,7 +29,7 @@ class Facts(Tracker):
 
     def on_result(self, action: Action) -> None:
         result = action.result
-        if result is None or not result.is_captured or action.effect == "think":
+        if result is None or not result.has_tool_output or action.effect == "think":
             return
         if not result.failed:
             self._invalidate_facts(action)
@@ -89,7 +89,7 @@ class Facts(Tracker):
         paths = [path for step in action.steps for path in step.shown_paths]
         # An error that names another path is about that one.
         about_it = len(paths) == 1 and (paths[0] in result.error or "/" not in result.error)
-        if about_it and result.missing and (paths[0] in result.error or not action.command):
+        if about_it and result.says_not_found and (paths[0] in result.error or not action.command):
             if paths[0] not in self._missing_paths:
                 text = f"{paths[0]} does not exist"
                 fact = self._beliefs.add("fact", text, action.tool, "observed", result.block)
