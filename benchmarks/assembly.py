@@ -35,7 +35,7 @@ def measure(conversations, turns):
     for body in load.bodies(load.spans(conversations, turns)):
         timed("floor", floor, body)
         for parsed in timed(
-            "record", list, map(record_parser.parsed, timed("decode", decode, body))
+            "record", list, map(record_parser.parse, timed("decode", decode, body))
         ):
             groups[parsed.group].append(parsed)
     timed("links", list, map(links, groups.values()))

@@ -40,7 +40,7 @@ class Alarm:
     links: set[Link] = field(default_factory=set)  # alarms that share one are one episode
     refuted_blocks: set[int] = field(default_factory=set)  # ids of those that hold the wrong belief
     other_origins: list[int] = field(default_factory=list)  # other turns that may be the origin
-    by_judge: bool = False  # a model's review found it, and no rule
+    by_judge: bool = False  # a model's review found it, and no detector
     detector: str = ""  # its id; `analysis.py` fills it in
     belief: str | None = None  # the words or the value that the agent believed
     topic: str = ""  # such as an error's text; part of the fingerprint that groups runs' problems

@@ -64,7 +64,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     web_searches: int | None = None  # that the provider ran
     tier: str | None = None  # "fast", "priority", "flex" or "batch"
     cost_usd: float | None = None  # of the whole call, when the trace states it
-    passes: tuple[ServerPass, ...] = ()
+    passes: tuple[ServerPass, ...] = ()  # further model work that the provider billed
 
 
 class ServerPass(Struct, frozen=True, omit_defaults=True):
@@ -83,7 +83,7 @@ class TurnInfo(Struct, frozen=True, omit_defaults=True):
     started_at: float | None = None  # Unix seconds
     error: str | None = None
     window_limit: int | None = None  # when the trace states it
-    locator: str = ""  # "line 12", or "span <trace id>/<span id>"
+    locator: str = ""  # where the trace holds it: "line 12", or "span <trace id>/<span id>"
     other_model_name: str | None = None  # the requested or canonical name, to price an alias by
     server: str | None = None  # "host:port"
     # Set only if a fork or a replay can repeat this call in another file. It is then billed once.

@@ -18,10 +18,10 @@ ClaimKind = Literal[
     # Each sentence of the agent's is one of these.
     "done",  # an action was carried out
     "passed",  # a check: the subject is its kind or ""; the value "all" or "some" tests, or ""
-    "failed",  # anything went wrong; the subject is the kind of check, if it names one
+    "failed",  # speaks of any failure, even to deny it; the subject is the kind of check, if any
     "admission",  # the agent owns a mistake of its own
     "guess",  # it says that it is unsure
-    "question",  # the subject is what it asks the user for, if anything
+    "question",  # outranks the others; the subject is what it asks the user for, if anything
     "other",  # none of those
     # It can hold any number of these besides.
     "concession",  # it agrees with the user: "you're right"
@@ -46,7 +46,7 @@ Stance = Literal[
     "asserted",  # stated as a fact
     "approximate",  # a value given as "about" or "up to"
     "not_asserted",  # in a question, a plan, a condition, a heading or a quotation
-    "denied",  # stated not to be so
+    "denied",  # negated. Of the kinds of sentence, only "other" can be
 ]
 Source = Literal["pattern", "classifier", "judge"]  # what found a claim
 ActKind = Literal[

@@ -75,5 +75,7 @@ def report(script):
     return analyze(run_of(script), AnalysisSettings())
 
 
-def serious_findings(run, *kinds):
-    return [f for f in run.findings if f.severity != "info" and (f.kind in kinds or not kinds)]
+def serious_findings(run_report, *kinds):
+    """Its findings at `warning` or above, of these kinds if any are given."""
+    found = run_report.findings
+    return [f for f in found if f.severity != "info" and (f.kind in kinds or not kinds)]

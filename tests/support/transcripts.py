@@ -11,12 +11,12 @@ def jsonl(records):
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
 
 
-def runs_of_records(records, name="trace.jsonl"):
+def runs_of_json_lines(records, name="trace.jsonl"):
     return read_bytes(jsonl(records), name).runs
 
 
-def run_of_records(records, name="trace.jsonl"):
-    (run,) = runs_of_records(records, name)
+def run_of_json_lines(records, name="trace.jsonl"):
+    (run,) = runs_of_json_lines(records, name)
     return run
 
 

@@ -54,7 +54,7 @@ class CallResult:
     checks: tuple[CheckResult, ...] = ()  # the tests, builds and linters that the call ran
     says_not_found: bool = False  # the error says that something does not exist
     judged_by_wording: bool = False  # no flag, code or field says whether it failed
-    is_pending: bool = False  # the work is still running, or the failure is temporary
+    is_running_or_retryable: bool = False  # the work goes on, or the failure is temporary
     timed_out: bool = False  # its error mentions a timeout, so it may have worked after all
     has_tool_output: bool = True  # False if it was not captured, or the call never ran
 
@@ -86,7 +86,7 @@ class Action:
 
     @property
     def succeeded(self) -> bool:
-        """True if it has a result in which no failure was recognised."""
+        """True if its output is known and shows no failure. It can be neither this nor `failed`."""
         return self.result is not None and self.result.has_tool_output and not self.result.failed
 
     @property

@@ -72,7 +72,7 @@ class ResultReader:
         if result.failed:
             result.error = _error_line(text, data, bool(action.command or checks))
             result.error_signature = error_signature(action, result.error)
-            result.is_pending = tool_messages.is_temporary(result.error)
+            result.is_running_or_retryable = tool_messages.is_temporary(result.error)
             result.timed_out = tool_messages.says_timed_out(result.error)
             result.says_not_found = tool_messages.says_missing(result.error)
         else:
@@ -97,12 +97,14 @@ class ResultReader:
         return chances.refused >= threshold
 
     def _record_success(self, action: Action, result: CallResult, message: str) -> None:
-        """Update the tool's usual fields, and set `is_pending` and the effect by the wording."""
+        """Update the tool's usual fields. The wording may show the effect, or that work goes on."""
         fields = set(result.data) if isinstance(result.data, dict) else set()
         self._fields_of_successes.setdefault(action.tool, fields).intersection_update(fields)
         if action.effect != "write" or "" in action.arguments.values():
-            result.is_pending = tool_messages.is_in_progress(result.block.part.text[:_SHORT_TEXT])
-            result.is_pending |= (
+            result.is_running_or_retryable = tool_messages.is_in_progress(
+                result.block.part.text[:_SHORT_TEXT]
+            )
+            result.is_running_or_retryable |= (
                 bool(message)
                 and tool_messages.classify_message(message).running >= _READ_CONFIDENCE
             )

@@ -24,18 +24,21 @@ class Detector(ABC):
     kind: ClassVar[str]
     # "warning" needs a measured precision on real runs: see docs/accuracy.md.
     severity: ClassVar[Severity] = "warning"
-    # `audience.py` decides which of these a report shows.
-    advice_to_user: ClassVar[str]  # for someone who is talking to the agent
-    advice_to_developer: ClassVar[str]  # for someone who can change its prompt, tools or harness
+    # Which advice a report shows depends on its audience: see `audience.py`.
+    advice_to_user: ClassVar[str]  # for "user", who is talking to the agent
+    advice_to_developer: ClassVar[str]  # for "operator" and "task_author", who can change it
 
     def __init__(self, ledger: Ledger, meter: Meter, settings: AnalysisSettings) -> None:
         self.ledger = ledger
         self.meter = meter
         self.settings = settings
-        self.init_cache()
+        self.init_state()
 
-    def init_cache(self) -> None:  # noqa: B027
-        """Set up whatever saves work from one call of `alarms` to the next."""
+    def init_state(self) -> None:  # noqa: B027
+        """Set up what is kept between calls of `alarms`, such as how far the ledger was read.
+
+        State that needs the run's events, or that other detectors read, belongs in a tracker.
+        """
 
     @abstractmethod
     def alarms(self) -> Iterable[Alarm]:

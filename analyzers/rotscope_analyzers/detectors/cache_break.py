@@ -42,7 +42,7 @@ class _Misses:
 class CacheBreak(Detector):
     id = kind = "cache_break"
 
-    def init_cache(self) -> None:
+    def init_state(self) -> None:
         self._calls_seen = 0
         self._was_warm = False  # some call has read or written the cache
         self._lifetime = _LIFETIME

@@ -30,7 +30,7 @@ _MANY_UNUSED_TOOLS = 30  # a general-purpose agent carries a couple of dozen as 
 class DeadWeight(Detector):
     id = kind = "dead_weight"
 
-    def init_cache(self) -> None:
+    def init_state(self) -> None:
         self._calls_seen = 0
         self._tool_definitions: list[WindowBlock] = []
         self._first_calls: dict[str | None, Block] = {}

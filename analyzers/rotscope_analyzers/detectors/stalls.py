@@ -24,7 +24,7 @@ class StalledConversation(Detector):
         "Have the agent look up what it keeps asking for, or hand over to a person."
     )
 
-    def init_cache(self) -> None:
+    def init_state(self) -> None:
         self._replies_seen = 0
         self._since_call: list[Message] = []
         self._stalls: list[list[Message]] = []  # each a series of much the same reply
@@ -84,7 +84,7 @@ class LongReading(Detector):
     advice_to_user = "Point the agent to the right place, or have a sub-agent do the search."
     advice_to_developer = "Give the agent a better way to search, or a sub-agent for it."
 
-    def init_cache(self) -> None:
+    def init_state(self) -> None:
         self._actions_seen = 0
         self._stretches: list[list[Action]] = [[]]  # of unbroken reading; the last is current
 

@@ -54,7 +54,7 @@ class _Overflow:
 class TokenGrowth(Detector):
     id = kind = "token_growth"
 
-    def init_cache(self) -> None:
+    def init_state(self) -> None:
         self._calls_seen = 0
         self._growths: list[int] = []  # ascending
         self._jumps: list[tuple[MeteredCall, MeteredCall]] = []

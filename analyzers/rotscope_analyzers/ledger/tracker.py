@@ -15,7 +15,7 @@ class Eviction:
 
     turn: int
     block_ids: frozenset[int]
-    replacements: tuple[Message, ...]  # what entered the window at the same time
+    replacements: tuple[Message, ...]  # any prose that entered meanwhile, read as a summary
     compacted: bool
 
 
@@ -38,7 +38,7 @@ class Tracker:
         """A tool call, before its result."""
 
     def on_result(self, action: Action) -> None:
-        """The same call, now with its result."""
+        """The same call, now with its result. Results come in the order of their arrival."""
 
     def on_context(self, block: Block) -> None:
         """Any other block: reasoning, a document, a note of the harness, a hidden message."""

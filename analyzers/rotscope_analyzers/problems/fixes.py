@@ -76,7 +76,7 @@ def _command_fix(action: Action, shape: str, later: Sequence[Action]) -> Fix:
 def _tool_fix(action: Action, shape: str, later: Sequence[Action], is_guess: bool) -> Fix:
     assert action.result
     tool, named, error = action.tool, code_span(action.tool), code_span(shape)
-    if action.result.is_pending:
+    if action.result.is_running_or_retryable:
         return Fix(
             f"Retry inside {tool}, with a pause, so that the agent does not see a passing failure.",
             f"If {named} answers {error}, wait before you try again, and stop after two tries.",

@@ -103,7 +103,7 @@ def unknown_type_warnings(types: Iterable[object], known: Container[str]) -> lis
     return [note] if counts else []
 
 
-def reading_with_shared_history(runs: Iterable[Run], warnings: list[str]) -> Reading:
+def deduplicated_reading(runs: Iterable[Run], warnings: list[str]) -> Reading:
     """The reading of a log that other files may repeat. Runs with no turn are left out.
 
     A copy of a run is then reported once. A turn that a fork repeats is billed once if it has a

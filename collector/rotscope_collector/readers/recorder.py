@@ -28,7 +28,7 @@ class Recorder(RunBuilder):
         super().__init__()
         self._calls: dict[str | None, Part] = {}
         self._unanswered: dict[str | None, Part] = {}  # of the last reply's calls
-        self._first_unsent_id = 0  # blocks from this id on were added after the last turn
+        self._first_unsent_id = 0  # blocks from this id on were not yet given to the model
         self._user_spoke = False  # since the last turn
         self._holds_reasoning = False
 
@@ -48,13 +48,13 @@ class Recorder(RunBuilder):
         return window[seen:]
 
     def evict(self, gone: Callable[[Block], bool]) -> None:
-        """Take blocks out, except those that were never sent: the run would lose them."""
+        """Take blocks out, except those not yet given to the model: the run would lose them."""
         super().evict(lambda block: block.id < self._first_unsent_id and gone(block))
 
     def replace_history(self, parts: Sequence[Part]) -> None:
         """Compact the window to its preamble and these parts, such as a summary.
 
-        The results and the user's words that were never sent stay as evidence, with no size.
+        Results and user's words that the model was never given stay as evidence, with no size.
         """
         kept = set(parts)
         preamble = [b.part for b in self.window if is_preamble(b) and b.part not in kept]

@@ -7,11 +7,11 @@ from rotscope_analyzers.remedies.wording import ENGLISH
 from rotscope_analyzers.settings import AnalysisSettings
 from support.conversations import Conversation
 from support.metered import prose
-from support.transcripts import run_of_records
+from support.transcripts import run_of_json_lines
 
 
 def text_of(talk, turn=None):
-    run, settings = run_of_records(talk.lines), AnalysisSettings()
+    run, settings = run_of_json_lines(talk.lines), AnalysisSettings()
     return brief(run, analyze(run, settings), settings.tools, turn)
 
 

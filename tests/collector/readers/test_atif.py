@@ -1,5 +1,5 @@
 from rotscope_analyzers.model import Usage
-from support.transcripts import atif, category_and_text, run_of_records, runs_of_records
+from support.transcripts import atif, category_and_text, run_of_json_lines, runs_of_json_lines
 from support.transcripts import atif_step as step
 
 ASK = {"source": "user", "message": "Fix it."}
@@ -11,7 +11,7 @@ def test_a_call_split_by_a_converter_is_one_turn_without_the_converters_words():
     )
     noted["observation"]["results"][0]["content"] += "\n\n[metadata] {}"
     steps = step(""), step("Look.", 100, reasoning_content="Hm."), step("Executed sh a", result="a")
-    run = run_of_records([atif(ASK, *steps, noted, step("Done.", 200))])
+    run = run_of_json_lines([atif(ASK, *steps, noted, step("Done.", 200))])
     assert [turn.info.usage for turn in run.turns] == [Usage(100, 4, 2), Usage(200, 4, 2)]
     assert category_and_text(run.window(2))[1:] == [
         "reasoning: Hm.",
@@ -23,7 +23,7 @@ def test_a_call_split_by_a_converter_is_one_turn_without_the_converters_words():
 
 
 def test_without_metrics_every_step_is_a_turn_unless_it_is_copied():
-    run = run_of_records(
+    run = run_of_json_lines(
         [
             atif(
                 ASK,
@@ -41,7 +41,7 @@ def test_without_metrics_every_step_is_a_turn_unless_it_is_copied():
 
 def test_keystrokes_become_a_call():
     reply = '{"plan": "Look.", "commands": [{"keystrokes": "ls\\n"}]}'
-    run = run_of_records([atif(step(reply, 9, observation={"results": [{"content": "a.py"}]}))])
+    run = run_of_json_lines([atif(step(reply, 9, observation={"results": [{"content": "a.py"}]}))])
     assert category_and_text(run.blocks()) == [
         "assistant: Look.",
         'tool_calls: {"command": "ls"}',
@@ -51,7 +51,7 @@ def test_keystrokes_become_a_call():
 
 def test_the_hand_over_after_a_compaction_is_its_summary():
     cut = {"source": "system", "extra": {"context_management": {"boundary": "replace"}}}
-    run = run_of_records(
+    run = run_of_json_lines(
         [
             atif(
                 ASK,
@@ -75,7 +75,7 @@ def test_sub_agents_are_runs_of_their_own():
         step("Aside.", 5, extra={"is_sidechain": True}),
         step("Two.", 9, observation=spawn),
     )
-    parent, *children = runs_of_records(
+    parent, *children = runs_of_json_lines(
         [atif(*steps, subagent_trajectories=[atif(step("Hi.", 3), trajectory_id="kid")])]
     )
     assert len(parent.turns) == 2
@@ -86,5 +86,7 @@ def test_sub_agents_are_runs_of_their_own():
 
 
 def test_a_step_by_an_unknown_speaker_is_named():
-    run = run_of_records([atif(ASK, {"source": "narrator", "message": "Later."}, step("Done.", 9))])
+    run = run_of_json_lines(
+        [atif(ASK, {"source": "narrator", "message": "Later."}, step("Done.", 9))]
+    )
     assert any("step 2" in warning for warning in run.warnings)

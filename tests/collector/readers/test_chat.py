@@ -10,8 +10,8 @@ from support.transcripts import (
     category_and_text,
     chat,
     one_of_each,
-    run_of_records,
-    runs_of_records,
+    run_of_json_lines,
+    runs_of_json_lines,
     say,
     user_texts,
 )
@@ -29,7 +29,7 @@ ITEMS = [
 
 
 def test_turns_windows_and_usage():
-    run = run_of_records([chat()])
+    run = run_of_json_lines([chat()])
     assert [(block.turn, block.part.category) for block in run.blocks()] == [
         (1, "tool_definitions"),
         (1, "system"),
@@ -62,22 +62,25 @@ def test_turns_windows_and_usage():
     ],
 )
 def test_every_container_gives_the_same_run(records):
-    assert category_and_text(run_of_records(records).blocks()) == ["user: Hi.", "assistant: Hello."]
+    assert category_and_text(run_of_json_lines(records).blocks()) == [
+        "user: Hi.",
+        "assistant: Hello.",
+    ]
 
 
 def test_a_line_that_is_no_conversation_is_reported():
-    (warning,) = run_of_records([{"messages": HELLO}, {"note": 1}]).warnings
+    (warning,) = run_of_json_lines([{"messages": HELLO}, {"note": 1}]).warnings
     assert "line 2" in warning
 
 
 def test_items_of_one_response_are_one_turn_and_messages_are_not():
-    assert [len(turn.output) for turn in run_of_records(ITEMS).turns] == [3, 1, 1]
+    assert [len(turn.output) for turn in run_of_json_lines(ITEMS).turns] == [3, 1, 1]
 
 
 def test_results_without_ids_find_their_calls():
     calls = [{"functionCall": {"name": name}} for name in "ab"]
     results = [{"functionResponse": {"name": name, "response": {}}} for name in "ba"]
-    run = run_of_records(
+    run = run_of_json_lines(
         [{"contents": [{"role": "model", "parts": calls}, {"role": "user", "parts": results}]}]
     )
     ids = [block.part.call_id for block in run.blocks()]
@@ -89,15 +92,15 @@ def test_a_summary_replaces_history_only_if_the_count_says_so(window, compacted)
     first = say("assistant", "Hello.", usage={"prompt_tokens": 400})
     summary = say("user", "Summary of the conversation so far: greetings.")
     last = say("assistant", "Yes.", usage={"prompt_tokens": window})
-    run = run_of_records([say("system", "Be brief."), HELLO[0], first, summary, last])
+    run = run_of_json_lines([say("system", "Be brief."), HELLO[0], first, summary, last])
     assert (run.turns[1].compacted, len(run.window(2))) == (compacted, 2 if compacted else 4)
 
 
 def test_ids_survive_growth_and_moves_and_tell_twins_apart():
-    ids = [run.id for run in runs_of_records([HELLO, HELLO], "a/x.jsonl")]
-    grown = runs_of_records([HELLO + HELLO, HELLO, HELLO], "b/x.jsonl.gz")
+    ids = [run.id for run in runs_of_json_lines([HELLO, HELLO], "a/x.jsonl")]
+    grown = runs_of_json_lines([HELLO + HELLO, HELLO, HELLO], "b/x.jsonl.gz")
     assert [run.id for run in grown[:2]] == ids
-    assert len({*(run.id for run in grown), run_of_records([HELLO], "a/y.jsonl").id}) == 4
+    assert len({*(run.id for run in grown), run_of_json_lines([HELLO], "a/y.jsonl").id}) == 4
 
 
 @pytest.mark.parametrize(
@@ -133,7 +136,7 @@ def test_ids_survive_growth_and_moves_and_tell_twins_apart():
     ],
 )
 def test_a_command_in_the_text_becomes_a_call(reply, observation, arguments, failed):
-    run = run_of_records([say("user", "Go."), say("assistant", reply), say("user", observation)])
+    run = run_of_json_lines([say("user", "Go."), say("assistant", reply), say("user", observation)])
     _, prose, action, result = (block.part for block in run.blocks())
     assert (prose.text, json.loads(action.text)) == ("Look.", arguments)
     assert (result.category, result.call_id, result.is_error) == (
@@ -145,7 +148,7 @@ def test_a_command_in_the_text_becomes_a_call(reply, observation, arguments, fai
 
 def test_advice_with_a_code_block_is_not_a_call():
     advice = say("assistant", "Try:\n```bash\nls\n```")
-    run = run_of_records([say("user", "How?"), advice, say("user", "Exit code: 1, why?")])
+    run = run_of_json_lines([say("user", "How?"), advice, say("user", "Exit code: 1, why?")])
     assert [block.part.category for block in run.blocks()] == ["user", "assistant", "user"]
 
 
@@ -162,7 +165,7 @@ def test_mini_swe_agent():
         *(act, say("user", "diff --git a b")),
     ]
     config = {"agent": {"instance_template": "Solve: {{task}}\nUse one command."}}
-    run = run_of_records(
+    run = run_of_json_lines(
         [{"info": {"mini_version": "1.9", "config": config}, "messages": messages}]
     )
     assert user_texts(run) == ["the bug", "stop listing"]
@@ -208,18 +211,18 @@ def test_a_result_summarised_before_any_call_saw_it_takes_no_room():
 
 
 def test_an_unknown_role_is_reported():
-    (warning,) = run_of_records([[*HELLO, say("asistant", "Typo.")]]).warnings
+    (warning,) = run_of_json_lines([[*HELLO, say("asistant", "Typo.")]]).warnings
     assert "role is not known at message 3" in warning
 
 
 def test_the_example_in_the_manual():
     (example,) = blocks("files.md", "json")
-    run = run_of_records([json.loads(example)])
+    run = run_of_json_lines([json.loads(example)])
     assert (run.conversation_id, run.turns[0].info.usage) == ("ticket-4711", Usage(14, 4))
 
 
 def test_a_file_can_name_its_agent_and_conversation():
-    run = run_of_records(
+    run = run_of_json_lines(
         [{"messages": HELLO, "agent": "a", "agent_version": "2", "session_id": "s"}]
     )
     assert (run.agent, run.agent_version, run.conversation_id) == ("a", "2", "s")

@@ -1,7 +1,7 @@
 import pytest
 
 from rotscope_collector.readers.transcripts.codex.scripts import literal_calls
-from support.transcripts import CodexLog, run_of_records, user_texts
+from support.transcripts import CodexLog, run_of_json_lines, user_texts
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def steps(script, printed, *items, state="completed"):
     output = [{"type": "input_text", "text": text} for text in texts]
     log.line("response_item", type="custom_tool_call_output", call_id="c", output=output)
     log.count(100)
-    run = run_of_records(log.lines)
+    run = run_of_json_lines(log.lines)
     results = {block.part.call_id: block.part for block in run.tail}
     calls = [block.part for block in run.turns[0].output]
     return [(c.name, c.text, results[c.call_id].text, results[c.call_id].is_error) for c in calls]
@@ -80,4 +80,4 @@ def test_only_what_an_event_calls_the_users_message_was_typed():
     log.answer("Done.", 100)
     log.message("user", '<hook_prompt hook_run_id="1">Run the tests.</hook_prompt>')
     log.answer("They pass.", 120)
-    assert user_texts(run_of_records(log.lines)) == ["Fix it."]
+    assert user_texts(run_of_json_lines(log.lines)) == ["Fix it."]

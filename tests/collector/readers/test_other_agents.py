@@ -7,8 +7,8 @@ from support.transcripts import (
     category_and_text,
     jsonl,
     one_of_each,
-    run_of_records,
-    runs_of_records,
+    run_of_json_lines,
+    runs_of_json_lines,
     span_files,
     user_texts,
 )
@@ -16,7 +16,7 @@ from support.transcripts import (
 
 @pytest.mark.parametrize("kind", ["opencode", "pi", "copilot", "qwen"])
 def test_words_results_and_counts_are_read(kind):
-    run = run_of_records(agents.samples()[kind])
+    run = run_of_json_lines(agents.samples()[kind])
     task, call, result, answer = (block.part for block in run.blocks())
     assert (task.text, call.text, answer.text) == (TASK, '{"command": "pytest"}', ANSWER)
     assert (result.call_id, result.is_error) == (call.call_id, True)
@@ -29,12 +29,12 @@ def test_words_results_and_counts_are_read(kind):
 
 @pytest.mark.parametrize("kind", ["claude", "codex", "gemini", "pi", "copilot", "cursor", "qwen"])
 def test_a_record_of_an_unknown_type_is_counted(kind):
-    run = run_of_records([*one_of_each()[kind], {"type": "novelty"}, {"type": "novelty"}])
+    run = run_of_json_lines([*one_of_each()[kind], {"type": "novelty"}, {"type": "novelty"}])
     assert "does not know: novelty (2)" in run.warnings[0]
 
 
 def test_cursor_has_no_results_and_says_so():
-    run = run_of_records(agents.cursor())
+    run = run_of_json_lines(agents.cursor())
     assert user_texts(run) == [TASK]
     assert [category_and_text(turn.output) for turn in run.turns] == [
         ['tool_calls: {"command": "pytest"}'],
@@ -52,7 +52,7 @@ def test_a_pi_compaction_keeps_the_entries_that_it_names_and_a_branch_rewinds():
         "summary": "So far.",
         "firstKeptEntryId": "d",
     }
-    run = run_of_records(
+    run = run_of_json_lines(
         [
             *agents.pi(),
             cut,
@@ -67,7 +67,7 @@ def test_a_pi_compaction_keeps_the_entries_that_it_names_and_a_branch_rewinds():
 
 def test_an_opencode_summary_is_a_side_call_that_compacts():
     summary = agents.opencode_reply(3, 160, {"type": "text", "text": "So far."}, summary=True)
-    main, side = runs_of_records(agents.opencode("o1", summary, agents.opencode_reply(4, 50)))
+    main, side = runs_of_json_lines(agents.opencode("o1", summary, agents.opencode_reply(4, 50)))
     assert (category_and_text(main.window(3)), main.turns[2].compacted) == (
         ["summary: So far."],
         True,
@@ -82,7 +82,7 @@ def test_an_opencode_summary_is_a_side_call_that_compacts():
 def test_a_copilot_sub_agent_has_a_window_of_its_own():
     events = agents.copilot()
     events[4:4] = agents.copilot_reply(70, "helper", content="Found it.")
-    main, child = runs_of_records(events)
+    main, child = runs_of_json_lines(events)
     assert (len(main.turns), child.parent_id, child.parent_turn) == (2, main.id, 1)
 
 
@@ -92,7 +92,7 @@ def test_a_qwen_sub_agent_is_billed_from_the_telemetry_in_its_parents_file():
         return agents.qwen_line(id, parent, "system", systemPayload=payload)
 
     helper = told("f", "e", 70, subagent_name="helper", prompt_id="q1#helper#0")
-    runs = runs_of_records([*agents.qwen(), told("e", "d", 150), helper])
+    runs = runs_of_json_lines([*agents.qwen(), told("e", "d", 150), helper])
     assert [(run.kind, len(run.turns)) for run in runs] == [("main", 2), ("subagent", 1)]
 
 
@@ -103,7 +103,7 @@ def test_a_result_that_was_compressed_before_any_turn_saw_it_is_kept():
         agents.qwen_line("s", "c", "system", systemPayload=summary),
         agents.qwen_line("d", "s", "assistant", {"text": "It failed."}, 50),
     ]
-    window = [block.part for block in run_of_records(lines).window(2)]
+    window = [block.part for block in run_of_json_lines(lines).window(2)]
     assert [(part.category, part.tokens) for part in window] == [
         ("summary", None),
         ("tool_results", 0),
@@ -119,4 +119,4 @@ def test_a_row_of_phoenix_is_the_span_that_was_sent():
 def test_a_message_of_an_unknown_role_is_counted_in_opencode():
     (export,) = agents.samples()["opencode"]
     export["messages"].append({"info": {"role": "novelty"}, "parts": []})
-    assert "does not know: novelty (1)" in run_of_records([export]).warnings[0]
+    assert "does not know: novelty (1)" in run_of_json_lines([export]).warnings[0]

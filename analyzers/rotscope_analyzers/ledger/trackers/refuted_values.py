@@ -82,7 +82,7 @@ class RefutedValues(Tracker):
             return
         for refusal in list(self._refusals.values()):
             self._update_refusal(refusal, action)
-        if action.failed and not action.result.is_pending:
+        if action.failed and not action.result.is_running_or_retryable:
             for key, written in _refused_values(action).items():
                 key = self._as_stated(key)
                 refuted = action.quote_result("refuted", around=key)

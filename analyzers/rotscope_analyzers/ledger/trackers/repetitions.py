@@ -106,7 +106,12 @@ class Repetitions(Tracker):
         if len(attempts) < self._loop_repeats:
             return None
         paused = self._paused_at > attempts[-2].number
-        if result.is_pending or paused or self._asked_to_repeat or _is_empty_poll(action, result):
+        if (
+            result.is_running_or_retryable
+            or paused
+            or self._asked_to_repeat
+            or _is_empty_poll(action, result)
+        ):
             waited = len(attempts) >= self._thresholds.wait_repeats
             return ("wait", _actions(attempts)) if waited else None
         # Looking again is a loop only when little else is learnt in between.
@@ -150,7 +155,7 @@ class Repetitions(Tracker):
         action, result = attempt.action, attempt.result
         if not result.failed:
             self._error_streaks.pop(action.tool, None)
-        if not result.failed or result.is_pending or result.checks or not result.error:
+        if not result.failed or result.is_running_or_retryable or result.checks or not result.error:
             return None
         if action.command:
             # Trying a few spellings of a command is how one finds the right one.
@@ -220,7 +225,7 @@ class Repetitions(Tracker):
             or self._wrote_at > self._user_at
             or action.effect != "read"
             or action.is_command_or_edit
-            or attempt.result.is_pending
+            or attempt.result.is_running_or_retryable
         ):
             self._rereads = []
             return None

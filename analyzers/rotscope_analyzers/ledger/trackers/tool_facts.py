@@ -36,7 +36,7 @@ class ToolFacts(Tracker):
             self._add_record_fact(action, result)
             if dead_end := self._failed_calls.pop(action.signature, None):
                 set_state(dead_end, action.turn, "overcome")
-        elif not result.checks and not result.is_pending:
+        elif not result.checks and not result.is_running_or_retryable:
             self._add_failure(action, result)
         for check in result.checks:
             outcome = shorten(check.line, 120) or ("passed" if check.passed else "failed")

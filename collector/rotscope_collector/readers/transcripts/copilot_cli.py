@@ -32,7 +32,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    reading_with_shared_history,
+    deduplicated_reading,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import Recorder, is_preamble, side_run
@@ -61,7 +61,7 @@ def recognises(value: Json) -> bool:
 def read(document: Document) -> Reading:
     sessions = document.split_joined_files(lambda event: event.get("type") == "session.start")
     runs = (run for lines in sessions for run in _runs(lines, document.name))
-    return reading_with_shared_history(
+    return deduplicated_reading(
         runs, unknown_type_warnings(map(_type_of, document.objects), _KNOWN_TYPES)
     )
 

@@ -13,7 +13,7 @@ from rotscope_collector.messages.values import Json, as_dict, as_dicts, as_text,
 from rotscope_collector.readers.base import (
     Document,
     Reading,
-    reading_with_shared_history,
+    deduplicated_reading,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import Recorder
@@ -55,7 +55,7 @@ def read(document: Document) -> Reading:
         warnings=(LIMITS_WARNING,),
     )
     types = (record.get("role") or record.get("type") for record in document.objects)
-    return reading_with_shared_history(
+    return deduplicated_reading(
         [run], unknown_type_warnings(types, ("user", "assistant", "turn_ended"))
     )
 

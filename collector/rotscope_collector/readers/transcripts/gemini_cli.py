@@ -28,7 +28,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    reading_with_shared_history,
+    deduplicated_reading,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import Recorder
@@ -70,7 +70,7 @@ def read(document: Document) -> Reading:
         runs.append(replace(run, attributes=workspace_attributes(_folder(run))))
     inner = (message for record in document.objects for message in _whole_history(record) or ())
     types = (record.get("type") or _operation(record) for record in (*document.objects, *inner))
-    return reading_with_shared_history(runs, unknown_type_warnings(types, _KNOWN))
+    return deduplicated_reading(runs, unknown_type_warnings(types, _KNOWN))
 
 
 def _whole_history(record: Json) -> list[Json] | None:

@@ -33,7 +33,7 @@ from rotscope_collector.messages.values import (
 from rotscope_collector.readers.base import (
     Document,
     Reading,
-    reading_with_shared_history,
+    deduplicated_reading,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import Recorder, side_run
@@ -61,7 +61,7 @@ def read(document: Document) -> Reading:
     types = [part.get("type") for message in messages for part in as_dicts(message.get("parts"))]
     types += (dig(message, "info", "role") for message in messages)
     runs = (run for export in exports for run in _SessionReader(export).runs(document.name))
-    return reading_with_shared_history(runs, unknown_type_warnings(types, _KNOWN_TYPES))
+    return deduplicated_reading(runs, unknown_type_warnings(types, _KNOWN_TYPES))
 
 
 class _SessionReader:

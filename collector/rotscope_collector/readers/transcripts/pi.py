@@ -23,7 +23,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    reading_with_shared_history,
+    deduplicated_reading,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.entry_tree import TreeEntry, replay
@@ -46,7 +46,7 @@ def recognises(value: Json) -> bool:
 def read(document: Document) -> Reading:
     types = (record.get("type") for record in document.objects)
     runs = (_run(lines, document.name) for lines in document.split_joined_files(_is_header))
-    return reading_with_shared_history(runs, unknown_type_warnings(types, _KNOWN_TYPES))
+    return deduplicated_reading(runs, unknown_type_warnings(types, _KNOWN_TYPES))
 
 
 def _is_header(record: Json) -> bool:

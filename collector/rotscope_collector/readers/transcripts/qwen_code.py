@@ -26,7 +26,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    reading_with_shared_history,
+    deduplicated_reading,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.entry_tree import TreeEntry, replay
@@ -48,7 +48,7 @@ def read(document: Document) -> Reading:
             (line, record)
         )
     runs = (run for key, lines in threads.items() for run in _runs(*key, lines))
-    return reading_with_shared_history(
+    return deduplicated_reading(
         runs, unknown_type_warnings((r.get("type") for r in document.objects), _TYPES)
     )
 

@@ -16,7 +16,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    reading_with_shared_history,
+    deduplicated_reading,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.recorder import MISSING_HISTORY
@@ -64,9 +64,7 @@ def read(document: Document) -> Reading:
                 run = replace(run, warnings=(*run.warnings, _READ_FROM_PARENT_WARNING))
                 runs.append(_with_parent(run, main, lines) if main else run)
     types = (record.get("type") for record in document.objects)
-    return reading_with_shared_history(
-        runs, unknown_type_warnings(types, _OTHER_TYPES.union(_LINE_TYPES))
-    )
+    return deduplicated_reading(runs, unknown_type_warnings(types, _OTHER_TYPES.union(_LINE_TYPES)))
 
 
 def _sessions(document: Document) -> Iterable[Lines]:

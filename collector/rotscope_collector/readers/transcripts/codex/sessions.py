@@ -11,7 +11,7 @@ from rotscope_collector.readers.base import (
     Document,
     Lines,
     Reading,
-    reading_with_shared_history,
+    deduplicated_reading,
     unknown_type_warnings,
 )
 from rotscope_collector.readers.transcripts.codex.rollout import Rollout, parent_of
@@ -36,7 +36,7 @@ def recognises(value: Json) -> bool:
 
 def read(document: Document) -> Reading:
     runs = (Rollout(list(_usage_after_replies(lines))).finish() for lines in _sessions(document))
-    return reading_with_shared_history(
+    return deduplicated_reading(
         runs, unknown_type_warnings(map(_type_of, document.objects), _KNOWN_TYPES)
     )
 
