@@ -48,7 +48,7 @@ class Comparison(Struct, kw_only=True):
     groups: dict[str, Comparison] = field(default_factory=dict)  # for each value of a key
 
 
-class _Attempt(Struct):
+class _Sample(Struct):
     """A run with its sub-agents and side calls, which are no independent samples."""
 
     root: RunSummary
@@ -68,7 +68,7 @@ class _Attempt(Struct):
         return None if passed is None else not passed
 
 
-_Value = Callable[[_Attempt], float | None]
+_Value = Callable[[_Sample], float | None]
 _ROTTEN = "rotten runs"
 
 
@@ -89,7 +89,7 @@ def compare(
     return whole
 
 
-def _compare(before: list[_Attempt], after: list[_Attempt], confidence: float) -> Comparison:
+def _compare(before: list[_Sample], after: list[_Sample], confidence: float) -> Comparison:
     tasks, total = _shared_tasks(before, after), len(before) + len(after)
     if tasks:
         before, after = ([each for each in side if each.task in tasks] for side in (before, after))
@@ -117,12 +117,12 @@ def _compare(before: list[_Attempt], after: list[_Attempt], confidence: float) -
     )
 
 
-def _attempts(runs: Sequence[RunSummary]) -> list[_Attempt]:
+def _attempts(runs: Sequence[RunSummary]) -> list[_Sample]:
     by_id = {run.id: run for run in runs}
-    attempts: dict[int, _Attempt] = {}
+    attempts: dict[int, _Sample] = {}
     for run in runs:
         root = _root(run, by_id)
-        attempt = attempts.setdefault(id(root), _Attempt(root, set()))
+        attempt = attempts.setdefault(id(root), _Sample(root, set()))
         attempt.flags.update(filter(run.has, run.findings), [_ROTTEN] * (run.verdict in ROTTEN))
         attempt.is_judged |= run.verdict != "unknown"
         attempt.is_estimated |= run.totals.tokens_estimated
@@ -140,7 +140,7 @@ def _root(run: RunSummary, by_id: dict[str, RunSummary]) -> RunSummary:
     return run
 
 
-def _by_value(attempts: list[_Attempt], by: str | None) -> dict[str, list[_Attempt]]:
+def _by_value(attempts: list[_Sample], by: str | None) -> dict[str, list[_Sample]]:
     groups = defaultdict(list)
     if by:
         for attempt in attempts:
@@ -149,7 +149,7 @@ def _by_value(attempts: list[_Attempt], by: str | None) -> dict[str, list[_Attem
     return groups
 
 
-def _shared_tasks(before: list[_Attempt], after: list[_Attempt]) -> set[str]:
+def _shared_tasks(before: list[_Sample], after: list[_Sample]) -> set[str]:
     """The tasks to pair by; none unless they are several, and cover most of both sides."""
     shared = {each.task for each in before} & {each.task for each in after} - {""}
     covered = (fmean(each.task in shared for each in side) for side in (before, after))
@@ -161,7 +161,7 @@ def _flag_value(flag: str) -> _Value:
 
 
 def _task_means(
-    before: list[_Attempt], after: list[_Attempt], value: _Value
+    before: list[_Sample], after: list[_Sample], value: _Value
 ) -> dict[str, tuple[float, float]]:
     """Each task's mean on both sides, so that a task with many trials counts once."""
     sides: tuple[dict[str, list[float]], ...] = defaultdict(list), defaultdict(list)
@@ -177,8 +177,8 @@ def _measure(
     topic: Topic,
     name: str,
     value: _Value,
-    before: list[_Attempt],
-    after: list[_Attempt],
+    before: list[_Sample],
+    after: list[_Sample],
     is_paired: bool,
     level: float,
 ) -> Measure:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from threading import Lock
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -28,6 +30,16 @@ class _Uploads:
     generation: int = 0  # goes up after each upload, to give the uploader a new key
     outcomes: list[connect.Upload] = field(default_factory=list)
     page: str | None = None  # the path on which they were made
+    _by_file_id: dict[str, connect.Upload] = field(default_factory=dict)
+    _lock: Lock = field(default_factory=Lock)
+
+    def store(self, files: Sequence[UploadedFile]) -> None:
+        """Store each file once. A redraw can ask again, even while the first call goes on."""
+        with self._lock:
+            for file in files:
+                if file.file_id not in self._by_file_id:
+                    self._by_file_id[file.file_id] = _store(file)
+            self.outcomes = [self._by_file_id[file.file_id] for file in files]
 
 
 def page() -> None:
@@ -93,7 +105,8 @@ def _show_uploader() -> None:
     def store() -> None:
         # It is also called with no files, as an uploader goes.
         if files := st.session_state.get(key):
-            uploads.outcomes, uploads.page = [_store(file) for file in files], path
+            uploads.store(files)
+            uploads.page = path
             uploads.generation += 1
             with suppress(RotscopeError):  # the page will say that the collector is down
                 session.client().wait_for_analysis(SETTLE_SECONDS)
