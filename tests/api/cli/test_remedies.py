@@ -86,7 +86,7 @@ def test_the_hint_works_whatever_the_file_is_called(cli, name):
     assert "Deploy billing" in pasted(cli, "--", name).out
 
 
-def test_runs_that_open_alike_in_files_of_one_name_are_with_unique_ids(cli):
+def test_runs_that_open_alike_in_files_of_one_name_are_told_apart(cli):
     chats.save(Path("a/run.json"), chats.stuck(1))
     chats.save(Path("b/run.json"), chats.stuck(5))
     first, second = cli("analyze", "a", "b", "-f", "json").json["runs"]

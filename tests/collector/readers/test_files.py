@@ -104,7 +104,7 @@ def test_a_chat_without_a_reply_says_so():
         (b'{"a": 1, oops}', NotATrace, "known format"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", NotATrace, "known format"),
         (b"PK\x03\x04", NotATrace, "zip; unpack it"),
-        (b"\x1f\x8b\x08junk junk junk", InputError, "damaged gzip"),
+        (b"\x1f\x8b\x08junk junk junk", decoding.DamagedFile, "damaged gzip"),
         (
             pretty(jsonl([chat()])).replace(b'"user"', b"user"),
             InputError,
@@ -118,7 +118,7 @@ def test_a_chat_without_a_reply_says_so():
 def test_refusal(data, kind, message):
     with pytest.raises(InputError, match=message) as refusal:
         read_bytes(data, "a")
-    assert isinstance(refusal.value, NotATrace) == (kind is NotATrace)
+    assert type(refusal.value) is kind
 
 
 @pytest.mark.parametrize(
