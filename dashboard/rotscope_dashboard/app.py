@@ -41,7 +41,7 @@ def main() -> None:
     ]
     current = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{current.title} · rotscope")
-    st.html(f"<style>{assets.styles(standalone=False)}</style>")
+    session.add_styles()
     st.session_state[session.PATH_KEY] = current.url_path
     try:
         current.run()

@@ -32,6 +32,21 @@ def client() -> Client:
     return Client(options().collector_url, options().token)
 
 
+def add_styles() -> None:
+    """Put the style sheets on the page. Call it before the first `show`.
+
+    They go in a component, as panels do, so the browser has them before it draws a panel.
+    `st.html` waits for a script of its own, and a chart drawn before that has no colours.
+    """
+    _styles()(key="styles")
+
+
+@cache
+def _styles() -> Callable[..., Any]:
+    css = assets.styles(standalone=False)
+    return st.components.v2.component("rotscope_styles", css=css, isolate_styles=False)
+
+
 def show(key: str, *nodes: Node, on_action: Callable[[str, str], None] | None = None) -> None:
     """Put panels on the page.
 
